@@ -1,0 +1,30 @@
+project(
+  'facemill',
+  'cpp',
+  version: '0.1.0',
+  license: 'Apache-2.0',
+  meson_version: '>=1.0.1',
+  default_options: ['cpp_std=c++20', 'warning_level=2', 'optimization=2', 'debug=false'],
+)
+
+cpp = meson.get_compiler('cpp')
+# Designated initialisers that leave the other members at their defaults are how jobs are written.
+add_project_arguments('-Wno-missing-field-initializers', '-fno-math-errno', language: 'cpp')
+
+# Each folder depends only on those above it.
+subdir('src/core')
+subdir('src/ops')
+subdir('src/net')
+subdir('src/backend')
+subdir('src/cpu')
+subdir('src/cuda')
+subdir('src/devices')
+subdir('src/image')
+subdir('src/models')
+subdir('src/face')
+subdir('src/tensor')
+subdir('src/train')
+subdir('src/batch')
+subdir('src/steps')
+subdir('cli')
+subdir('tests')

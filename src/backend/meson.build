@@ -1,0 +1,1 @@
+backend_dep = declare_dependency(dependencies: [net_dep])

@@ -1,0 +1,1 @@
+batch_dep = declare_dependency(dependencies: [devices_dep, image_dep, face_dep])

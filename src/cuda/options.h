@@ -1,0 +1,38 @@
+// What the rest of the program says to, and hears from, the CUDA back end. Needs no CUDA to compile.
+#pragma once
+
+#include <cstddef>
+#include <string>
+#include <vector>
+
+#include "core/data_type.h"
+
+namespace facemill::cuda {
+
+struct Options {
+  enum class Nvjpeg : std::uint8_t { off, if_present, required };
+
+  int device = 0;
+  DataType precision = DataType::f16;
+  Nvjpeg nvjpeg = Nvjpeg::off;
+  bool autotune = true;        ///< Time cuDNN's algorithms once, and keep the choice on disk.
+  bool allow_tf32 = false;     ///< Lets fp32 convolutions use tensor cores, at 10 bits of mantissa.
+  std::size_t max_memory = 0;  ///< For this back end's buffers, in bytes; 0 is no limit.
+};
+
+struct Gpu {
+  int index = 0;
+  std::string name;
+  int major = 0;  ///< Compute capability.
+  int minor = 0;
+  std::size_t memory = 0;
+};
+
+struct Inventory {
+  std::vector<Gpu> gpus;
+  std::string why_none;
+  bool cudnn = false;  ///< Whether the library loads.
+  bool nvjpeg = false;
+};
+
+}  // namespace facemill::cuda

@@ -1,0 +1,19 @@
+// Finds devices and opens back ends on them. The only place that knows whether CUDA was built.
+#pragma once
+
+#include <memory>
+#include <string>
+#include <vector>
+
+#include "backend/backend.h"
+#include "cuda/options.h"
+
+namespace facemill::devices {
+
+/// The GPUs that can be used, and why there are none if so.
+cuda::Inventory list_gpus();
+
+/// Throws DeviceError, with the cause, if the GPU or a library that `options` insist on is missing.
+std::unique_ptr<Backend> open_gpu(const cuda::Options& options);
+
+}  // namespace facemill::devices

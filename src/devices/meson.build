@@ -1,0 +1,9 @@
+devices_deps = [backend_dep, cpu_dep, cuda_dep]
+
+devices_lib = static_library(
+  'devices',
+  'devices.cpp',
+  cpp_args: cuda_dep.found() ? ['-DFACEMILL_WITH_CUDA'] : [],
+  dependencies: devices_deps,
+)
+devices_dep = declare_dependency(link_with: devices_lib, dependencies: devices_deps)

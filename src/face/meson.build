@@ -1,0 +1,1 @@
+face_dep = declare_dependency(dependencies: [backend_dep, models_dep])

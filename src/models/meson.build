@@ -1,0 +1,1 @@
+models_dep = declare_dependency(dependencies: [backend_dep])

@@ -1,0 +1,1 @@
+steps_dep = declare_dependency(dependencies: [batch_dep])

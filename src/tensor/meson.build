@@ -1,0 +1,1 @@
+tensor_dep = declare_dependency(dependencies: [backend_dep])

@@ -1,0 +1,1 @@
+unit_tests += {'core': {'sources': files('core_test.cpp')}}
