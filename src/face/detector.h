@@ -1,0 +1,32 @@
+#pragma once
+
+#include <memory>
+#include <span>
+#include <vector>
+
+#include "backend/network.h"
+#include "face/options.h"
+#include "face/view.h"
+#include "models/catalog.h"
+
+namespace facemill::face {
+
+/// The model that `name` stands for. With no name it is yunet, or blazeface if yunet is not installed.
+std::shared_ptr<const models::Model> load_detector(const std::string& name);
+
+class Detector {
+ public:
+  Detector(Backend& backend, std::shared_ptr<const models::Model> model);
+
+  const models::Manifest& manifest() const { return model_->manifest; }
+
+  /// Each view's faces, largest first and numbered from 0, rounded as records hold them.
+  std::vector<std::vector<Face>> detect(std::span<const View> views, const Search& search);
+
+ private:
+  Backend& backend_;
+  std::shared_ptr<const models::Model> model_;
+  Network network_;
+};
+
+}  // namespace facemill::face

@@ -1,0 +1,36 @@
+// Where a face is, and which part of a picture a network is shown of it.
+#pragma once
+
+#include <array>
+#include <span>
+
+#include "face/view.h"
+#include "models/manifest.h"
+#include "ops/warp.h"
+
+namespace facemill::face {
+
+/// The eyes, nose tip and mouth corners, the subject's right first.
+using FivePoints = std::array<Point, 5>;
+
+/// From the landmarks if their scheme is 5, 68, 468 or 478, and else from the key points.
+std::optional<FivePoints> five_points(const Face& face);
+
+/// The direction from the subject's right eye to the left, in radians; 0 if the face has only a box.
+float eye_angle(const Face& face);
+
+/// A box in the detectors' style, for a face that was given by its landmarks alone.
+Box box_around(std::span<const Landmark> landmarks);
+
+/// From the pixels of a network's input to the coordinates of `face`.
+Affine frame_face(const Face& face, const models::Framing& framing, Size input);
+
+/// The framing that makes the whole of a picture the region around `face`. The median over a set of crops is
+/// how to frame faces for a network that was trained on them.
+models::Framing measure_framing(const Face& face, Size picture);
+
+/// Writes a network's input of size `size` from `picture`, with the numbers that `input` asks for.
+ops::Warp input_warp(const Picture& picture, const Affine& to_picture, Size size,
+                     const models::Manifest::Input& input);
+
+}  // namespace facemill::face
