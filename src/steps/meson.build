@@ -1,1 +1,6 @@
-steps_dep = declare_dependency(dependencies: [batch_dep])
+steps_sources = files(
+  'registry.cpp',
+)
+
+steps_lib = static_library('steps', steps_sources, dependencies: batch_dep)
+steps_dep = declare_dependency(link_with: steps_lib, dependencies: batch_dep)

@@ -1,0 +1,30 @@
+// The commands that are not steps. Each is defined in the file of its name.
+#pragma once
+
+#include <string_view>
+#include <vector>
+
+#include "batch/arguments.h"
+
+namespace facemill::cli {
+
+struct Command {
+  batch::Usage usage;
+  /// For the synopsis: "MODEL [TENSOR.npy...]". Keywords in its first word complete: "list|fetch [NAME...]".
+  std::string_view operands;
+  /// Whether it also takes `batch::device_options()`.
+  bool uses_device = false;
+  /// Returns the exit status. A UsageError becomes 2, an InputError 1 and any other exception 3.
+  int (*run)(const batch::Arguments& arguments) = nullptr;
+};
+
+Command devices_command();
+
+/// In the order of --help.
+inline std::vector<Command> all_commands() {
+  return {
+      devices_command(),  //
+  };
+}
+
+}  // namespace facemill::cli

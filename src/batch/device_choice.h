@@ -1,0 +1,34 @@
+// From --device and its companions to back ends.
+#pragma once
+
+#include <memory>
+#include <vector>
+
+#include "backend/backend.h"
+#include "batch/arguments.h"
+#include "cuda/options.h"
+
+namespace facemill::batch {
+
+/// --device, --precision, --autotune, --threads and --max-gpu-memory.
+Options device_options();
+
+struct DeviceChoice {
+  enum class Kind : std::uint8_t { automatic, cpu, listed_gpus, all_gpus };
+
+  Kind kind = Kind::automatic;
+  std::vector<int> listed;
+  cuda::Options gpu;  ///< `max_memory` is for a whole device.
+  int threads = 1;
+
+  /// Throws UsageError. Touches no device.
+  static DeviceChoice read(const Arguments& arguments);
+  /// The GPUs to work on, or none for the CPU. `auto` looks for one only if the job is `worth_a_gpu`.
+  /// Throws DeviceError if one that was asked for is missing.
+  std::vector<int> gpus(bool worth_a_gpu) const;
+};
+
+/// For a command that works on one device, with all of --threads if that is the CPU.
+std::unique_ptr<Backend> open_one_device(const DeviceChoice& choice, bool worth_a_gpu);
+
+}  // namespace facemill::batch

@@ -1,0 +1,53 @@
+// Paths with fields in braces, as -o takes them.
+#pragma once
+
+#include <cstdint>
+#include <optional>
+#include <string>
+#include <string_view>
+#include <vector>
+
+namespace facemill::batch {
+
+class PathTemplate {
+ public:
+  enum class Field : std::uint8_t { dir, file, stem, face, ext, shard, none };
+
+  struct Values {
+    std::string_view name;  ///< A record's name, which gives {dir}, {file} and {stem}.
+    std::optional<int> face;
+    std::string_view ext;  ///< Without the dot.
+    int shard = 0;
+  };
+
+  /// "{{" and "}}" stand for braces. Throws UsageError for an unknown field or a stray brace.
+  explicit PathTemplate(std::string_view text);
+  /// FOLDER/{dir}/{stem}.{ext}, or FOLDER/{dir}/{stem}_{face}.{ext}. `folder` is taken literally.
+  static PathTemplate in_folder(std::string_view folder, bool per_face);
+
+  bool has(Field field) const;
+  /// Values are never read as templates. An empty {dir} takes its slash with it, and {face} without a face
+  /// takes a "_" or "-" before it.
+  std::string fill(const Values& values) const;
+  /// The folder that holds every path this can give, empty for the current one.
+  std::string fixed_folder() const;
+
+ private:
+  struct Part {
+    std::string text;
+    Field then = Field::none;
+  };
+
+  std::vector<Part> parts_;
+};
+
+/// `path` without a leading slash, and without empty, "." and ".." parts: safe below any folder.
+std::string safe_name(std::string_view path);
+/// What follows the last slash.
+std::string_view file_of(std::string_view path);
+/// What precedes it; "/" for a file at the root.
+std::string_view folder_of(std::string_view path);
+/// What follows the file name's last dot, unless that is its first character.
+std::string_view extension_of(std::string_view path);
+
+}  // namespace facemill::batch

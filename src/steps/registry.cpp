@@ -1,0 +1,11 @@
+#include "steps/registry.h"
+
+namespace facemill::steps {
+
+std::vector<batch::StepType> all_steps() {
+  return {
+      // One a line.
+  };
+}
+
+}  // namespace facemill::steps
