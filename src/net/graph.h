@@ -16,6 +16,7 @@ namespace facemill::net {
 struct Value {
   std::string name;
   std::shared_ptr<const Tensor> constant;  ///< Null for what is computed or fed in.
+  bool whole = false;                      ///< The file calls it an integer or a truth value.
 };
 
 struct Input {
@@ -30,6 +31,7 @@ struct Graph {
   /// of that value, so a chain that a back end could fuse is a run of neighbours.
   std::vector<Node> nodes;
   std::vector<Input> inputs;
+  /// Each is a value of its own, named as in the file, and not an input. It may be a constant.
   std::vector<ValueId> outputs;
 
   /// Null unless the value is a constant. `no_value` is allowed.

@@ -11,7 +11,7 @@ namespace facemill::net {
 struct Shapes {
   std::vector<Shape> of;  ///< By ValueId.
   /// By ValueId: the contents of values that follow from shapes and constants alone, or null. The nodes that
-  /// make such values need not run.
+  /// make such values must not run. Constants themselves are null here.
   std::vector<std::shared_ptr<const Tensor>> known;
 };
 
