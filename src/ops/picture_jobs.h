@@ -2,9 +2,11 @@
 #pragma once
 
 #include "ops/job.h"
+#include "ops/orient.h"
+#include "ops/warp.h"
 
 namespace facemill::ops {
 
-using PictureJobs = JobList<>;
+using PictureJobs = JobList<Warp, Orient>;
 
 }  // namespace facemill::ops
