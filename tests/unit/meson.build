@@ -3,6 +3,7 @@ test_options = ['optimization=0']
 test_support_deps = [dependency('doctest', include_type: 'system'), devices_dep]
 test_support_lib = static_library(
   'test_support',
+  'support/backends.cpp',
   'support/main.cpp',
   'support/support.cpp',
   cpp_args: '-DFACEMILL_SOURCE_ROOT="@0@"'.format(meson.project_source_root()),
