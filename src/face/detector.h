@@ -6,7 +6,7 @@
 
 #include "backend/network.h"
 #include "face/options.h"
-#include "face/view.h"
+#include "face/scene.h"
 #include "models/catalog.h"
 
 namespace facemill::face {
@@ -20,8 +20,8 @@ class Detector {
 
   const models::Manifest& manifest() const { return model_->manifest; }
 
-  /// Each view's faces, largest first and numbered from 0, rounded as records hold them.
-  std::vector<std::vector<Face>> detect(std::span<const View> views, const Search& search);
+  /// Replaces each scene's faces with those found, largest first and numbered from 0.
+  void detect(std::span<Scene> scenes, const Search& search);
 
  private:
   Backend& backend_;

@@ -2,9 +2,8 @@
 #pragma once
 
 #include <array>
-#include <span>
 
-#include "face/view.h"
+#include "face/scene.h"
 #include "models/manifest.h"
 #include "ops/warp.h"
 
@@ -18,9 +17,6 @@ std::optional<FivePoints> five_points(const Face& face);
 
 /// The direction from the subject's right eye to the left, in radians; 0 if the face has only a box.
 float eye_angle(const Face& face);
-
-/// A box in the detectors' style, for a face that was given by its landmarks alone.
-Box box_around(std::span<const Landmark> landmarks);
 
 /// From the pixels of a network's input to the coordinates of `face`.
 Affine frame_face(const Face& face, const models::Framing& framing, Size input);

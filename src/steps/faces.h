@@ -1,0 +1,62 @@
+// How any step gets the faces and masks that it needs.
+#pragma once
+
+#include <memory>
+#include <string>
+
+#include "batch/step.h"
+#include "face/classes.h"
+#include "face/options.h"
+#include "face/segmenter.h"
+
+namespace facemill::steps {
+
+/// Throws UsageError.
+face::Options read_face_options(const batch::Arguments& arguments);
+/// For `StepPlan::models`.
+std::string face_models(const face::Options& options);
+
+/// The least that a step must know of each face.
+enum class Needs : std::uint8_t {
+  box,
+  five_points,  ///< Landmarks of a scheme that `face::five_points` reads; a detector's are too rough.
+  contours,     ///< 68, 468 or 478 landmarks.
+};
+
+/// One worker's face networks, each started when it is first needed.
+class FaceTools {
+ public:
+  /// The worker's one set. A chain has one `options`.
+  static FaceTools& of(batch::Workbench& workbench, const face::Options& options);
+
+  FaceTools(Backend& backend, face::Options options);
+  ~FaceTools();
+
+  /// Detects where a record has no `faces`, fits landmarks where they fall short, and applies the filters.
+  /// Afterwards every record has `faces`, perhaps empty, or has been rejected: check `record.failed()`.
+  void ensure(batch::Items items, Needs needs);
+
+  /// The same, but detects afresh.
+  void detect(batch::Items items);
+  /// The same, but fits landmarks afresh. `points` is a scheme, or 0 for the landmarker's own.
+  void fit_landmarks(batch::Items items, int points);
+
+  /// Applies --max-upscale and --max-padded to the faces that have `align`.
+  void filter_crops(batch::Record& record) const;
+
+  /// `model` is a name or a manifest's path, such as `face::default_segmenter` gives. It fits the mesh itself
+  /// where it needs one that a scene's face lacks.
+  face::Segmenter& segmenter(const std::string& model);
+
+ private:
+  struct Networks;
+
+  Backend& backend_;
+  face::Options options_;
+  std::unique_ptr<Networks> networks_;
+};
+
+/// A view as segmenters take it: with its own face, or else with all of the record's.
+face::Scene scene_of(const batch::Record& record, const batch::View& view);
+
+}  // namespace facemill::steps
