@@ -4,8 +4,11 @@ backend_lib = static_library(
   'graph_loops.cpp',
   'host_memory.cpp',
   'job_loop.cpp',
+  'layout.cpp',
+  'network.cpp',
   'picture_loops.cpp',
   'reference.cpp',
+  'schedule.cpp',
   'training_loops.cpp',
   dependencies: net_dep,
 )

@@ -2,9 +2,10 @@
 #pragma once
 
 #include "ops/conv.h"
+#include "ops/convert.h"
 
 namespace facemill::ops {
 
-using GraphJobs = JobList<Conv, FinishConv>;
+using GraphJobs = JobList<Conv, FinishConv, Convert>;
 
 }  // namespace facemill::ops
