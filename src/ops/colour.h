@@ -18,6 +18,7 @@ struct Rgba {
 FM_HOST_DEVICE inline Rgba operator+(Rgba p, Rgba q) { return {p.r + q.r, p.g + q.g, p.b + q.b, p.a + q.a}; }
 FM_HOST_DEVICE inline Rgba operator*(Rgba p, float k) { return {p.r * k, p.g * k, p.b * k, p.a * k}; }
 FM_HOST_DEVICE inline Rgba mix(Rgba from, Rgba to, float share) { return from * (1 - share) + to * share; }
+FM_HOST_DEVICE inline Rgba over(Rgba top, Rgba bottom) { return top + bottom * (1 - top.a); }
 
 /// NaN becomes 0.
 FM_HOST_DEVICE inline float saturate(float value) { return value > 0 ? (value < 1 ? value : 1.F) : 0.F; }
@@ -32,10 +33,7 @@ FM_HOST_DEVICE inline Rgba with_alpha(Rgba colour, float alpha) {
   return {colour.r * gain, colour.g * gain, colour.b * gain, alpha};
 }
 
-FM_HOST_DEVICE inline Rgba on_white(Rgba colour) {
-  const float white = 1 - colour.a;
-  return {colour.r + white, colour.g + white, colour.b + white, 1};
-}
+FM_HOST_DEVICE inline Rgba on_white(Rgba colour) { return over(colour, {1, 1, 1, 1}); }
 
 /// Rec. 601, as in Pillow and JPEG; written so that greys come through exactly.
 FM_HOST_DEVICE inline float luma(Rgba colour) {
@@ -72,9 +70,8 @@ FM_HOST_DEVICE inline void store_colour(const Pixels& pixels, int x, int y, Rgba
   if (format.has_alpha()) put(format.channels - 1, colour.a);
 }
 
-/// Interpolates trilinearly in a table that has entries, then clips. Alpha stays as it is.
-FM_HOST_DEVICE inline Rgba look_up(const ColourTable& table, Rgba colour) {
-  const Rgba hue = with_alpha(colour, 1);
+/// Trilinear, for an opaque colour and a table that has entries. The result is not clipped.
+FM_HOST_DEVICE inline Rgba interpolate(const ColourTable& table, Rgba hue) {
   const int side = table.side;
   int cell = 0;
   const auto locate = [&](float value) {
@@ -88,10 +85,15 @@ FM_HOST_DEVICE inline Rgba look_up(const ColourTable& table, Rgba colour) {
   const float b = locate(hue.b);
   const auto along_blue = [&](int offset) {
     const float* entry = table.entries + Index{3} * (cell + offset);
-    return mix({entry[0], entry[1], entry[2]}, {entry[3], entry[4], entry[5]}, b);
+    return mix({entry[0], entry[1], entry[2], 1}, {entry[3], entry[4], entry[5], 1}, b);
   };
   const auto along_green = [&](int offset) { return mix(along_blue(offset), along_blue(offset + side), g); };
-  const Rgba mapped = mix(along_green(0), along_green(side * side), r);
+  return mix(along_green(0), along_green(side * side), r);
+}
+
+/// Interpolates, then clips. Alpha stays as it is.
+FM_HOST_DEVICE inline Rgba look_up(const ColourTable& table, Rgba colour) {
+  const Rgba mapped = interpolate(table, with_alpha(colour, 1));
   return premultiplied(saturate(mapped.r), saturate(mapped.g), saturate(mapped.b), colour.a);
 }
 

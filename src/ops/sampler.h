@@ -103,6 +103,7 @@ struct Sampler {
     }
     const Taps columns(filter, p.x, filter_stretch(filter, to_source.a, to_source.b));
     const Taps rows(filter, p.y, filter_stretch(filter, to_source.d, to_source.e));
+    if (filter == Filter::nearest) return pixel(columns.first, rows.first);
     const bool bytes = source.format.type == DataType::u8;
     if (bytes && source.format.channels == 3) return average<3>(columns, rows);
     if (bytes && source.format.channels == 1) return average<1>(columns, rows);
@@ -129,6 +130,12 @@ struct Sampler {
     return position >= -0.5F && position < static_cast<float>(size) - 0.5F;
   }
 
+  FM_HOST_DEVICE Rgba pixel(int i, int j) const {
+    const int x = border_index(border, i, source.size.width);
+    const int y = border_index(border, j, source.size.height);
+    return x < 0 || y < 0 ? fill : load_colour(source, x, y);
+  }
+
   /// Opaque 8-bit pixels come unscaled and without alpha, and grey ones in `r` alone.
   template <int ByteChannels>
   FM_HOST_DEVICE void add_pixel(Rgba& sum, int x, int y, float weight) const {
@@ -137,11 +144,11 @@ struct Sampler {
     } else {
       const auto* row =
           static_cast<const std::uint8_t*>(source.data) + Index{y} * source.size.width * ByteChannels;
-      const std::uint8_t* pixel = row + Index{x} * ByteChannels;
-      sum.r += weight * static_cast<float>(pixel[0]);
+      const std::uint8_t* bytes = row + Index{x} * ByteChannels;
+      sum.r += weight * static_cast<float>(bytes[0]);
       if constexpr (ByteChannels == 3) {
-        sum.g += weight * static_cast<float>(pixel[1]);
-        sum.b += weight * static_cast<float>(pixel[2]);
+        sum.g += weight * static_cast<float>(bytes[1]);
+        sum.b += weight * static_cast<float>(bytes[2]);
       }
     }
   }

@@ -1,0 +1,169 @@
+#include "picture/colour.h"
+
+#include <algorithm>
+#include <cctype>
+#include <charconv>
+#include <string>
+
+#include "image/colour.h"
+#include "ops/warp.h"
+
+namespace facemill::picture {
+namespace {
+
+constexpr std::size_t remembered_profiles = 16;
+constexpr int inverse_side = 33;
+
+constexpr std::array<std::pair<std::string_view, std::string_view>, 21> named_colours{{
+    {"black", "000000"},         {"white", "ffffff"},     {"grey", "808080"},   {"gray", "808080"},
+    {"lightgrey", "d3d3d3"},     {"lightgray", "d3d3d3"}, {"silver", "c0c0c0"}, {"red", "ff0000"},
+    {"green", "008000"},         {"lime", "00ff00"},      {"blue", "0000ff"},   {"lightblue", "add8e6"},
+    {"navy", "000080"},          {"yellow", "ffff00"},    {"cyan", "00ffff"},   {"magenta", "ff00ff"},
+    {"orange", "ffa500"},        {"pink", "ffc0cb"},      {"purple", "800080"}, {"brown", "a52a2a"},
+    {"transparent", "00000000"},
+}};
+
+/// All of `digits` as a number up to `full`, over `full`.
+std::optional<float> share_of(std::string_view digits, int base, unsigned full) {
+  unsigned value = 0;
+  const char* end = digits.data() + digits.size();
+  const auto [stop, error] = std::from_chars(digits.data(), end, value, base);
+  if (error != std::errc{} || stop != end || value > full) return {};
+  return static_cast<float>(value) / static_cast<float>(full);
+}
+
+std::optional<Colour> parse_hex(std::string_view text) {
+  if (text.size() != 3 && text.size() != 6 && text.size() != 8) return {};
+  const std::size_t width = text.size() == 3 ? 1 : 2;
+  Colour colour = black;
+  for (std::size_t c = 0; c * width < text.size(); ++c) {
+    const auto value = share_of(text.substr(c * width, width), 16, width == 1 ? 15 : 255);
+    if (!value) return {};
+    colour[c] = *value;
+  }
+  return colour;
+}
+
+std::optional<Colour> parse_triple(std::string_view text) {
+  Colour colour = black;
+  for (std::size_t c = 0; c < 3; ++c) {
+    const std::size_t comma = text.find(',');
+    const auto value = share_of(text.substr(0, comma), 10, 255);
+    if (!value || (c == 2) != (comma == std::string_view::npos)) return {};
+    colour[c] = *value;
+    text.remove_prefix(std::min(text.size(), comma + 1));
+  }
+  return colour;
+}
+
+using Triple = std::array<float, 3>;
+
+Triple mapped(const ColourTable& table, const Triple& rgb) {
+  const ops::Rgba result = ops::interpolate(table, {rgb[0], rgb[1], rgb[2], 1});
+  return {result.r, result.g, result.b};
+}
+
+/// The values that `table` takes to `srgb`. Each sRGB channel rises with its own far more than with the
+/// others in any real profile, so bisecting one channel at a time converges, and stays in gamut.
+Triple unmapped(const ColourTable& table, const Triple& srgb) {
+  constexpr int sweeps = 5;
+  constexpr int halvings = 13;
+  Triple own = srgb;
+  for (int sweep = 0; sweep < sweeps; ++sweep) {
+    for (std::size_t c = 0; c < 3; ++c) {
+      float low = 0;
+      float high = 1;
+      for (int i = 0; i < halvings; ++i) {
+        own[c] = (low + high) / 2;
+        (mapped(table, own)[c] < srgb[c] ? low : high) = own[c];
+      }
+    }
+  }
+  return own;
+}
+
+std::vector<float> inverse_entries(const ColourTable& table) {
+  std::vector<float> entries;
+  const auto level = [](int i) { return static_cast<float>(i % inverse_side) / (inverse_side - 1); };
+  for (int i = 0; i < inverse_side * inverse_side * inverse_side; ++i) {
+    const Triple own =
+        unmapped(table, {level(i / inverse_side / inverse_side), level(i / inverse_side), level(i)});
+    entries.insert(entries.end(), own.begin(), own.end());
+  }
+  return entries;
+}
+
+Picture through_table(Backend& backend, const Picture& picture, const ColourTable& table) {
+  if (table.entries == nullptr) return picture;
+  const Picture result =
+      backend.allocate(picture.pixels.size, {picture.pixels.format.channels, DataType::u16});
+  backend.run(ops::Warp{
+      .target = result.pixels, .source = picture.pixels, .filter = ops::Filter::nearest, .to_srgb = table});
+  return result;
+}
+
+}  // namespace
+
+std::optional<Colour> parse_colour(std::string_view text) {
+  std::string lower(text);
+  for (char& letter : lower) letter = static_cast<char>(std::tolower(static_cast<unsigned char>(letter)));
+  for (const auto& [name, hex] : named_colours) {
+    if (name == lower) return parse_hex(hex);
+  }
+  if (text.find(',') != std::string_view::npos) return parse_triple(text);
+  return parse_hex(text.starts_with('#') ? text.substr(1) : text);
+}
+
+PixelFormat format_with(PixelFormat format, const Colour& colour) {
+  const bool grey = colour[0] == colour[1] && colour[1] == colour[2];
+  const bool alpha = format.has_alpha() || colour[3] < 1;
+  return {(grey ? format.colour_channels() : 3) + (alpha ? 1 : 0), format.type};
+}
+
+Profiles::Entry& Profiles::remember(Entry entry) {
+  if (entries_.size() == remembered_profiles) entries_.pop_front();
+  return entries_.emplace_back(std::move(entry));
+}
+
+void Profiles::attach(Picture& picture, ByteView profile) {
+  picture.to_srgb = {};
+  picture.table_owner = {};
+  const auto table = image::srgb_table(profile);
+  if (!table) return;
+  const auto known =
+      std::find_if(entries_.begin(), entries_.end(), [&](const Entry& e) { return e.table == table; });
+  const Entry& entry = known != entries_.end() ? *known : remember({table, backend_->upload(table->entries)});
+  picture.table_owner = entry.to_srgb;
+  picture.to_srgb = {static_cast<const float*>(entry.to_srgb.get()), table->side};
+}
+
+Profiles::Entry& Profiles::entry_of(const Picture& picture) {
+  for (Entry& entry : entries_) {
+    if (entry.to_srgb == picture.table_owner) return entry;
+  }
+  const auto [entries, side] = picture.to_srgb;
+  const std::size_t count = std::size_t{3} * side * side * side;
+  return remember(
+      {std::make_shared<image::SrgbTable>(image::SrgbTable{backend_->download(entries, count), side}),
+       picture.table_owner});
+}
+
+Colour Profiles::in_colours_of(const Picture& picture, const Colour& srgb) {
+  if (picture.to_srgb.entries == nullptr || srgb == black || srgb == white) return srgb;
+  const Triple own = unmapped(entry_of(picture).table->view(), {srgb[0], srgb[1], srgb[2]});
+  return {own[0], own[1], own[2], srgb[3]};
+}
+
+Picture Profiles::in_colours_of(const Picture& picture, const Picture& other) {
+  if (picture.to_srgb.entries == other.to_srgb.entries) return other;
+  Picture result = through_table(*backend_, other, other.to_srgb);
+  if (picture.to_srgb.entries == nullptr) return result;
+  Entry& entry = entry_of(picture);
+  if (!entry.from_srgb) entry.from_srgb = backend_->upload(inverse_entries(entry.table->view()));
+  result = through_table(*backend_, result, {static_cast<const float*>(entry.from_srgb.get()), inverse_side});
+  result.to_srgb = picture.to_srgb;
+  result.table_owner = picture.table_owner;
+  return result;
+}
+
+}  // namespace facemill::picture

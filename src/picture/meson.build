@@ -1,0 +1,11 @@
+picture_deps = [backend_dep, image_dep]
+picture_lib = static_library(
+  'picture',
+  'blend.cpp',
+  'colour.cpp',
+  'layer.cpp',
+  'paint.cpp',
+  'smooth.cpp',
+  dependencies: picture_deps,
+)
+picture_dep = declare_dependency(link_with: picture_lib, dependencies: picture_deps)
