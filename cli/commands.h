@@ -19,10 +19,12 @@ struct Command {
 };
 
 Command devices_command();
+Command models_command();
 
 /// In the order of --help.
 inline std::vector<Command> all_commands() {
   return {
+      models_command(),   //
       devices_command(),  //
   };
 }

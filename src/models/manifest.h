@@ -15,7 +15,7 @@ inline constexpr int manifest_version = 1;
 
 enum class Role : std::uint8_t { detector, landmarker, segmenter };
 
-/// Which code reads the network's outputs. It also decides the role.
+/// Which code reads the network's outputs. It also decides the role: they are listed role by role.
 enum class Decoder : std::uint8_t {
   yunet,
   blazeface,
@@ -77,7 +77,8 @@ struct Manifest {
     Size size;         ///< Zero for a detector that takes any multiple of `multiple`.
     int multiple = 0;  ///< Zero for a fixed size.
     Channels channels = Channels::rgb;
-    /// The network gets (v / 255 - mean) / std, in the order of `channels`.
+    /// The network gets (v / 255 - mean) / std, in the order of `channels`. A file may give a `range`
+    /// instead.
     std::array<float, 3> mean{0, 0, 0};
     std::array<float, 3> std{1, 1, 1};
     Framing framing;
@@ -90,6 +91,7 @@ struct Manifest {
 
     // Segmenters.
     std::vector<std::string> classes;  ///< The background first.
+    bool as_parts = false;  ///< The classes are face parts, and masks hold the parts' common numbers.
 
     // Landmarkers.
     int points = 0;
@@ -99,12 +101,13 @@ struct Manifest {
     float min_score = 0.5F;
     float thorough_min_score = 0.3F;
     /// The sizes of the faces that the network finds well, in its input's pixels.
-    float smallest_face = 12;
+    float smallest_face = 24;
     float largest_face = 256;
     BoxStyle box;
   } output;
 
   Role role() const;
+  bool has_weights() const { return output.decoder != Decoder::mesh_parts; }
 };
 
 /// Throws ModelError, naming `source` and the field at fault.

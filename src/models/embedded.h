@@ -1,0 +1,12 @@
+// The files of models/, compiled in so that the program works wherever it is copied.
+#pragma once
+
+#include <string_view>
+#include <vector>
+
+namespace facemill::models {
+
+std::vector<std::string_view> embedded_manifests();
+std::string_view embedded_fetch_script();
+
+}  // namespace facemill::models
