@@ -11,7 +11,8 @@
 
 namespace facemill::face {
 
-/// The model that `name` stands for. With no name it is yunet, or blazeface if yunet is not installed.
+/// `name`, or if that is empty yunet, or blazeface if only that is installed.
+std::string choose_detector(const std::string& name);
 std::shared_ptr<const models::Model> load_detector(const std::string& name);
 
 class Detector {

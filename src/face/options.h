@@ -13,7 +13,7 @@ enum class Effort : std::uint8_t {
 };
 
 struct Search {
-  std::optional<Effort> effort;    ///< Unset: normal, unless a step has another default.
+  Effort effort = Effort::normal;
   std::optional<float> min_score;  ///< Unset: the detector's own threshold for that effort.
   std::optional<float> min_face;   ///< The smallest face to look for, in pixels. It sets the resolution.
   bool rotations = false;
@@ -25,17 +25,17 @@ enum class Selection : std::uint8_t { all, largest, one };
 
 /// Each limit is off unless set.
 struct Filters {
-  std::optional<Selection> faces;  ///< Unset: all, unless a step has another default.
-  std::optional<float> min_size;   ///< The box's longer side, in pixels.
-  std::optional<float> max_yaw;    ///< Degrees, either way.
+  Selection faces = Selection::all;
+  std::optional<float> min_size;  ///< The box's longer side, in pixels.
+  std::optional<float> max_yaw;   ///< Degrees, either way.
   std::optional<float> max_pitch;
   std::optional<float> min_sharpness;
   std::optional<float> max_upscale;  ///< Crop pixels per source pixel.
   std::optional<float> max_padded;   ///< The share of a crop that lies outside the photo.
-};
 
-/// What happens to a photo in which no face is left.
-enum class NoFace : std::uint8_t { skip, copy, fail };
+  bool need_pose() const { return max_yaw || max_pitch; }
+  bool need_quality() const { return need_pose() || min_sharpness; }
+};
 
 struct Options {
   /// A built-in model's name, or the path of a manifest. Empty for the default.
@@ -43,7 +43,6 @@ struct Options {
   std::string landmarker;
   Search search;
   Filters filters;
-  NoFace no_face = NoFace::skip;
 };
 
 }  // namespace facemill::face

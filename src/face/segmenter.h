@@ -1,9 +1,7 @@
 #pragma once
 
 #include <bitset>
-#include <memory>
 #include <span>
-#include <string>
 #include <vector>
 
 #include "face/scene.h"

@@ -1,0 +1,128 @@
+#include "face/framing.h"
+
+#include <algorithm>
+
+#include "face/mesh.h"
+#include "picture/layer.h"
+
+namespace facemill::face {
+namespace {
+
+/// How much a picture and a face's region must overlap, over their union, to count as the same crop.
+constexpr float same_crop_overlap = 0.6F;
+constexpr float same_crop_radians = 0.5F;
+
+float longer_side(const Box& box) { return std::max(box.width, box.height); }
+float longer_side(Size size) { return static_cast<float>(std::max(size.width, size.height)); }
+
+Point mean(std::span<const Landmark> points) {
+  Point sum;
+  for (const Landmark& point : points) sum = sum + point.point();
+  return sum * (1 / static_cast<float>(points.size()));
+}
+
+FivePoints five_of_68(std::span<const Landmark> points) {
+  return {mean(points.subspan(36, 6)), mean(points.subspan(42, 6)), points[30].point(), points[48].point(),
+          points[54].point()};
+}
+
+}  // namespace
+
+std::optional<FivePoints> five_points(const Face& face) {
+  const std::vector<Landmark>& marks = face.landmarks;
+  if (is_mesh(marks.size())) return five_of_68(ibug_of_mesh(marks));
+  if (marks.size() == 68) return five_of_68(marks);
+  if (marks.size() != 5 && face.keypoints.size() != 5) return {};
+  FivePoints points;
+  for (std::size_t k = 0; k < 5; ++k) points[k] = marks.size() == 5 ? marks[k].point() : face.keypoints[k];
+  return points;
+}
+
+std::vector<Point> ibug_points(const Face& face) {
+  std::vector<Point> points;
+  const auto take = [&](std::span<const Landmark> marks) {
+    for (const Landmark& mark : marks) points.push_back(mark.point());
+  };
+  if (is_mesh(face.landmarks.size())) take(ibug_of_mesh(face.landmarks));
+  if (face.landmarks.size() == 68) take(face.landmarks);
+  return points;
+}
+
+float eye_angle(const Face& face) {
+  // Key points come first so that a face is framed the same before and after its landmarks are fitted.
+  Point across{1, 0};
+  if (face.keypoints.size() == 5) {
+    across = face.keypoints[1] - face.keypoints[0];
+  } else if (const auto points = five_points(face)) {
+    across = (*points)[1] - (*points)[0];
+  }
+  return std::atan2(across.y, across.x);
+}
+
+bool contains(const Box& box, Point p) {
+  return p.x >= box.x && p.y >= box.y && p.x <= box.x + box.width && p.y <= box.y + box.height;
+}
+
+float common_area(const Box& a, const Box& b) {
+  const float width = std::min(a.x + a.width, b.x + b.width) - std::max(a.x, b.x);
+  const float height = std::min(a.y + a.height, b.y + b.height) - std::max(a.y, b.y);
+  return std::max(width, 0.F) * std::max(height, 0.F);
+}
+
+Affine frame_face(const Face& face, const models::Framing& framing, Size input) {
+  const float side = longer_side(face.box);
+  const float step = framing.scale * side / longer_side(input);
+  return Affine::translation(face.box.centre()) * Affine::rotation(framing.upright ? eye_angle(face) : 0.F) *
+         Affine::translation(framing.shift * side) * Affine::scaling(step, step) *
+         Affine::translation(picture::frame_of(input).centre() * -1);
+}
+
+models::Framing measure_framing(const Face& face, Size picture) {
+  const float side = longer_side(face.box);
+  const Point shift = picture::frame_of(picture).centre() - face.box.centre();
+  return {.around = models::Framing::Around::face,
+          .scale = longer_side(picture) / side,
+          .shift = Affine::rotation(-eye_angle(face))(shift) * (1 / side)};
+}
+
+std::optional<Affine> frame_in_scene(const Scene& scene, const Face& face,
+                                     const models::Manifest::Input& input) {
+  if (input.framing.around == models::Framing::Around::picture) return {};
+  const Affine region = scene.from_source * frame_face(face, input.framing, input.size);
+  if (std::fabs(std::atan2(region.d, region.a)) > same_crop_radians) return region;
+
+  const Box input_frame = picture::frame_of(input.size);
+  const Point size = Point{input_frame.width, input_frame.height} * region.scale();
+  const Point corner = region(input_frame.centre()) - size * 0.5F;
+  const Box level{corner.x, corner.y, size.x, size.y};
+  const Box whole = picture::frame_of(scene.picture.pixels.size);
+  const float common = common_area(level, whole);
+  if (has_proportions_of(scene.picture.pixels.size, input.size) &&
+      common > same_crop_overlap * (level.area() + whole.area() - common))
+    return {};
+  return region;
+}
+
+bool has_proportions_of(Size picture, Size input) {
+  const Affine stretch = Affine::stretching(input, picture);
+  return std::max(stretch.a, stretch.e) < 1.15F * std::min(stretch.a, stretch.e);
+}
+
+ops::Warp input_warp(const Picture& picture, const Affine& to_picture, Size size,
+                     const models::Manifest::Input& input) {
+  ops::Warp warp{.target = {.size = size},
+                 .source = picture.pixels,
+                 .to_source = to_picture,
+                 .to_srgb = picture.to_srgb,
+                 .normalise = true};
+  using Order = ops::Normalisation::Order;
+  constexpr std::array orders{Order::rgb, Order::bgr, Order::grey};
+  warp.normalisation.order = orders.at(static_cast<std::size_t>(input.channels));
+  for (std::size_t c = 0; c < 3; ++c) {
+    warp.normalisation.scale[c] = 1 / input.std[c];
+    warp.normalisation.offset[c] = -input.mean[c] / input.std[c];
+  }
+  return warp;
+}
+
+}  // namespace facemill::face
