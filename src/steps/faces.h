@@ -9,6 +9,10 @@
 #include "face/options.h"
 #include "face/segmenter.h"
 
+namespace facemill::face {
+class Landmarker;
+}
+
 namespace facemill::steps {
 
 /// Throws UsageError.
@@ -22,6 +26,9 @@ enum class Needs : std::uint8_t {
   five_points,  ///< Landmarks of a scheme that `face::five_points` reads; a detector's are too rough.
   contours,     ///< 68, 468 or 478 landmarks.
 };
+
+/// Applies --max-upscale and --max-padded to the faces that have `align`.
+void filter_crops(batch::Record& record, const face::Filters& filters);
 
 /// One worker's face networks, each started when it is first needed.
 class FaceTools {
@@ -38,11 +45,10 @@ class FaceTools {
 
   /// The same, but detects afresh.
   void detect(batch::Items items);
-  /// The same, but fits landmarks afresh. `points` is a scheme, or 0 for the landmarker's own.
+  /// The same, but fits landmarks afresh.
   void fit_landmarks(batch::Items items, int points);
 
-  /// Applies --max-upscale and --max-padded to the faces that have `align`.
-  void filter_crops(batch::Record& record) const;
+  void filter_crops(batch::Record& record) const { steps::filter_crops(record, options_.filters); }
 
   /// `model` is a name or a manifest's path, such as `face::default_segmenter` gives. It fits the mesh itself
   /// where it needs one that a scene's face lacks.
@@ -50,6 +56,12 @@ class FaceTools {
 
  private:
   struct Networks;
+
+  /// The one that the options name if it can give so many points, and else the built-in one that can.
+  face::Landmarker& landmarker(int points);
+  void find_missing(batch::Items items);
+  /// Applies the filters on pose and sharpness, measuring those where they are missing.
+  void judge(batch::Items items);
 
   Backend& backend_;
   face::Options options_;

@@ -1,4 +1,7 @@
 steps_sources = files(
+  'detect.cpp',
+  'face_options.cpp',
+  'faces.cpp',
   'registry.cpp',
 )
 

@@ -5,6 +5,8 @@ namespace facemill::steps {
 std::vector<batch::StepType> all_steps() {
   return {
       // One a line.
+      detect_step(),
+      landmarks_step(),
   };
 }
 

@@ -7,6 +7,9 @@
 
 namespace facemill::steps {
 
+batch::StepType detect_step();
+batch::StepType landmarks_step();
+
 /// In the order of --help.
 std::vector<batch::StepType> all_steps();
 

@@ -1,0 +1,187 @@
+#include <fmt/core.h>
+
+#include <algorithm>
+
+#include "core/error.h"
+#include "face/backdrop.h"
+#include "models/catalog.h"
+#include "steps/faces.h"
+#include "steps/registry.h"
+#include "steps/views.h"
+
+namespace facemill::steps {
+namespace {
+
+enum class Product : std::uint8_t { labels, mask, cutout, on_colour, on_blur, on_picture };
+
+struct Settings {
+  face::Options faces;
+  std::string model;
+  std::string model_name;
+  bool needs_faces = false;
+  Product product = Product::mask;
+  face::ClassSet classes = face::foreground();
+  picture::Colour colour = picture::transparent;
+  std::string backdrop_path;
+};
+
+class Segment : public batch::Step {
+ public:
+  Segment(batch::Workbench& workbench, Settings settings)
+      : workbench_(workbench),
+        settings_(std::move(settings)),
+        tools_(FaceTools::of(workbench, settings_.faces)) {
+    if (settings_.product != Product::on_picture) return;
+    try {
+      backdrop_ = workbench.load_picture(settings_.backdrop_path);
+    } catch (const InputError& error) {
+      throw UsageError(fmt::format("--background: {}", error.what()));
+    }
+  }
+
+  void run(batch::Items items) override {
+    face::Segmenter& segmenter = tools_.segmenter(settings_.model);
+    if (settings_.needs_faces) tools_.ensure(items, Needs::box);
+    std::vector<face::Scene> scenes;
+    for (batch::Item* item : items) {
+      if (item->record.failed()) continue;
+      item->record.segmenter = settings_.model_name;
+      for (const batch::View& view : item->views) scenes.push_back(scene_of(item->record, view));
+    }
+
+    const std::vector<batch::View*> views = views_of(items);
+    const bool labels = settings_.product == Product::labels;
+    const bool masks = labels || settings_.product == Product::mask;
+    std::vector<Picture> made =
+        labels ? segmenter.labels(scenes) : segmenter.coverage(scenes, settings_.classes);
+    if (!masks) made = separate(views, made);
+    for (std::size_t i = 0; i < views.size(); ++i) {
+      *views[i] = views[i]->derive(made[i]);
+      views[i]->class_numbers = labels;
+      if (masks) views[i]->content = batch::Content::mask;
+      if (!masks && settings_.colour[3] < 1) views[i]->content = batch::Content::cutout;
+    }
+  }
+
+ private:
+  std::vector<Picture> separate(const std::vector<batch::View*>& views, const std::vector<Picture>& masks) {
+    std::vector<face::Subject> subjects;
+    subjects.reserve(views.size());
+    for (const batch::View* view : views) subjects.push_back({view->picture, masks[subjects.size()]});
+    face::refine_masks(workbench_.backend(), subjects);
+    if (settings_.product == Product::on_blur) return face::blur_backgrounds(workbench_.backend(), subjects);
+
+    std::vector<face::Staging> stagings;
+    stagings.reserve(views.size());
+    for (const batch::View* view : views) stagings.push_back(staging_of(*view, subjects[stagings.size()]));
+    return face::stage(workbench_.backend(), stagings);
+  }
+
+  face::Staging staging_of(const batch::View& view, const face::Subject& subject) {
+    PixelFormat format = view.picture.pixels.format;
+    if (settings_.product != Product::on_picture) {
+      const picture::Colour colour = colour_in(workbench_, view, settings_.colour);
+      return {subject, picture::Layer::solid(colour), picture::format_with(format, colour)};
+    }
+    const PixelFormat other = backdrop_.pixels.format;
+    format.channels = std::max(format.colour_channels(), other.colour_channels()) +
+                      (format.has_alpha() || other.has_alpha() ? 1 : 0);
+    auto& profiles = workbench_.shared<picture::Profiles>(workbench_.backend());
+    const Affine to_backdrop = fit(backdrop_.pixels.size, view.picture.pixels.size, Fit::cover).map.inverse();
+    return {subject, {profiles.in_colours_of(view.picture, backdrop_), to_backdrop}, format};
+  }
+
+  batch::Workbench& workbench_;
+  Settings settings_;
+  FaceTools& tools_;
+  Picture backdrop_;
+};
+
+/// The classes in --keep tell what to segment, if nothing else does.
+face::What read_what(const batch::Arguments& arguments) {
+  if (arguments.given("--what") || !arguments.given("--keep")) return arguments.choice<face::What>("--what");
+  const std::vector<std::string> names = arguments.list("--keep");
+  const auto only = [&](std::string_view name) {
+    return std::all_of(names.begin(), names.end(),
+                       [&](const std::string& n) { return n == name || n == "background"; });
+  };
+  if (only("person")) return face::What::person;
+  return only("hair") ? face::What::hair : face::What::parts;
+}
+
+Product read_product(const batch::Arguments& arguments, const models::Manifest& manifest) {
+  if (arguments.given("--cutout") && arguments.given("--background")) {
+    throw UsageError("segment: give either --cutout or --background");
+  }
+  if (arguments.given("--cutout")) return Product::cutout;
+  if (arguments.given("--background")) {
+    const std::string text = arguments.text("--background");
+    if (text == "blur") return Product::on_blur;
+    return batch::names_a_file(text) ? Product::on_picture : Product::on_colour;
+  }
+  if (arguments.given("--keep")) return Product::mask;
+  if (arguments.given("--what"))
+    return read_what(arguments) == face::What::parts ? Product::labels : Product::mask;
+  const std::vector<std::string>& classes = manifest.output.classes;
+  return classes.size() == 2 && (classes[1] == "person" || classes[1] == "hair") ? Product::mask
+                                                                                 : Product::labels;
+}
+
+batch::StepPlan plan(const batch::Arguments& arguments) {
+  const face::What what = read_what(arguments);
+  Settings settings{.faces = read_face_options(arguments),
+                    .model = arguments.given("--segmenter") ? arguments.text("--segmenter")
+                                                            : face::default_segmenter(what)};
+  const models::Manifest manifest = models::find_manifest(settings.model, models::Role::segmenter);
+  settings.model_name = manifest.name;
+  settings.needs_faces =
+      !manifest.has_weights() || manifest.input.framing.around == models::Framing::Around::face;
+  settings.product = read_product(arguments, manifest);
+  if (what == face::What::hair) settings.classes = face::find_classes(manifest, {"hair"});
+  if (arguments.given("--keep")) settings.classes = face::find_classes(manifest, arguments.list("--keep"));
+  if (settings.product > Product::cutout) settings.colour = picture::white;
+  if (settings.product == Product::on_colour) settings.colour = read_colour(arguments, "--background");
+  if (settings.product == Product::on_picture) settings.backdrop_path = arguments.text("--background");
+
+  batch::Content content = settings.colour[3] < 1 ? batch::Content::cutout : batch::Content::photo;
+  if (settings.product < Product::cutout) content = batch::Content::mask;
+  std::string models = models::fingerprint(settings.model, models::Role::segmenter);
+  if (!manifest.has_weights() && models::is_installed("hair")) models += " hair";
+  if (settings.needs_faces) models += " " + face_models(settings.faces);
+  // A network gives a mask even where no face is found; the mesh cannot.
+  return {.makes = batch::StepPlan::Makes::per_view,
+          .content = content,
+          .uses_faces = !manifest.has_weights(),
+          .models = models,
+          .start = starter<Segment>(settings)};
+}
+
+}  // namespace
+
+batch::StepType segment_step() {
+  return {
+      .usage =
+          {.name = "segment",
+           .summary = "Make masks, cut-outs and new backgrounds",
+           .description =
+               "A mask has the size of its picture. Person, hair and --keep masks run from 0 to 255. A parts "
+               "mask "
+               "holds class numbers: background, skin, nose, glasses, l_eye, r_eye, l_brow, r_brow, l_ear, "
+               "r_ear, "
+               "mouth, u_lip, l_lip, hair, hat, earring, necklace, neck and cloth are 0 to 18. A model with "
+               "classes of its own writes their numbers.\n"
+               "The default parts are drawn from the face mesh, which does not see what covers a face. For "
+               "learned ones, fetch bisenet and name it as --segmenter.",
+           .options = {{"--what", "person|hair|parts", "What to mark", "person"},
+                       {"--keep", "CLASS,...", "Make one mask of these classes"},
+                       {"--cutout", "", "Write the picture, transparent outside the mask"},
+                       {"--background", "blur|COLOUR|FILE", "Write the picture, with this outside the mask"},
+                       {"--segmenter", "selfie|hair|mesh-parts|bisenet|selfie-multiclass|FILE",
+                        "The model, or its manifest: one of the first three, by --what"}},
+           .examples = {{"Person masks", "facemill segment samples/ -o masks/"},
+                        {"A mask of the lips", "facemill segment samples/ --keep u_lip,l_lip -o lips/"},
+                        {"Portraits on white", "facemill segment samples/ --background white -o white/"}}},
+      .plan = plan};
+}
+
+}  // namespace facemill::steps
