@@ -36,6 +36,7 @@ struct View {
   Content content = Content::photo;
   Shape shape;  ///< Of a tensor, without a batch axis.
   EncodeHints hints;
+  bool class_numbers = false;  ///< Of a mask: its values name classes, so they must not be averaged.
   /// Set if `picture` is the upright source but for the pixels where this one-channel u8 picture of the same
   /// size is not 0. JPEG to JPEG, blocks without such pixels then keep their coefficients.
   std::optional<Picture> changed;
@@ -44,7 +45,7 @@ struct View {
 
   /// The view of a picture made from this one. `map` takes this picture's coordinates to the new one's.
   View derive(Picture made, const Affine& map = {}) const {
-    return {std::move(made), map * from_source, face, content, shape, hints};
+    return {std::move(made), map * from_source, face, content, shape, hints, class_numbers};
   }
 };
 

@@ -33,6 +33,7 @@ struct Alignment {
   Size size;
   float scale = 1;   ///< Crop pixels per source pixel.
   float padded = 0;  ///< The share of the crop that lies outside the photo.
+  std::string pad;   ///< "blur" if FFHQ's padding was used, whose blur reaches into the photo.
 };
 
 /// A face in the coordinates of the upright source.
