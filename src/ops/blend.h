@@ -10,8 +10,12 @@ namespace facemill::ops {
 /// What the white of a mask stands for.
 enum class MaskSense : std::uint8_t { replace, keep };
 
-/// Whose opacity a blend ends with.
-enum class Opacity : std::uint8_t { mixed, kept };
+/// What a blend does about alpha.
+enum class Opacity : std::uint8_t {
+  mixed,          ///< Like the colours.
+  kept,           ///< The target keeps its own, and takes the top's hue however faint that is.
+  shows_through,  ///< The target keeps its own, and its hue shows where the top is not opaque.
+};
 
 /// Each of red, green and blue becomes value * gain + offset, from 0 to 1.
 struct Tint {
@@ -44,8 +48,10 @@ struct Blend {
     const float share = sense == MaskSense::replace ? white : 1 - white;
     if (share < 0.5F / 255) return;
     const Rgba from = load_colour(target, x, y);
-    const Rgba to = tint(top(x, y));
-    store_colour(target, x, y, mix(from, opacity == Opacity::kept ? with_alpha(to, from.a) : to, share));
+    Rgba to = tint(top(x, y));
+    if (opacity == Opacity::kept) to = with_alpha(to, from.a);
+    if (opacity == Opacity::shows_through) to = to * from.a + from * (1 - to.a);
+    store_colour(target, x, y, mix(from, to, share));
     if (changed.data != nullptr) changed.row(y)[x] = 255;
   }
 };

@@ -8,6 +8,7 @@ picture_lib = static_library(
   'lettering.cpp',
   'paint.cpp',
   'smooth.cpp',
+  'tone.cpp',
   dependencies: picture_deps,
 )
 picture_dep = declare_dependency(link_with: picture_lib, dependencies: picture_deps)
