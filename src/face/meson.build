@@ -1,6 +1,7 @@
 face_deps = [models_dep, picture_dep]
 face_lib = static_library(
   'face',
+  'alignment.cpp',
   'backdrop.cpp',
   'classes.cpp',
   'detector.cpp',
