@@ -1,8 +1,18 @@
 steps_sources = files(
+  'align.cpp',
+  'composite.cpp',
+  'crops.cpp',
   'detect.cpp',
+  'draw.cpp',
+  'edited_crops.cpp',
   'face_options.cpp',
   'faces.cpp',
+  'normalize.cpp',
+  'redact.cpp',
   'registry.cpp',
+  'resize.cpp',
+  'sheet.cpp',
+  'views.cpp',
 )
 
 steps_lib = static_library('steps', steps_sources, dependencies: batch_dep)

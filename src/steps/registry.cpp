@@ -7,6 +7,12 @@ std::vector<batch::StepType> all_steps() {
       // One a line.
       detect_step(),
       landmarks_step(),
+      resize_step(),
+      normalize_step(),
+      align_step(),
+      redact_step(),
+      composite_step(),
+      draw_step(),
   };
 }
 

@@ -9,6 +9,12 @@ namespace facemill::steps {
 
 batch::StepType detect_step();
 batch::StepType landmarks_step();
+batch::StepType resize_step();
+batch::StepType normalize_step();
+batch::StepType align_step();
+batch::StepType redact_step();
+batch::StepType composite_step();
+batch::StepType draw_step();
 
 /// In the order of --help.
 std::vector<batch::StepType> all_steps();

@@ -1,0 +1,142 @@
+#include <fmt/core.h>
+
+#include <nlohmann/json.hpp>
+
+#include "core/error.h"
+#include "face/alignment.h"
+#include "steps/crops.h"
+#include "steps/faces.h"
+#include "steps/registry.h"
+#include "steps/views.h"
+
+namespace facemill::steps {
+namespace {
+
+using picture::Padding;
+
+constexpr std::size_t max_layout_bytes = 1 << 20;
+
+enum class Template : std::uint8_t { ffhq, arcface, dlib, file };
+
+struct Settings {
+  face::Options faces;
+  Template kind = Template::file;
+  face::Layout layout;  ///< Of a file.
+  Size size;
+  ops::Filter filter;
+  Padding padding;  ///< In sRGB.
+
+  bool needs_contours() const { return kind == Template::dlib || layout.points.size() == 68; }
+
+  /// Nothing if the face's landmarks cannot give the points that the template needs.
+  std::optional<Affine> matrix(const face::Face& face) const {
+    if (needs_contours()) {
+      const std::vector<Point> points = face::ibug_points(face);
+      if (points.empty()) return {};
+      return kind == Template::dlib ? face::align_dlib(points, size) : face::align_to(layout, points, size);
+    }
+    const std::optional<face::FivePoints> points = face::five_points(face);
+    if (!points) return {};
+    if (kind == Template::file) return face::align_to(layout, *points, size);
+    return kind == Template::ffhq ? face::align_ffhq(*points, size) : face::align_arcface(*points, size);
+  }
+};
+
+class Align : public batch::Step {
+ public:
+  Align(batch::Workbench& workbench, Settings settings)
+      : workbench_(workbench),
+        settings_(std::move(settings)),
+        tools_(FaceTools::of(workbench, settings_.faces)) {}
+
+  void run(batch::Items items) override {
+    check_size(workbench_, settings_.size);
+    tools_.ensure(items, settings_.needs_contours() ? Needs::contours : Needs::five_points);
+    for (batch::Item* item : items) {
+      if (item->record.failed()) continue;
+      for (batch::FaceRecord& face : item->record.faces.value()) {
+        place_crop(*item, face, settings_.matrix(face), settings_.size, settings_.padding);
+      }
+      filter_crops(item->record, settings_.faces.filters);
+    }
+    cut_crops(workbench_, items, settings_.filter, settings_.padding);
+  }
+
+ private:
+  batch::Workbench& workbench_;
+  Settings settings_;
+  FaceTools& tools_;
+};
+
+face::Layout parse_layout(ByteView text) {
+  const auto json = nlohmann::json::parse(text);
+  if (json.value("v", 1) != 1) throw Error("its version is not 1");
+  const auto [width, height] = json.at("size").get<std::array<int, 2>>();
+  face::Layout layout{.size = {width, height}};
+  for (const auto [x, y] : json.at("points").get<std::vector<std::array<float, 2>>>())
+    layout.points.push_back({x, y});
+  if (std::min(width, height) < 1 || std::max(width, height) > 65500)
+    throw Error("its size is not 1 to 65,500");
+  if (layout.points.size() != 5 && layout.points.size() != 68) throw Error("it has neither 5 nor 68 points");
+  if (!(picture::bounds_of(layout.points).area() > 0)) throw Error("its points span no area");
+  return layout;
+}
+
+face::Layout read_layout(const std::string& path) {
+  try {
+    return parse_layout(read_file(path, max_layout_bytes));
+  } catch (const InputError& error) {
+    throw UsageError(fmt::format("--template: {}", error.what()));
+  } catch (const std::exception& error) {
+    throw UsageError(fmt::format(
+        R"(--template: {} is not like {{"size": [W, H], "points": [[x, y], ...]}}: {})", path, error.what()));
+  }
+}
+
+batch::StepPlan plan(const batch::Arguments& arguments) {
+  Settings settings{.faces = read_face_options(arguments),
+                    .size = {512, 512},
+                    .filter = arguments.choice<ops::Filter>("--filter")};
+  if (const std::string name = arguments.text("--template"); batch::names_a_file(name)) {
+    settings.layout = read_layout(name);
+    settings.size = settings.layout.size;
+  } else {
+    settings.kind = arguments.choice<Template>("--template");
+  }
+  if (settings.kind == Template::arcface) settings.size = {112, 112};
+  if (settings.kind == Template::ffhq) settings.padding.kind = Padding::Kind::blur;
+  if (arguments.given("--size")) settings.size = arguments.size("--size");
+  if (arguments.given("--pad")) settings.padding = read_padding(arguments);
+  return {.makes = batch::StepPlan::Makes::per_face,
+          .uses_faces = true,
+          .models = face_models(settings.faces),
+          .start = starter<Align>(settings)};
+}
+
+}  // namespace
+
+batch::StepType align_step() {
+  return {
+      .usage =
+          {.name = "align",
+           .summary = "Cut one upright crop per face",
+           .description = "Each crop is resampled once, with a filter that widens as it shrinks. The record "
+                          "gives the matrix "
+                          "from photo to crop, which composite uses to paste an edited crop back.\n"
+                          "A template FILE is JSON such as {\"v\": 1, \"size\": [112, 112], \"points\": "
+                          "[[38, 52], ...]}, "
+                          "with the places of the 5 key points or the 68 landmarks.",
+           .options = {{"--template", "ffhq|arcface|dlib|FILE", "Where the face lies in the crop", "ffhq"},
+                       {"--size", "WxH|N", "In pixels: 512, but 112 for arcface and a file's own size"},
+                       {"--pad", "blur|edge|mirror|COLOUR",
+                        "What shows beyond the photo: blur for ffhq, and black for the others"},
+                       filter_option},
+           .examples = {{"Crops like those of FFHQ", "facemill align samples/ -o crops/"},
+                        {"Inputs for a recognition network",
+                         "facemill align samples/ --template arcface -o ids/"},
+                        {"Only faces with enough pixels and room",
+                         "facemill align samples/ --size 256 --max-upscale 1.5 --max-padded 0.1 -o good/"}}},
+      .plan = plan};
+}
+
+}  // namespace facemill::steps

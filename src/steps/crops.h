@@ -1,0 +1,20 @@
+// What the steps that cut a picture for each face share. They differ only in where the crop lies.
+#pragma once
+
+#include "batch/step.h"
+#include "picture/crop.h"
+
+namespace facemill::steps {
+
+/// From --pad, declared as "blur|edge|mirror|COLOUR". The colour is sRGB. Throws UsageError.
+picture::Padding read_padding(const batch::Arguments& arguments);
+
+/// Sets `face.align`. Fails the record instead if there is no matrix, or one that no real face could give.
+void place_crop(batch::Item& item, batch::FaceRecord& face, const std::optional<Affine>& matrix, Size size,
+                const picture::Padding& padding);
+
+/// Replaces each view by the crops of its faces, which must all have `align`.
+void cut_crops(batch::Workbench& workbench, batch::Items items, ops::Filter filter,
+               const picture::Padding& padding);
+
+}  // namespace facemill::steps

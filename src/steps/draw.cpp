@@ -1,0 +1,168 @@
+#include "core/error.h"
+#include "picture/lettering.h"
+#include "steps/faces.h"
+#include "steps/registry.h"
+#include "steps/sheet.h"
+#include "steps/views.h"
+
+namespace facemill::steps {
+namespace {
+
+using picture::Colour;
+using picture::Figure;
+
+constexpr Colour box_colour{0.2F, 0.9F, 0.4F, 1};
+constexpr Colour landmark_colour{0.2F, 0.85F, 1, 1};
+constexpr Colour keypoint_colour{1, 0.85F, 0.1F, 1};
+
+/// iBUG's jaw, brows, nose, eyes and lips.
+struct Contour {
+  int first;
+  int last;
+  bool closed;
+};
+constexpr std::array<Contour, 9> ibug_contours{{{0, 16, false},
+                                                {17, 21, false},
+                                                {22, 26, false},
+                                                {27, 30, false},
+                                                {31, 35, false},
+                                                {36, 41, true},
+                                                {42, 47, true},
+                                                {48, 59, true},
+                                                {60, 67, true}}};
+
+template <class T>
+void append(std::vector<T>& to, const std::vector<T>& more) {
+  to.insert(to.end(), more.begin(), more.end());
+}
+
+Figure line(std::vector<Point> points, bool closed, const Colour& colour, float width) {
+  if (closed) points.push_back(points.front());
+  return {.points = std::move(points), .colour = colour, .filled = false, .radius = width / 2};
+}
+
+std::vector<Figure> point_figures(const face::Face& face, const Affine& map, float pen) {
+  std::vector<Point> points;
+  for (const face::Landmark& landmark : face.landmarks) points.push_back(map(landmark.point()));
+  std::vector<Figure> figures;
+  if (points.size() == 68) {
+    for (const auto [first, last, closed] : ibug_contours) {
+      figures.push_back(
+          line({points.begin() + first, points.begin() + last + 1}, closed, landmark_colour, pen / 2));
+    }
+  }
+  const float dot = pen * (points.size() > 68 ? 0.8F : points.size() == 68 ? 1.4F : 2.4F);
+  for (const Point point : points) figures.push_back(line({point}, false, landmark_colour, dot));
+  if (points.empty()) {
+    for (const Point point : face.keypoints)
+      figures.push_back(line({map(point)}, false, keypoint_colour, 2.4F * pen));
+  }
+  return figures;
+}
+
+/// The face's id on a tab above its box, moved into the picture if need be.
+std::vector<Figure> tab_figures(int id, const Box& box, Size picture, float pen) {
+  const std::string text = std::to_string(id);
+  const float height = std::max(7.F, 6 * pen);
+  const float margin = height / 3;
+  Box tab{0, 0, static_cast<float>(text.size()) * picture::letter_pitch(height) + 1.3F * margin,
+          height + 2 * margin};
+  tab.x = std::max(std::min(box.x - pen / 2, static_cast<float>(picture.width) - tab.width), -0.5F);
+  tab.y = std::max(box.y - tab.height, -0.5F);
+  std::vector<Figure> figures{{picture::corners_of(tab), box_colour}};
+  append(figures, picture::lettering(text, {tab.x + margin, tab.y + margin}, height, picture::black));
+  return figures;
+}
+
+/// A face's own crop needs no box to tell which face is meant.
+std::vector<Figure> face_figures(const face::Face& face, const batch::View& view) {
+  const std::vector<Point> corners = picture::corners_of(face.box, view.from_source);
+  const float pen = std::max(1.F, std::sqrt(face.box.area()) * view.from_source.scale() / 70);
+  std::vector<Figure> figures = point_figures(face, view.from_source, pen);
+  if (view.face) return figures;
+  figures.push_back(line(corners, true, box_colour, pen));
+  append(figures, tab_figures(face.id, picture::bounds_of(corners), view.picture.pixels.size, pen));
+  return figures;
+}
+
+class Overlay : public batch::Step {
+ public:
+  Overlay(batch::Workbench& workbench, const face::Options& options)
+      : workbench_(workbench), tools_(FaceTools::of(workbench, options)) {}
+
+  void run(batch::Items items) override {
+    tools_.ensure(items, Needs::box);
+    make_canvases(views_of(items));
+    std::vector<picture::Painting> paintings;
+    for (batch::Item* item : items) {
+      for (const batch::View& view : item->views) {
+        std::vector<Figure> figures;
+        for (const batch::FaceRecord* face : faces_in(item->record, view))
+          append(figures, face_figures(*face, view));
+        for (Figure& figure : figures) figure.colour = colour_in(workbench_, view, figure.colour);
+        paintings.push_back({view.picture, std::move(figures)});
+      }
+    }
+    picture::paint(workbench_.backend(), paintings);
+  }
+
+ private:
+  /// Replaces each view by a copy in colour. A grey profile says nothing about colours, so grey turns sRGB.
+  void make_canvases(const std::vector<batch::View*>& views) const {
+    std::vector<picture::Rendering> renderings;
+    for (const batch::View* view : views) {
+      const Pixels& pixels = view->picture.pixels;
+      renderings.push_back({picture::Layer::exact(view->picture), pixels.size,
+                            picture::format_with(pixels.format, box_colour),
+                            pixels.format.colour_channels() == 1});
+    }
+    const std::vector<Picture> canvases = picture::render(workbench_.backend(), renderings);
+    for (std::size_t i = 0; i < views.size(); ++i) {
+      batch::View& view = *views[i] = views[i]->derive(canvases[i]);
+      view.class_numbers = false;
+      if (view.content == batch::Content::mask) view.content = batch::Content::cutout;
+      if (renderings[i].to_srgb) view.hints.keep_profile = false;
+    }
+  }
+
+  batch::Workbench& workbench_;
+  FaceTools& tools_;
+};
+
+batch::StepPlan plan(const batch::Arguments& arguments) {
+  const face::Options options = read_face_options(arguments);
+  batch::StepPlan plan{.makes = batch::StepPlan::Makes::per_view,
+                       .uses_faces = true,
+                       .models = face_models(options),
+                       .start = starter<Overlay>(options)};
+  if (arguments.given("--sheet")) {
+    plan.makes = batch::StepPlan::Makes::cells;
+    plan.sheet = arguments.size("--grid");
+    plan.start = starter<SheetCells>(SheetCells::Settings{options, arguments.integer("--cell", 32, 2048)});
+  } else if (arguments.given("--grid") || arguments.given("--cell")) {
+    throw UsageError("--grid and --cell need --sheet");
+  }
+  return plan;
+}
+
+}  // namespace
+
+batch::StepType draw_step() {
+  return {
+      .usage =
+          {.name = "draw",
+           .summary = "Draw faces' boxes and points, or a contact sheet",
+           .description =
+               "Draws what the record holds of each face: its box and id, and its landmarks or key points.\n"
+               "A contact sheet has a captioned cell for each picture that the chain has made, or, if it has "
+               "made none, for each face.",
+           .options = {{"--sheet", "", "Make contact sheets across all inputs"},
+                       {"--grid", "WxH|N", "Columns and rows on a sheet", "8x8"},
+                       {"--cell", "PX", "The width of a sheet's cells", "192"}},
+           .examples = {{"See the landmarks", "facemill landmarks samples/ + draw -o drawn/"},
+                        {"Review a data set's crops",
+                         "facemill align samples/ + draw --sheet -o sheet.jpg"}}},
+      .plan = plan};
+}
+
+}  // namespace facemill::steps

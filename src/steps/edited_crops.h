@@ -1,0 +1,29 @@
+// Finding the files that another program has made of align's crops.
+#pragma once
+
+#include <optional>
+#include <string>
+#include <vector>
+
+#include "batch/path_template.h"
+#include "batch/record.h"
+
+namespace facemill::steps {
+
+class EditedCrops {
+ public:
+  /// Where align wrote them.
+  EditedCrops() = default;
+  /// In a folder, or by a template. Throws UsageError.
+  explicit EditedCrops(const std::string& from);
+
+  /// Where a face's crop may be, the likeliest first: the other program may have changed the format.
+  std::vector<std::string> candidates(const batch::Record& record, const batch::FaceRecord& face) const;
+  /// The first candidate that exists.
+  std::optional<std::string> find(const batch::Record& record, const batch::FaceRecord& face) const;
+
+ private:
+  std::optional<batch::PathTemplate> from_;
+};
+
+}  // namespace facemill::steps

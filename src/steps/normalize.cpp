@@ -1,0 +1,116 @@
+#include "ops/warp.h"
+#include "steps/registry.h"
+#include "steps/views.h"
+
+namespace facemill::steps {
+namespace {
+
+using Order = ops::Normalisation::Order;
+
+struct Settings {
+  std::optional<Size> size;
+  Fit fit;
+  ops::Filter filter;
+  PixelFormat format;
+  ops::Normalisation normalisation;
+};
+
+class Normalize : public batch::Step {
+ public:
+  Normalize(batch::Workbench& workbench, const Settings& settings)
+      : workbench_(workbench), settings_(settings) {}
+
+  void run(batch::Items items) override {
+    const std::vector<batch::View*> views = views_of(items);
+    std::vector<batch::View> tensors;
+    std::vector<ops::Warp> jobs;
+    for (const batch::View* view : views) {
+      const Size own = view->picture.pixels.size;
+      const auto [size, map] = fit(own, settings_.size.value_or(own), settings_.fit);
+      check_size(workbench_, size);
+      tensors.push_back(tensor_view(*view, size, map));
+      jobs.push_back({.target = tensors.back().picture.pixels,
+                      .source = view->picture.pixels,
+                      .to_source = map.inverse(),
+                      .filter = size == own ? ops::Filter::nearest : filter_for(*view, settings_.filter),
+                      .border = ops::Border::skip,
+                      .to_srgb = view->picture.to_srgb,
+                      .normalise = true,
+                      .normalisation = settings_.normalisation});
+    }
+    workbench_.backend().run(jobs);
+    for (std::size_t i = 0; i < views.size(); ++i) *views[i] = std::move(tensors[i]);
+  }
+
+ private:
+  batch::View tensor_view(const batch::View& view, Size size, const Affine& map) const {
+    batch::View tensor = view.derive(workbench_.backend().allocate(size, settings_.format), map);
+    const int channels = settings_.format.channels;
+    tensor.content = batch::Content::tensor;
+    tensor.shape = settings_.normalisation.planar ? Shape{channels, size.height, size.width}
+                                                  : Shape{size.height, size.width, channels};
+    return tensor;
+  }
+
+  batch::Workbench& workbench_;
+  Settings settings_;
+};
+
+std::vector<float> per_channel(const batch::Arguments& arguments, std::string_view name,
+                               std::size_t channels) {
+  std::vector<float> values = arguments.numbers(name);
+  if (values.size() != 1 && values.size() != channels) {
+    arguments.refuse(name, channels == 1 ? "one number" : "one number, or three between commas");
+  }
+  values.resize(channels, float{values.front()});
+  return values;
+}
+
+batch::StepPlan plan(const batch::Arguments& arguments) {
+  const auto order = arguments.choice<Order>("--channels");
+  const int channels = order == Order::grey ? 1 : 3;
+  Settings settings{.fit = arguments.choice<Fit>("--fit"),
+                    .filter = arguments.choice<ops::Filter>("--filter"),
+                    .format = {channels, arguments.text("--dtype") == "f16" ? DataType::f16 : DataType::f32},
+                    .normalisation = {.order = order, .planar = arguments.text("--layout") == "nchw"}};
+  if (arguments.given("--size")) settings.size = arguments.size("--size");
+  const std::vector<float> mean = per_channel(arguments, "--mean", channels);
+  const std::vector<float> deviation = per_channel(arguments, "--std", channels);
+  for (int c = 0; c < channels; ++c) {
+    if (!(deviation[c] > 0)) arguments.refuse("--std", "numbers above 0");
+    settings.normalisation.scale[c] = 1 / deviation[c];
+    settings.normalisation.offset[c] = -mean[c] / deviation[c];
+  }
+  return {.makes = batch::StepPlan::Makes::per_view,
+          .content = batch::Content::tensor,
+          .start = starter<Normalize>(settings)};
+}
+
+}  // namespace
+
+batch::StepType normalize_step() {
+  return {
+      .usage =
+          {.name = "normalize",
+           .summary = "Write float tensors as .npy",
+           .description =
+               "Each number is (v / 255 - mean) / std, where v is sRGB on white; 16-bit pictures keep "
+               "their precision.\n"
+               "-o FILE.npy stacks all tensors in record order, and a folder gets a file for each.",
+           .options = {{"--size", "WxH|N", "Resize first; otherwise each picture keeps its size"},
+                       {"--fit", "contain|cover|pad|stretch", "As in resize", "stretch"},
+                       filter_option,
+                       {"--mean", "M|M,M,M", "For all channels, or for each in the tensor's order", "0"},
+                       {"--std", "S|S,S,S", "Likewise", "1"},
+                       {"--layout", "nchw|nhwc", "The order of the axes", "nchw"},
+                       {"--dtype", "f32|f16", "The type of the numbers", "f32"},
+                       {"--channels", "rgb|bgr|gray", "The channels, in order", "rgb"}},
+           .examples = {{"Aligned faces from -1 to 1, in one array",
+                         "facemill align samples/ --size 256 + normalize --mean 0.5 --std 0.5 -o faces.npy"},
+                        {"Whole photos for an ImageNet network",
+                         "facemill normalize samples/ --size 224 --fit cover --mean 0.485,0.456,0.406 "
+                         "--std 0.229,0.224,0.225 -o photos.npy"}}},
+      .plan = plan};
+}
+
+}  // namespace facemill::steps

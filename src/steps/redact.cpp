@@ -1,0 +1,318 @@
+#include <fmt/core.h>
+
+#include <algorithm>
+
+#include "face/framing.h"
+#include "picture/blend.h"
+#include "picture/paint.h"
+#include "picture/smooth.h"
+#include "steps/faces.h"
+#include "steps/registry.h"
+#include "steps/views.h"
+
+namespace facemill::steps {
+namespace {
+
+using picture::Layer;
+
+enum class Style : std::uint8_t { blur, mosaic, solid };
+enum class Region : std::uint8_t { face, head, eyes };
+
+// As shares of the longer side of a face's box, so that a large face is hidden as well as a small one.
+constexpr float blur_sigma = 0.2F;
+constexpr float mosaic_cell = 0.2F;
+constexpr float face_margin = 0.12F;
+/// A box that comes this near the frame may be that of a face which the frame cuts.
+constexpr float near_frame = 0.2F;
+
+/// Covers are shapes in this square, which an affine map lays on the picture.
+constexpr Box unit_square{0, 0, 1, 1};
+/// A blurred cover fades out over this much beyond the square. Its round corners still hold the face's box.
+constexpr float feather = 0.1F;
+constexpr float corner_radius = 0.25F;
+constexpr Size soft_mask_size{96, 96};
+
+struct Settings {
+  face::Options faces;
+  Style style;
+  Region region;
+  picture::Colour colour;
+  bool trust_faces = false;
+  bool keep_date = false;
+  bool keep_copyright = false;
+};
+
+float longer_side(const Box& box) { return std::max(box.width, box.height); }
+
+/// Takes the unit square onto a box.
+Affine spanning(const Box& box) { return {box.width, 0, box.x, 0, box.height, box.y}; }
+
+/// The box with a margin, and taken well past any edge of the frame that it comes near.
+Affine face_cover(const Box& box, Size photo) {
+  const float side = longer_side(box);
+  const Box near = picture::grown(box, near_frame * side);
+  const Box far = picture::grown(near, 2 * face_margin * side);
+  Box cover = picture::grown(box, std::max(1.5F, face_margin * side));
+  const float left = near.x < 0 ? far.x : cover.x;
+  const float top = near.y < 0 ? far.y : cover.y;
+  const Box& right = near.x + near.width > static_cast<float>(photo.width) ? far : cover;
+  const Box& bottom = near.y + near.height > static_cast<float>(photo.height) ? far : cover;
+  return spanning({left, top, right.x + right.width - left, bottom.y + bottom.height - top});
+}
+
+/// Hair, ears and chin, turned with the face.
+Affine head_cover(const face::Face& face) {
+  const float side = longer_side(face.box);
+  return Affine::translation(face.box.centre()) * Affine::rotation(face::eye_angle(face)) *
+         spanning({-0.85F * side, -1.1F * side, 1.7F * side, 1.85F * side});
+}
+
+Affine eye_cover(const face::Face& face, const face::FivePoints& points) {
+  const float side = longer_side(face.box);
+  const float width = length(points[1] - points[0]) + 0.5F * side;
+  return Affine::translation((points[0] + points[1]) * 0.5F) * Affine::rotation(face::eye_angle(face)) *
+         spanning({-width / 2, -0.16F * side, width, 0.3F * side});
+}
+
+/// From the unit square to the photo. Where the eyes are unknown, the whole face is covered.
+Affine cover_of(const face::Face& face, Region region, Size photo) {
+  if (region == Region::head) return head_cover(face);
+  const std::optional<face::FivePoints> points = face::five_points(face);
+  return region == Region::eyes && points ? eye_cover(face, *points) : face_cover(face.box, photo);
+}
+
+/// One face in one view.
+struct Patch {
+  const batch::View* original;
+  const batch::View* result;
+  Affine cover;     ///< From the unit square to the view's picture.
+  float face_side;  ///< In the view's pixels.
+
+  Box bounds() const {
+    return picture::bounds_of(picture::corners_of(picture::grown(unit_square, feather), cover));
+  }
+
+  /// A picture of this size, spread over `box` of the unit square, as the view's pixels see it.
+  Affine to_spread(Size size, const Box& box) const { return (cover * picture::onto(size, box)).inverse(); }
+};
+
+class Redact : public batch::Step {
+ public:
+  Redact(batch::Workbench& workbench, Settings settings)
+      : workbench_(workbench),
+        backend_(workbench.backend()),
+        settings_(std::move(settings)),
+        tools_(FaceTools::of(workbench, settings_.faces)) {}
+
+  void run(batch::Items items) override {
+    const std::vector<batch::Item*> admitted = admit(items);
+    find_faces(admitted);
+    const std::vector<batch::View*> views = views_of(admitted);
+    std::vector<batch::View> results = copies_of(views);
+    hide(patches_of(admitted, results));
+    for (std::size_t i = 0; i < views.size(); ++i) *views[i] = std::move(results[i]);
+  }
+
+ private:
+  std::vector<batch::Item*> admit(batch::Items items) const {
+    std::vector<batch::Item*> admitted;
+    for (batch::Item* item : items) {
+      batch::Record& record = item->record;
+      if (record.search == "normal" && !settings_.trust_faces) {
+        record.reject("normal_search", fmt::format("{}: a normal search may have missed faces; detect with "
+                                                   "--search thorough, or give --trust-faces",
+                                                   record.where()));
+      } else {
+        admitted.push_back(item);
+      }
+    }
+    return admitted;
+  }
+
+  /// A nearly transparent face is one click from being visible, so the search sees colours without alpha.
+  void find_faces(batch::Items items) {
+    std::vector<Picture> veiled;
+    std::vector<picture::Blending> unveilings;
+    for (batch::Item* item : items) {
+      Picture& searched = item->views.front().picture;
+      veiled.push_back(searched);
+      if (!searched.pixels.format.has_alpha() || item->record.faces) continue;
+      const Picture opaque =
+          backend_.allocate(searched.pixels.size, {searched.pixels.format.colour_channels()});
+      backend_.zero(opaque.pixels.data, opaque.pixels.bytes());
+      unveilings.push_back({.target = opaque, .top = Layer::exact(searched), .opacity = ops::Opacity::kept});
+      searched.pixels = opaque.pixels;
+    }
+    picture::blend(backend_, unveilings);
+    tools_.ensure(items, Needs::box);
+    for (std::size_t i = 0; i < items.size(); ++i) items[i]->views.front().picture = veiled[i];
+  }
+
+  /// Rendering blackens what is wholly transparent, so that no face can hide there, found or not.
+  std::vector<batch::View> copies_of(const std::vector<batch::View*>& views) const {
+    std::vector<picture::Rendering> renderings;
+    for (const batch::View* view : views) {
+      const Pixels& pixels = view->picture.pixels;
+      renderings.push_back({Layer::exact(view->picture), pixels.size, pixels.format});
+    }
+    const std::vector<Picture> copies = picture::render(backend_, renderings);
+    std::vector<batch::View> results;
+    for (std::size_t i = 0; i < views.size(); ++i) {
+      batch::View& result = results.emplace_back(editable(backend_, *views[i], copies[i]));
+      result.hints.keep_date = settings_.keep_date;
+      result.hints.keep_copyright = settings_.keep_copyright;
+    }
+    return results;
+  }
+
+  /// Every face in every view, since one face's crop may show its neighbour. The smallest come first: on top,
+  /// the mild blur of a small box would bring back detail of a larger face under it.
+  std::vector<Patch> patches_of(batch::Items items, const std::vector<batch::View>& results) const {
+    std::vector<Patch> patches;
+    auto result = results.begin();
+    for (batch::Item* item : items) {
+      if (item->record.failed()) continue;
+      for (const batch::View& view : item->views) {
+        for (const face::Face& face : *item->record.faces) {
+          const Patch patch{&view, &*result,
+                            view.from_source * cover_of(face, settings_.region, item->source.pixels.size),
+                            longer_side(face.box) * view.from_source.scale()};
+          if (!picture::region_of(patch.bounds(), view.picture.pixels.size).empty()) patches.push_back(patch);
+        }
+        ++result;
+      }
+    }
+    std::stable_sort(patches.begin(), patches.end(),
+                     [](const Patch& a, const Patch& b) { return a.face_side < b.face_side; });
+    return patches;
+  }
+
+  void hide(const std::vector<Patch>& patches) const {
+    if (patches.empty()) return;
+    const bool soft = settings_.style == Style::blur;
+    const Picture shape = soft ? soft_mask() : hard_mask();
+    const std::vector<Layer> tops = soft                               ? blurs(patches)
+                                    : settings_.style == Style::mosaic ? mosaics(patches)
+                                                                       : solids(patches);
+    std::vector<picture::Blending> blendings;
+    for (std::size_t i = 0; i < patches.size(); ++i) {
+      const Patch& patch = patches[i];
+      const Affine to_shape =
+          patch.to_spread(shape.pixels.size, picture::grown(unit_square, soft ? feather : 0));
+      // A widened filter would eat into the shape of a small face.
+      const bool interpolate = soft && to_shape.scale() < 1;
+      blendings.push_back(
+          {.target = patch.result->picture,
+           .top = tops[i],
+           .mask = {shape, to_shape, interpolate ? ops::Filter::bilinear : ops::Filter::nearest,
+                    ops::Border::skip},
+           .opacity = ops::Opacity::kept,
+           .within = patch.bounds(),
+           .changed = patch.result->changed.value_or(Picture{})});
+    }
+    picture::blend(backend_, blendings);
+  }
+
+  Picture hard_mask() const {
+    const picture::Rendering white{Layer::solid(picture::white), {1, 1}, picture::mask_format};
+    return picture::render(backend_, {&white, 1}).front();
+  }
+
+  Picture soft_mask() const {
+    const Affine to_mask = picture::onto(soft_mask_size, picture::grown(unit_square, feather)).inverse();
+    const picture::Painting painting{
+        picture::empty_mask(backend_, soft_mask_size),
+        {{.points = picture::corners_of(picture::grown(unit_square, -corner_radius), to_mask),
+          .radius = (corner_radius + feather / 2) * to_mask.a,
+          .softness = feather * to_mask.a}}};
+    picture::paint(backend_, {&painting, 1});
+    return painting.canvas;
+  }
+
+  std::vector<Layer> blurs(const std::vector<Patch>& patches) const {
+    std::vector<picture::Blurring> blurrings;
+    for (const Patch& patch : patches) {
+      blurrings.push_back(
+          {patch.original->picture, std::max(2.F, blur_sigma * patch.face_side), patch.bounds()});
+    }
+    return picture::blur(backend_, blurrings);
+  }
+
+  std::vector<Layer> mosaics(const std::vector<Patch>& patches) const {
+    std::vector<picture::Rendering> renderings;
+    for (const Patch& patch : patches) {
+      const float cell = std::max(3.F, mosaic_cell * patch.face_side);
+      const auto count = [&](Point side) { return std::max(1, static_cast<int>(length(side) / cell)); };
+      const Size cells{count({patch.cover.a, patch.cover.d}), count({patch.cover.b, patch.cover.e})};
+      const Picture& original = patch.original->picture;
+      renderings.push_back(
+          {{original, patch.to_spread(cells, unit_square).inverse(), ops::Filter::box, ops::Border::mirror},
+           cells,
+           original.pixels.format});
+    }
+    std::vector<Layer> layers;
+    for (const Picture& cells : picture::render(backend_, renderings)) {
+      layers.push_back(
+          Layer::exact(cells).through(patches[layers.size()].to_spread(cells.pixels.size, unit_square)));
+    }
+    return layers;
+  }
+
+  std::vector<Layer> solids(const std::vector<Patch>& patches) const {
+    std::vector<Layer> layers;
+    for (const Patch& patch : patches)
+      layers.push_back(Layer::solid(colour_in(workbench_, *patch.original, settings_.colour)));
+    return layers;
+  }
+
+  batch::Workbench& workbench_;
+  Backend& backend_;
+  Settings settings_;
+  FaceTools& tools_;
+};
+
+batch::StepPlan plan(const batch::Arguments& arguments) {
+  Settings settings{read_face_options(arguments), arguments.choice<Style>("--style"),
+                    arguments.choice<Region>("--region"), read_colour(arguments, "--color"),
+                    arguments.given("--trust-faces")};
+  if (settings.colour[3] < 1) arguments.refuse("--color", "an opaque colour");
+  if (arguments.given("--keep-metadata")) {
+    for (const std::string& kind : arguments.list("--keep-metadata")) {
+      if (kind != "date" && kind != "copyright")
+        arguments.refuse("--keep-metadata", "date, copyright or date,copyright");
+      (kind == "date" ? settings.keep_date : settings.keep_copyright) = true;
+    }
+  }
+  return {.makes = batch::StepPlan::Makes::per_view,
+          .uses_faces = true,
+          .sanitises = true,
+          .models = face_models(settings.faces),
+          .start = starter<Redact>(settings)};
+}
+
+}  // namespace
+
+batch::StepType redact_step() {
+  return {
+      .usage =
+          {.name = "redact",
+           .summary = "Write anonymised copies",
+           .description =
+               "Searches thoroughly, and writes every photo, also those without a face. No metadata is kept "
+               "but the colour profile, density and orientation. From JPEG to JPEG, blocks away from faces "
+               "stay exactly as they were.\n"
+               "No detector finds every face: look at the results before you publish them.",
+           .options = {{"--style", "blur|mosaic|solid", "How faces are hidden", "blur"},
+                       {"--region", "face|head|eyes", "What is hidden", "face"},
+                       {"--color", "COLOUR", "For --style solid", "black"},
+                       {"--keep-metadata", "KIND,...", "Also keep date, copyright or both"},
+                       {"--trust-faces", "", "Accept records from a normal search"}},
+           .examples =
+               {{"Anonymise a folder", "facemill redact samples/ -o public/"},
+                {"Hide whole heads, and keep the dates",
+                 "facemill redact samples/ --style mosaic --region head --keep-metadata date -o heads/"}}},
+      .face_defaults = {{"--search", "thorough"}, {"--no-face", "copy"}},
+      .plan = plan};
+}
+
+}  // namespace facemill::steps
