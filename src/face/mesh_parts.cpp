@@ -32,15 +32,15 @@ struct Outline {
   float growth = 0;  ///< In distances between the eyes' outer corners.
 };
 
-/// Later ones lie on top. The mesh's eyes are the eyeballs alone, without the lids' rims.
+/// Later ones lie on top. The mesh draws brows and lips a little thin.
 constexpr std::array<Outline, 8> features{{{Part::nose, nose},
-                                           {Part::r_brow, right_brow},
-                                           {Part::l_brow, left_brow},
-                                           {Part::r_eye, right_eye, 0.01F},
-                                           {Part::l_eye, left_eye, 0.01F},
-                                           {Part::mouth, mouth},
-                                           {Part::u_lip, upper_lip},
-                                           {Part::l_lip, lower_lip}}};
+                                           {Part::r_brow, right_brow, 0.012F},
+                                           {Part::l_brow, left_brow, 0.012F},
+                                           {Part::r_eye, right_eye},
+                                           {Part::l_eye, left_eye},
+                                           {Part::l_lip, lower_lip, 0.007F},
+                                           {Part::u_lip, upper_lip, 0.009F},
+                                           {Part::mouth, mouth, -0.003F}}};
 
 /// The mesh ends halfway up the forehead, so its part above the eyes is stretched by this much.
 constexpr float forehead_stretch = 0.4F;

@@ -1,6 +1,7 @@
 steps_sources = files(
   'align.cpp',
   'composite.cpp',
+  'crop.cpp',
   'crops.cpp',
   'detect.cpp',
   'draw.cpp',
@@ -11,6 +12,7 @@ steps_sources = files(
   'redact.cpp',
   'registry.cpp',
   'resize.cpp',
+  'segment.cpp',
   'sheet.cpp',
   'views.cpp',
 )

@@ -10,6 +10,8 @@ std::vector<batch::StepType> all_steps() {
       resize_step(),
       normalize_step(),
       align_step(),
+      segment_step(),
+      crop_step(),
       redact_step(),
       composite_step(),
       draw_step(),

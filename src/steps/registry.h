@@ -12,6 +12,8 @@ batch::StepType landmarks_step();
 batch::StepType resize_step();
 batch::StepType normalize_step();
 batch::StepType align_step();
+batch::StepType segment_step();
+batch::StepType crop_step();
 batch::StepType redact_step();
 batch::StepType composite_step();
 batch::StepType draw_step();

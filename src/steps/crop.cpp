@@ -1,0 +1,195 @@
+#include <fmt/core.h>
+
+#include <charconv>
+
+#include "core/error.h"
+#include "face/head.h"
+#include "models/catalog.h"
+#include "steps/crops.h"
+#include "steps/faces.h"
+#include "steps/registry.h"
+#include "steps/views.h"
+
+namespace facemill::steps {
+namespace {
+
+constexpr float default_dpi = 300;
+constexpr float max_side = 65500;
+
+// What --faces one asks of a photo where no filter says otherwise.
+constexpr float strict_max_padded = 0.1F;
+constexpr float strict_min_head = 100;  // Pixels of the photo; but doubling is always allowed.
+
+struct Settings {
+  face::Options faces;
+  face::Filters filters;  ///< The chain's, with our stricter defaults.
+  Size size;
+  float head = 0;      ///< From crown to chin, in pixels.
+  float eye_line = 0;  ///< From the top edge, in pixels.
+  std::optional<float> dpi;
+  std::size_t max_bytes = 0;
+  ops::Filter filter;
+  picture::Padding padding;
+
+  std::optional<Affine> matrix(const face::Head& measured) const {
+    if (measured.chin <= 0) return {};
+    const float scale = head / measured.height();
+    return Affine::translation({picture::frame_of(size).centre().x, eye_line - 0.5F}) *
+           Affine::scaling(scale, scale) * Affine::rotation(-measured.angle) *
+           Affine::translation(measured.eyes * -1);
+  }
+};
+
+class Crop : public batch::Step {
+ public:
+  Crop(batch::Workbench& workbench, Settings settings)
+      : workbench_(workbench),
+        settings_(std::move(settings)),
+        tools_(FaceTools::of(workbench, settings_.faces)) {}
+
+  void run(batch::Items items) override {
+    check_size(workbench_, settings_.size);
+    tools_.ensure(items, Needs::contours);
+    std::vector<batch::Item*> sound;
+    std::vector<face::Scene> scenes;
+    for (batch::Item* item : items) {
+      if (item->record.failed()) continue;
+      sound.push_back(item);
+      // The source shows each head whole, whatever earlier steps have made of it.
+      scenes.push_back(scene_of(item->record, {item->source}));
+    }
+
+    face::Segmenter& person = tools_.segmenter(face::default_segmenter(face::What::person));
+    const std::vector<face::Head> heads = face::measure_heads(workbench_.backend(), person, scenes);
+    auto head = heads.begin();
+    for (batch::Item* item : sound) {
+      for (batch::FaceRecord& face : item->record.faces.value()) {
+        place_crop(*item, face, settings_.matrix(*head++), settings_.size, settings_.padding);
+      }
+      filter_crops(item->record, settings_.filters);
+    }
+
+    cut_crops(workbench_, items, settings_.filter, settings_.padding);
+    for (batch::View* view : views_of(items)) {
+      if (settings_.dpi) view->hints.dpi = settings_.dpi;
+      view->hints.max_bytes = settings_.max_bytes;
+    }
+  }
+
+ private:
+  batch::Workbench& workbench_;
+  Settings settings_;
+  FaceTools& tools_;
+};
+
+/// Takes a number off the front of `text`. NaN if there is none.
+float take_number(std::string_view& text) {
+  float value = std::numeric_limits<float>::quiet_NaN();
+  const auto parsed =
+      std::from_chars(text.data(), text.data() + text.size(), value, std::chars_format::fixed);
+  text.remove_prefix(parsed.ptr - text.data());
+  return value;
+}
+
+/// 0 unless it is a unit of length on paper.
+float inches_per(std::string_view unit) {
+  if (unit == "mm") return 1 / 25.4F;
+  if (unit == "cm") return 1 / 2.54F;
+  return unit == "in" ? 1 : 0;
+}
+
+void read_size(const batch::Arguments& arguments, Settings& settings) {
+  if (arguments.given("--dpi")) settings.dpi = arguments.number("--dpi", 1, 65535);
+  const std::string spelled = arguments.text("--size");
+  std::string_view text = spelled;
+  const float width = take_number(text);
+  float height = width;
+  if (text.starts_with('x')) {
+    text.remove_prefix(1);
+    height = take_number(text);
+  }
+  if (inches_per(text) == 0) {
+    settings.size = arguments.size("--size");
+    return;
+  }
+  settings.dpi = settings.dpi.value_or(default_dpi);
+  const auto pixels = [&](float length) {
+    const float side = std::round(length * inches_per(text) * settings.dpi.value());
+    if (std::isnan(side) || side < 1 || side > max_side)
+      arguments.refuse("--size", "a size such as 35x45mm, of 1 to 65,500 pixels a side");
+    return static_cast<int>(side);
+  };
+  settings.size = {pixels(width), pixels(height)};
+}
+
+/// In pixels, from a share of the crop's height or a length.
+float read_length(const batch::Arguments& arguments, std::string_view name, const Settings& settings) {
+  const std::string spelled = arguments.text(name);
+  std::string_view unit = spelled;
+  const float number = take_number(unit);
+  if (inches_per(unit) != 0 && !settings.dpi) {
+    throw UsageError(fmt::format("{} {} needs --dpi, or a --size such as 35x45mm", name, spelled));
+  }
+  const auto height = static_cast<float>(settings.size.height);
+  float pixels = number * inches_per(unit) * settings.dpi.value_or(0);
+  if (unit == "%") pixels = number / 100 * height;
+  if (unit == "px") pixels = number;
+  if (std::isnan(pixels) || pixels < height / 100 || pixels > height) {
+    arguments.refuse(name, "1% to 100% of the height, or as much in mm, in or px");
+  }
+  return pixels;
+}
+
+batch::StepPlan plan(const batch::Arguments& arguments) {
+  Settings settings{.faces = read_face_options(arguments),
+                    .max_bytes = arguments.given("--max-bytes") ? arguments.bytes("--max-bytes") : 0,
+                    .filter = arguments.choice<ops::Filter>("--filter"),
+                    .padding = read_padding(arguments)};
+  if (arguments.given("--max-bytes") && settings.max_bytes == 0)
+    arguments.refuse("--max-bytes", "a size above 0");
+  read_size(arguments, settings);
+  settings.head = read_length(arguments, "--head", settings);
+  settings.eye_line = read_length(arguments, "--eye-line", settings);
+
+  face::Filters& filters = settings.filters = settings.faces.filters;
+  if (filters.faces == face::Selection::one) {
+    filters.max_padded = filters.max_padded.value_or(strict_max_padded);
+    filters.max_upscale = filters.max_upscale.value_or(std::max(2.F, settings.head / strict_min_head));
+  }
+  return {.makes = batch::StepPlan::Makes::per_face,
+          .uses_faces = true,
+          .models = face_models(settings.faces) + " " + face::default_segmenter(face::What::person),
+          .start = starter<Crop>(settings)};
+}
+
+}  // namespace
+
+batch::StepType crop_step() {
+  return {
+      .usage =
+          {.name = "crop",
+           .summary = "Cut profile pictures and ID photos",
+           .description =
+               "Every crop has level eyes, the same eye line and the same height of head, measured from the "
+               "top "
+               "of the hair to the chin. It takes the largest face, and retouches nothing.\n"
+               "With --faces one it rejects a photo with no face or several, with over a tenth of the crop "
+               "outside the photo, or with a head of under 100 pixels that would be more than doubled. "
+               "--max-padded and --max-upscale change those limits.",
+           .options = {{"--size", "WxH|N|WxHmm", "In pixels, or on paper in mm, cm or in", "512"},
+                       {"--dpi", "N", "The density to write; 300 for a size on paper"},
+                       {"--head", "SHARE|LENGTH", "From crown to chin: of the height, or such as 32mm",
+                        "70%"},
+                       {"--eye-line", "SHARE|LENGTH", "From the top to the eyes, likewise", "42%"},
+                       {"--max-bytes", "SIZE", "Lower the quality until the file is no larger, such as 200k"},
+                       {"--pad", "blur|edge|mirror|COLOUR", "What shows beyond the photo", "edge"},
+                       filter_option},
+           .examples = {{"Profile pictures", "facemill crop samples/ --size 400 --head 60% -o profiles/"},
+                        {"A passport photo",
+                         "facemill crop samples/hopper.jpg --size 35x45mm --dpi 600 --head 34mm --faces one "
+                         "-o id.jpg"}}},
+      .face_defaults = {{"--faces", "largest"}},
+      .plan = plan};
+}
+
+}  // namespace facemill::steps
