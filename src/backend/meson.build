@@ -5,6 +5,7 @@ backend_lib = static_library(
   'host_memory.cpp',
   'job_loop.cpp',
   'layout.cpp',
+  'lower.cpp',
   'network.cpp',
   'picture_loops.cpp',
   'reference.cpp',

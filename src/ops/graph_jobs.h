@@ -3,9 +3,15 @@
 
 #include "ops/conv.h"
 #include "ops/convert.h"
+#include "ops/elementwise.h"
+#include "ops/reductions.h"
+#include "ops/regions.h"
+#include "ops/spatial.h"
 
 namespace facemill::ops {
 
-using GraphJobs = JobList<Conv, FinishConv, Convert>;
+using GraphJobs = JobList<Conv, FinishConv, Convert, ConvTranspose, Pool, Unpool, Interpolate, Unary, Binary,
+                          Select, StridedCopy, Pad, Gather, Reduce, Softmax, Standardize, MatrixProduct,
+                          RegionOfPoints, CropRegion, TransformPoints>;
 
 }  // namespace facemill::ops
