@@ -114,8 +114,8 @@ struct JobWriter : NodeView {
   void operator()(const Unary& op) const {
     add(ops::Unary{out, input(0), to.elements(), op.function, op.activation});
   }
-  void operator()(const Reshape& /*op*/) const { (*this)(Unary{}); }
-  void operator()(const Regroup& /*op*/) const { (*this)(Unary{}); }
+  void operator()(const Reshape& /*op*/) const { add(ops::Convert{out, input(0), to.elements()}); }
+  void operator()(const Regroup& /*op*/) const { add(ops::Convert{out, input(0), to.elements()}); }
   void operator()(const Binary& op) const {
     add(ops::Binary{out, input(0), input(1), broadcast_walk(to, from, shape(1)), op.function, op.activation});
   }
@@ -258,8 +258,8 @@ std::shared_ptr<const Tensor> evaluate(const NodeView& view, Index max_size) {
   // The ops that take time in proportion to their tensors, and their jobs.
   const bool cheap = node.is<Unary, Binary, Select, Reduce, Reshape, Regroup, Transpose, Concat, Slice,
                              Expand, Pad, Gather>();
-  using CheapJobs = ops::JobList<ops::Unary, ops::Binary, ops::Select, ops::Reduce, ops::StridedCopy,
-                                 ops::Pad, ops::Gather>;
+  using CheapJobs = ops::JobList<ops::Convert, ops::Unary, ops::Binary, ops::Select, ops::Reduce,
+                                 ops::StridedCopy, ops::Pad, ops::Gather>;
   if (!cheap || shape.elements() > max_size) return nullptr;
   std::vector<Operand> inputs;
   for (std::size_t slot = 0; slot < node.data_inputs(); ++slot) {
