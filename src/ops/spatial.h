@@ -171,7 +171,6 @@ struct Interpolate {
                                                     : 0;
   }
 
- private:
   FM_HOST_DEVICE float nearest(float position) const {
     if (sampling.kind == Sampling::Kind::floor) return std::floor(position);
     if (sampling.kind == Sampling::Kind::ceil) return std::ceil(position);
@@ -179,6 +178,7 @@ struct Interpolate {
                                                      : std::ceil(position - 0.5F);
   }
 
+ private:
   /// Keys' kernel.
   FM_HOST_DEVICE float cubic_weight(float tap, float position, int side) const {
     if (sampling.exclude_outside && !within(tap, side)) return 0;
