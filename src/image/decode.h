@@ -35,4 +35,8 @@ Info probe(ByteView file, Index max_pixels = default_max_pixels);
 /// `info.metadata.profile`. `info` is what `probe` said of `file`.
 Image decode(ByteView file, const Info& info);
 
+/// For class masks: the numbers that a PNG with a palette, or a grey one of under 8 bits, stores, as one
+/// upright u8 channel. Nothing for any other file.
+std::optional<Image> decode_indices(ByteView file, const Info& info);
+
 }  // namespace facemill::image
