@@ -22,6 +22,8 @@ net_lib = static_library(
   'tflite_custom_ops.cpp',
   'tflite_import.cpp',
   'tflite_ops.cpp',
+  # Otherwise number parsing, which we never reach, needs the compiled library.
+  cpp_args: '-DFLATBUFFERS_LOCALE_INDEPENDENT=0',
   dependencies: ops_dep,
 )
 net_dep = declare_dependency(link_with: net_lib, dependencies: ops_dep)

@@ -9,9 +9,10 @@
 #include "core/shape.h"
 
 template <>
-struct fmt::formatter<facemill::Shape> : fmt::formatter<std::string_view> {
-  auto format(const facemill::Shape& shape, fmt::format_context& context) const {
-    return fmt::formatter<std::string_view>::format(to_string(shape), context);
+struct fmt::formatter<facemill::Shape> {
+  static constexpr auto parse(fmt::format_parse_context& context) { return context.begin(); }
+  static auto format(const facemill::Shape& shape, fmt::format_context& context) {
+    return fmt::format_to(context.out(), "{}", to_string(shape));
   }
 };
 
