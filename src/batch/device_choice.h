@@ -10,6 +10,9 @@
 
 namespace facemill::batch {
 
+/// The cores that this process may run on, or fewer if its container has a smaller quota.
+int usable_cores();
+
 /// --device, --precision, --autotune, --threads and --max-gpu-memory.
 Options device_options();
 

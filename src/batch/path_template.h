@@ -26,11 +26,13 @@ class PathTemplate {
   static PathTemplate in_folder(std::string_view folder, bool per_face);
 
   bool has(Field field) const;
+  /// Whether it has a field other than {shard}, which is the same throughout a run.
+  bool varies() const;
   /// Values are never read as templates. An empty {dir} takes its slash with it, and {face} without a face
   /// takes a "_" or "-" before it.
   std::string fill(const Values& values) const;
   /// The folder that holds every path this can give, empty for the current one.
-  std::string fixed_folder() const;
+  std::string fixed_folder(int shard) const;
 
  private:
   struct Part {
@@ -49,5 +51,10 @@ std::string_view file_of(std::string_view path);
 std::string_view folder_of(std::string_view path);
 /// What follows the file name's last dot, unless that is its first character.
 std::string_view extension_of(std::string_view path);
+std::string_view without_extension(std::string_view path);
+/// In any case.
+bool has_extension(std::string_view path, std::string_view lower_case);
+/// An empty `folder` is the current one.
+std::string join(std::string_view folder, std::string_view name);
 
 }  // namespace facemill::batch
