@@ -33,11 +33,8 @@ struct Alignment {
   Size size;
   float scale = 1;   ///< Crop pixels per source pixel.
   float padded = 0;  ///< The share of the crop that lies outside the photo.
-<<<<<<< Updated upstream
   std::string pad;   ///< "blur" if FFHQ's padding was used, whose blur reaches into the photo.
-=======
   UnknownFields unknown;
->>>>>>> Stashed changes
 };
 
 /// A face in the coordinates of the upright source.
