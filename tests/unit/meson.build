@@ -18,7 +18,7 @@ test_support_dep = declare_dependency(
 
 # Each folder adds its name, with its sources and the dependencies that they need.
 unit_tests = {}
-foreach folder : ['core', 'ops', 'net', 'backend', 'cpu', 'cuda', 'image', 'face', 'tensor', 'train', 'batch']
+foreach folder : ['core', 'ops', 'net', 'backend', 'cpu', 'cuda', 'image', 'picture', 'face', 'tensor', 'train', 'batch']
   subdir(folder)
 endforeach
 

@@ -1,0 +1,22 @@
+// Small pictures for the tests of this folder.
+#pragma once
+
+#include <functional>
+
+#include "picture/layer.h"
+#include "support/backends.h"
+
+namespace facemill::test {
+
+/// `value(x, y, channel)` is in the format's own range.
+Image image_from(Size size, PixelFormat format, const std::function<float(int, int, int)>& value);
+Image fetch(Backend& backend, const Picture& picture);
+Image rendered(Backend& backend, const picture::Rendering& rendering);
+
+/// The largest difference, in the format's own range. Infinite for NaN, or for another size or format.
+float largest_difference(const Image& a, const Image& b);
+
+/// Checks that every back end makes what the reference does, within `levels` of 255, and returns that.
+Image on_every_backend(const std::function<Picture(Backend&)>& make, float levels = 1);
+
+}  // namespace facemill::test
