@@ -1,1 +1,55 @@
-cuda_dep = dependency('', required: false)
+nvcc = find_program('nvcc', '/usr/local/cuda/bin/nvcc', required: get_option('cuda'))
+if not nvcc.found()
+  message('No CUDA Toolkit: this build runs everything on the CPU.')
+  cuda_dep = dependency('', required: false)
+  subdir_done()
+endif
+
+fs = import('fs')
+toolkit = fs.parent(fs.parent(run_command('realpath', nvcc.full_path(), check: true).stdout().strip()))
+toolkit_libraries = fs.is_dir(toolkit / 'lib64') ? toolkit / 'lib64' : toolkit / 'lib'
+# Naming /usr/include with -isystem would break the C++ library's #include_next.
+toolkit_args = toolkit == '/usr' ? [] : ['-isystem', toolkit / 'include']
+cuda_deps = [
+  core_dep,
+  declare_dependency(compile_args: toolkit_args),
+  cpp.find_library('cudart_static', dirs: toolkit == '/usr' ? [] : toolkit_libraries),
+  cpp.find_library('dl', required: false),
+  cpp.find_library('rt', required: false),
+]
+
+cuda_sources = files(
+  'absent.cpp',
+  'buffer.cpp',
+  'check.cpp',
+  'context.cpp',
+  'device.cpp',
+  'library.cpp',
+  'mirrored_buffer.cpp',
+  'pool.cpp',
+  'staging.cpp',
+  'stream.cpp',
+  'transfer.cpp',
+  'tuning_cache.cpp',
+)
+cuda_args = []
+
+# These libraries are opened at run time, so only their headers are needed here.
+nvjpeg_root = get_option('nvjpeg_root') == '' ? '' : meson.project_source_root() / get_option('nvjpeg_root')
+nvjpeg_args = nvjpeg_root == '' ? [] : ['-isystem', nvjpeg_root / 'include']
+foreach name, library : {
+  'cublas': {'header': 'cublas_v2.h', 'required': false},
+  'cudnn': {'header': 'cudnn.h', 'required': get_option('cudnn')},
+  'nvjpeg': {'header': 'nvjpeg.h', 'required': get_option('nvjpeg')},
+}
+  found = cpp.has_header(library['header'], args: toolkit_args + nvjpeg_args, required: library['required'])
+  if found
+    folder = name == 'nvjpeg' and nvjpeg_root != '' ? nvjpeg_root / 'lib' : toolkit_libraries
+    cuda_sources += files(name + '.cpp')
+    cuda_args += '-DFACEMILL_@0@_FOLDER="@1@"'.format(name.to_upper(), folder)
+  endif
+  summary(name, found, bool_yn: true, section: 'CUDA')
+endforeach
+
+cuda_lib = static_library('cuda_core', cuda_sources, cpp_args: cuda_args + nvjpeg_args, dependencies: cuda_deps)
+cuda_dep = declare_dependency(link_with: cuda_lib, dependencies: cuda_deps)

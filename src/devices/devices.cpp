@@ -3,16 +3,16 @@
 #include "core/error.h"
 
 #ifdef FACEMILL_WITH_CUDA
-#include "cuda/open.h"
+#include "gpu/open.h"
 #endif
 
 namespace facemill::devices {
 
 #ifdef FACEMILL_WITH_CUDA
 
-cuda::Inventory list_gpus() { return cuda::inventory(); }
+cuda::Inventory list_gpus() { return gpu::inventory(); }
 
-std::unique_ptr<Backend> open_gpu(const cuda::Options& options) { return cuda::open_backend(options); }
+std::unique_ptr<Backend> open_gpu(const cuda::Options& options) { return gpu::open_backend(options); }
 
 #else
 

@@ -1,4 +1,4 @@
-devices_deps = [backend_dep, cpu_dep, cuda_dep]
+devices_deps = [backend_dep, cpu_dep, cuda_dep.found() ? gpu_dep : []]
 
 devices_lib = static_library(
   'devices',

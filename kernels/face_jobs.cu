@@ -1,0 +1,8 @@
+#include "kernels/jobs.cuh"
+#include "ops/face_jobs.h"
+
+namespace facemill::kernels {
+
+std::vector<JobLauncher> face_job_launchers() { return launchers_for(ops::FaceJobs{}); }
+
+}  // namespace facemill::kernels

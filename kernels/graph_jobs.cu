@@ -1,0 +1,8 @@
+#include "kernels/jobs.cuh"
+#include "ops/graph_jobs.h"
+
+namespace facemill::kernels {
+
+std::vector<JobLauncher> graph_job_launchers() { return launchers_for(ops::GraphJobs{}); }
+
+}  // namespace facemill::kernels

@@ -1,0 +1,21 @@
+// Launchers that run each job of ops/*_jobs.h as it stands, a thread a call.
+#pragma once
+
+#include <typeindex>
+#include <vector>
+
+#include "cuda/staging.h"
+
+namespace facemill::kernels {
+
+struct JobLauncher {
+  std::type_index type;
+  void (*launch)(cuda::Staging& staging, const void* jobs, std::size_t count);
+};
+
+std::vector<JobLauncher> graph_job_launchers();
+std::vector<JobLauncher> picture_job_launchers();
+std::vector<JobLauncher> face_job_launchers();
+std::vector<JobLauncher> training_job_launchers();
+
+}  // namespace facemill::kernels

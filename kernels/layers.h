@@ -1,0 +1,99 @@
+// Convolutions and pools on fp16 NHWC images of mixed sizes, fused so that what lies between two layers never
+// reaches device memory. No pixel's result depends on the other images of a launch.
+//
+// Channels are handled in slabs of 16, the depth of one tensor-core multiplication; a thread holds a quad,
+// four neighbouring channels, of a slab. Tensors are dense; only weights are padded, with zeros.
+#pragma once
+
+#include <array>
+#include <span>
+
+#include "kernels/ragged.h"
+#include "ops/window.h"
+
+namespace facemill::kernels {
+
+using Half = std::uint16_t;
+
+inline constexpr int quad_channels = 4;
+inline constexpr int slab_channels = 16;
+/// Output channels are padded to a multiple of this: the most that one block computes.
+inline constexpr int block_channels = 64;
+
+/// Images of one size. Each tensor starts on 16 bytes and has fewer than 2^31 pixels.
+struct ImageRun {
+  cuda::DevicePtr<Half> out;
+  cuda::DevicePtr<const Half> in;
+  cuda::DevicePtr<const Half> residual;
+  int images = 0;
+  int in_channels = 0;
+  int residual_channels = 0;
+  Size in_size;
+  Size out_size;
+  int pad_x = 0;
+  int pad_y = 0;
+  Divisor by_out_width;
+  Divisor by_out_height;
+
+  FM_HOST_DEVICE int out_pixels() const { return images * out_size.width * out_size.height; }
+};
+
+/// What follows a layer's sum: leaky_relu(sum + bias + residual).
+struct Finish {
+  cuda::DevicePtr<const float> bias;
+  cuda::DevicePtr<const float> slopes;  ///< Below zero, by channel: 1 for no activation, 0 for ReLU.
+  int channels = 0;
+};
+
+/// One lane's share of the weights between a slab of outputs and a slab of the sum's terms. Lane 4 g + t has
+/// terms 4 t to 4 t + 3, for output 4 (g / 2) + g % 2 and then for the output two further on. That order puts
+/// a quad of neighbouring channels in each lane, both going in and coming out.
+struct alignas(16) Fragment {
+  std::array<std::array<Half, quad_channels>, 2> weights;
+};
+
+/// Where a quad of the sum's terms lies, from the window's first pixel.
+struct alignas(8) QuadSource {
+  std::int16_t dx;
+  std::int16_t dy;
+  int channel;  ///< At or beyond the input's channels for padding.
+};
+
+struct DenseLayer {
+  cuda::DevicePtr<const Fragment> weights;    ///< By output slab, then term slab, then lane.
+  cuda::DevicePtr<const QuadSource> sources;  ///< Null for a plain 1x1 layer over whole quads.
+  int term_slabs = 0;
+  int in_channels = 0;
+  int stride_x = 1;
+  int stride_y = 1;
+  Finish finish;
+};
+
+/// Needs whole quads of channels, except after a pointwise layer. The runs give the padding.
+struct DepthwiseLayer {
+  cuda::DevicePtr<const Half> weights;  ///< By tap, then padded channel.
+  int padded_channels = 0;
+  ops::Slide x;
+  ops::Slide y;
+  Finish finish;
+};
+
+struct MaxPoolLayer {
+  ops::Slide x;
+  ops::Slide y;
+};
+
+void launch_dense(cuda::Staging& staging, std::span<const ImageRun> runs, const DenseLayer& layer);
+void launch_depthwise(cuda::Staging& staging, std::span<const ImageRun> runs, const DepthwiseLayer& layer);
+void launch_max_pool(cuda::Staging& staging, std::span<const ImageRun> runs, const MaxPoolLayer& layer);
+
+/// A 3x3 depthwise layer without a residual, then a plain 1x1 layer.
+void launch_depthwise_pointwise(cuda::Staging& staging, std::span<const ImageRun> runs, const DepthwiseLayer& first,
+                                const DenseLayer& second);
+
+/// A plain 1x1 layer of at most `block_channels` inputs, then a 3x3 depthwise layer that keeps the size, both
+/// without residuals; then, if `pool`, a 2x2 maximum of stride 2.
+void launch_pointwise_depthwise(cuda::Staging& staging, std::span<const ImageRun> runs, const DenseLayer& first,
+                                const DepthwiseLayer& second, bool pool);
+
+}  // namespace facemill::kernels

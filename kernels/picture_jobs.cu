@@ -1,0 +1,8 @@
+#include "kernels/jobs.cuh"
+#include "ops/picture_jobs.h"
+
+namespace facemill::kernels {
+
+std::vector<JobLauncher> picture_job_launchers() { return launchers_for(ops::PictureJobs{}); }
+
+}  // namespace facemill::kernels

@@ -1,0 +1,156 @@
+// What the layer kernels share: loading, multiplying, finishing and storing quads of channels.
+#pragma once
+
+#include <cuda_fp16.h>
+
+#include <type_traits>
+
+#include "kernels/layers.h"
+
+namespace facemill::kernels {
+
+inline constexpr int warp_lanes = 32;
+/// The pixels of one multiplication. Lane 4 g + t holds quad t of pixels g and g + 8.
+inline constexpr int tile_pixels = 16;
+
+/// Four halves, packed.
+using Quad = uint2;
+
+__device__ inline __half2 as_halves(unsigned bits) { return *reinterpret_cast<const __half2*>(&bits); }
+__device__ inline unsigned as_bits(__half2 halves) { return *reinterpret_cast<const unsigned*>(&halves); }
+
+__device__ inline float4 widen(Quad quad) {
+  const float2 low = __half22float2(as_halves(quad.x));
+  const float2 high = __half22float2(as_halves(quad.y));
+  return {low.x, low.y, high.x, high.y};
+}
+
+__device__ inline Quad narrow(float4 values) {
+  return {as_bits(__floats2half2_rn(values.x, values.y)), as_bits(__floats2half2_rn(values.z, values.w))};
+}
+
+/// Reads `Vector` at `data + offset` through the read-only cache.
+template <class Vector, class T>
+__device__ Vector load_vector(cuda::DevicePtr<const T> data, Index offset) {
+  return __ldg(reinterpret_cast<const Vector*>(data.get() + offset));
+}
+
+/// For tensors of whole quads. Zero unless `wanted`.
+__device__ inline Quad load_whole_quad(cuda::DevicePtr<const Half> data, int pixel, int channels, int channel,
+                                       bool wanted) {
+  return wanted ? load_vector<Quad>(data, Index{pixel} * channels + channel) : Quad{};
+}
+
+/// For any number of channels; those that the tensor lacks are zero.
+__device__ inline Quad load_quad(cuda::DevicePtr<const Half> data, int pixel, int channels, int channel, bool wanted) {
+  if (channels % quad_channels == 0) return load_whole_quad(data, pixel, channels, channel, wanted && channel < channels);
+  const Half* const first = data.get() + Index{pixel} * channels + channel;
+  const auto at = [&](int i) -> unsigned { return wanted && channel + i < channels ? __ldg(first + i) : 0; };
+  return {at(0) | at(1) << 16U, at(2) | at(3) << 16U};
+}
+
+/// Leaves out the channels that the tensor lacks.
+__device__ inline void store_quad(cuda::DevicePtr<Half> data, int pixel, int channels, int channel, Quad quad) {
+  if (channel >= channels) return;
+  Half* const first = data.get() + Index{pixel} * channels + channel;
+  if (channels % quad_channels == 0) {
+    *reinterpret_cast<Quad*>(first) = quad;
+    return;
+  }
+  first[0] = static_cast<Half>(quad.x);
+  if (channel + 1 < channels) first[1] = static_cast<Half>(quad.x >> 16U);
+  if (channel + 2 < channels) first[2] = static_cast<Half>(quad.y);
+  if (channel + 3 < channels) first[3] = static_cast<Half>(quad.y >> 16U);
+}
+
+/// One m16n8k16 multiplication, into two outputs of each of the lane's two pixels.
+__device__ inline void multiply_half(float& upper0, float& upper1, float& lower0, float& lower1, Quad upper, Quad lower,
+                                     unsigned weights0, unsigned weights1) {
+#if __CUDA_ARCH__ >= 800
+  asm("mma.sync.aligned.m16n8k16.row.col.f32.f16.f16.f32 {%0,%1,%2,%3}, {%4,%5,%6,%7}, {%8,%9}, {%0,%1,%2,%3};"
+      : "+f"(upper0), "+f"(upper1), "+f"(lower0), "+f"(lower1)
+      : "r"(upper.x), "r"(lower.x), "r"(upper.y), "r"(lower.y), "r"(weights0), "r"(weights1));
+#else
+  asm("mma.sync.aligned.m16n8k8.row.col.f32.f16.f16.f32 {%0,%1,%2,%3}, {%4,%5}, {%8}, {%0,%1,%2,%3};"
+      "mma.sync.aligned.m16n8k8.row.col.f32.f16.f16.f32 {%0,%1,%2,%3}, {%6,%7}, {%9}, {%0,%1,%2,%3};"
+      : "+&f"(upper0), "+&f"(upper1), "+&f"(lower0), "+&f"(lower1)
+      : "r"(upper.x), "r"(lower.x), "r"(upper.y), "r"(lower.y), "r"(weights0), "r"(weights1));
+#endif
+}
+
+/// Adds a slab of terms, times its weights, to a slab of outputs. The whole warp must call it.
+__device__ inline void multiply(float4& upper_sum, float4& lower_sum, Quad upper, Quad lower, uint4 fragment) {
+  multiply_half(upper_sum.x, upper_sum.y, lower_sum.x, lower_sum.y, upper, lower, fragment.x, fragment.y);
+  multiply_half(upper_sum.z, upper_sum.w, lower_sum.z, lower_sum.w, upper, lower, fragment.z, fragment.w);
+}
+
+__device__ inline uint4 load_fragment(const DenseLayer& layer, int out_slab, int term_slab) {
+  return load_vector<uint4>(layer.weights, (out_slab * layer.term_slabs + term_slab) * warp_lanes + threadIdx.x % warp_lanes);
+}
+
+__device__ inline float4 activate(float4 slopes, float4 x) {
+  const auto bend = [](float value, float slope) { return value < 0 ? value * slope : value; };
+  return {bend(x.x, slopes.x), bend(x.y, slopes.y), bend(x.z, slopes.z), bend(x.w, slopes.w)};
+}
+
+/// Takes a sum that includes the bias through the residual and the activation, and stores it.
+__device__ inline void finish_quad(const ImageRun& run, const Finish& finish, int pixel, int channel, float4 sum) {
+  if (run.residual) {
+    const float4 more = widen(load_quad(run.residual, pixel, run.residual_channels, channel, true));
+    sum = {sum.x + more.x, sum.y + more.y, sum.z + more.z, sum.w + more.w};
+  }
+  sum = activate(load_vector<float4>(finish.slopes, channel), sum);
+  store_quad(run.out, pixel, finish.channels, channel, narrow(sum));
+}
+
+/// The input window of one output pixel.
+class InputWindow {
+ public:
+  InputWindow() = default;
+  __device__ InputWindow(const ImageRun& run, int out_pixel, int stride_x, int stride_y) {
+    const int row = run.by_out_width.divide(out_pixel);
+    const int image = run.by_out_height.divide(row);
+    x_ = (out_pixel - row * run.out_size.width) * stride_x - run.pad_x;
+    y_ = (row - image * run.out_size.height) * stride_y - run.pad_y;
+    first_pixel_ = (image * run.in_size.height + y_) * run.in_size.width + x_;
+  }
+
+  __device__ bool inside(const ImageRun& run, int dx, int dy) const {
+    return static_cast<unsigned>(x_ + dx) < static_cast<unsigned>(run.in_size.width) &&
+           static_cast<unsigned>(y_ + dy) < static_cast<unsigned>(run.in_size.height);
+  }
+  __device__ int pixel(const ImageRun& run, int dx, int dy) const { return first_pixel_ + dy * run.in_size.width + dx; }
+
+ private:
+  int x_;
+  int y_;
+  int first_pixel_;
+};
+
+/// Adds one tap of a depthwise layer to a quad's sum.
+__device__ inline void add_tap(float4& sum, const ImageRun& run, const DepthwiseLayer& layer, const InputWindow& window,
+                               int tap_x, int tap_y, int channel) {
+  const int dx = tap_x * layer.x.dilation;
+  const int dy = tap_y * layer.y.dilation;
+  const int channels = layer.finish.channels;
+  const bool wanted = channel < channels && window.inside(run, dx, dy);
+  const float4 value = widen(load_whole_quad(run.in, window.pixel(run, dx, dy), channels, channel, wanted));
+  const float4 weight =
+      widen(load_vector<Quad>(layer.weights, (tap_y * layer.x.taps + tap_x) * layer.padded_channels + channel));
+  sum = {fmaf(value.x, weight.x, sum.x), fmaf(value.y, weight.y, sum.y), fmaf(value.z, weight.z, sum.z),
+         fmaf(value.w, weight.w, sum.w)};
+}
+
+/// Calls `with` on the compile-time count of slabs, 1, 2 or 4, that best covers `channels`.
+template <class With>
+void with_slabs(int channels, With with) {
+  if (channels <= slab_channels) {
+    with(std::integral_constant<int, 1>{});
+  } else if (channels <= 2 * slab_channels) {
+    with(std::integral_constant<int, 2>{});
+  } else {
+    with(std::integral_constant<int, block_channels / slab_channels>{});
+  }
+}
+
+}  // namespace facemill::kernels

@@ -1,0 +1,19 @@
+// Faster kernels for the warps that touch whole photos: upright ones of opaque 8-bit pixels.
+#pragma once
+
+#include <span>
+#include <vector>
+
+#include "cuda/staging.h"
+#include "ops/warp.h"
+
+namespace facemill::kernels {
+
+/// Each runs those of `warps` that it can, and returns the others.
+
+/// For warps that move by whole pixels: cropping, padding and normalising.
+std::vector<ops::Warp> launch_shifts(cuda::Staging& staging, std::span<const ops::Warp> warps);
+/// For warps that scale along the axes. Weights have 14 bits, which is within 0.05 levels of the reference.
+std::vector<ops::Warp> launch_resizes(cuda::Staging& staging, std::span<const ops::Warp> warps);
+
+}  // namespace facemill::kernels

@@ -1,0 +1,8 @@
+#include "kernels/jobs.cuh"
+#include "ops/training_jobs.h"
+
+namespace facemill::kernels {
+
+std::vector<JobLauncher> training_job_launchers() { return launchers_for(ops::TrainingJobs{}); }
+
+}  // namespace facemill::kernels

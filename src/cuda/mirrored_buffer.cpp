@@ -1,0 +1,125 @@
+#include "cuda/mirrored_buffer.h"
+
+#include <fmt/core.h>
+
+#include <algorithm>
+#include <array>
+#include <bit>
+#include <cstring>
+
+#include "core/error.h"
+#include "cuda/transfer.h"
+
+namespace facemill::cuda {
+namespace {
+
+static_assert(std::endian::native == std::endian::little);
+
+struct SavedHeader {
+  std::array<char, 4> magic{'F', 'M', 'M', 'B'};
+  std::uint32_t version = 1;
+  std::uint64_t count = 0;
+};
+
+}  // namespace
+
+MirroredBuffer::MirroredBuffer(std::size_t size, StreamRef stream)
+    : size_(size), stream_(stream), host_(allocate_pinned(size * sizeof(float))), device_(size * sizeof(float)) {
+  std::fill_n(host().begin(), size, 0.F);
+}
+
+std::span<const float> MirroredBuffer::read_on_host() {
+  if (!host_current_) {
+    copy_all(host(), device_.as<float>(), stream_);
+    stream_.wait();
+    host_current_ = true;
+  }
+  return host();
+}
+
+std::span<float> MirroredBuffer::edit_on_host() {
+  read_on_host();
+  return overwrite_on_host();
+}
+
+std::span<float> MirroredBuffer::overwrite_on_host() {
+  uploaded_.wait();
+  host_current_ = true;
+  device_current_ = false;
+  return host();
+}
+
+DeviceSpan<const float> MirroredBuffer::read_on_device() {
+  upload_async();
+  return device_.as<float>();
+}
+
+DeviceSpan<float> MirroredBuffer::edit_on_device() {
+  upload_async();
+  return overwrite_on_device();
+}
+
+DeviceSpan<float> MirroredBuffer::overwrite_on_device() {
+  host_current_ = false;
+  device_current_ = true;
+  return device_.as<float>();
+}
+
+void MirroredBuffer::upload_async() {
+  if (device_current_) return;
+  copy_all(device_.as<float>(), host(), stream_);
+  uploaded_.record(stream_);
+  device_current_ = true;
+}
+
+void MirroredBuffer::copy_range(std::size_t to, MirroredBuffer& source, std::size_t from, std::size_t count) {
+  const DeviceSpan<float> destination = device_.slice<float>(to, count);
+  const DeviceSpan<float> origin = source.device_.slice<float>(from, count);
+  if (count == 0) return;
+  if (!source.device_current_) {
+    std::memmove(edit_on_host().data() + to, source.host().data() + from, count * sizeof(float));
+    return;
+  }
+  const bool other_stream = source.stream_.get() != stream_.get();
+  if (other_stream) source.stream_.wait();
+  if (count != size_) upload_async();
+  overwrite_on_device();
+  if (&source == this && std::max(to, from) - std::min(to, from) < count) {
+    const SharedBuffer between = scratch(stream_, origin.size_bytes());
+    copy_all(between.slice<float>(0, count), origin, stream_);
+    copy_all(destination, between.slice<float>(0, count), stream_);
+  } else {
+    copy_all(destination, origin, stream_);
+  }
+  if (other_stream) stream_.wait();
+}
+
+Bytes MirroredBuffer::serialise() {
+  const SavedHeader header{.count = size_};
+  const std::span<const float> values = read_on_host();
+  Bytes bytes(sizeof header + values.size_bytes());
+  std::memcpy(bytes.data(), &header, sizeof header);
+  if (size_ != 0) std::memcpy(bytes.data() + sizeof header, values.data(), values.size_bytes());
+  return bytes;
+}
+
+MirroredBuffer MirroredBuffer::deserialise(ByteView bytes, StreamRef stream) {
+  const SavedHeader expected;
+  SavedHeader header;
+  if (bytes.size() < sizeof header) throw FatalError("a saved buffer is cut short");
+  std::memcpy(&header, bytes.data(), sizeof header);
+  if (header.magic != expected.magic) throw FatalError("these bytes are not a saved buffer");
+  if (header.version != expected.version) {
+    throw FatalError(fmt::format("a saved buffer has version {}; this facemill reads version {}", header.version,
+                                 expected.version));
+  }
+  const ByteView values = bytes.subspan(sizeof header);
+  if (values.size() % sizeof(float) != 0 || values.size() / sizeof(float) != header.count) {
+    throw FatalError(fmt::format("a saved buffer of {} floats holds {} bytes", header.count, values.size()));
+  }
+  MirroredBuffer buffer(header.count, stream);
+  if (!values.empty()) std::memcpy(buffer.overwrite_on_host().data(), values.data(), values.size());
+  return buffer;
+}
+
+}  // namespace facemill::cuda

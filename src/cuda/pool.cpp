@@ -1,0 +1,101 @@
+#include "cuda/pool.h"
+
+#include <fmt/core.h>
+
+#include <algorithm>
+#include <atomic>
+#include <bit>
+#include <limits>
+#include <map>
+#include <mutex>
+
+#include "core/error.h"
+#include "cuda/check.h"
+#include "cuda/device.h"
+
+namespace facemill::cuda {
+
+struct DevicePool::State {
+  struct Destroy {
+    void operator()(cudaMemPool_t handle) const { static_cast<void>(cudaMemPoolDestroy(handle)); }
+  };
+
+  int device = current_device();
+  std::shared_ptr<const Stream> stream;
+  std::unique_ptr<CUmemPoolHandle_st, Destroy> pool;
+  std::size_t limit = 0;
+  std::atomic<std::size_t> in_use = 0;
+  std::atomic<std::size_t> peak = 0;
+
+  void release(void* block, std::size_t bytes) noexcept {
+    in_use -= bytes;
+    // Only a lost device makes these fail, and its next use reports that.
+    if (cudaSetDevice(device) == cudaSuccess) static_cast<void>(cudaFreeAsync(block, stream->get()));
+  }
+};
+
+DevicePool::DevicePool(std::shared_ptr<const Stream> stream, std::size_t limit) : state_(std::make_shared<State>()) {
+  state_->stream = std::move(stream);
+  state_->limit = limit != 0 ? limit : std::numeric_limits<std::size_t>::max();
+  const cudaMemPoolProps properties{.allocType = cudaMemAllocationTypePinned,
+                                    .location = {.type = cudaMemLocationTypeDevice, .id = state_->device}};
+  cudaMemPool_t pool = nullptr;
+  check(cudaMemPoolCreate(&pool, &properties), "create a memory pool");
+  state_->pool.reset(pool);
+  // By default a pool hands its memory back to the driver at every synchronisation.
+  std::uint64_t keep = std::numeric_limits<std::uint64_t>::max();
+  check(cudaMemPoolSetAttribute(pool, cudaMemPoolAttrReleaseThreshold, &keep), "set up a memory pool");
+}
+
+SharedBuffer DevicePool::allocate(std::size_t bytes) {
+  if (bytes == 0) return {};
+  State& state = *state_;
+  if (bytes > state.limit - state.in_use) {
+    throw OutOfDeviceMemory(fmt::format("cannot allocate {} bytes on cuda:{}: {} of this worker's {} are in use; "
+                                        "raise --max-gpu-memory",
+                                        bytes, state.device, state.in_use.load(), state.limit));
+  }
+  void* block = nullptr;
+  const cudaError_t status = cudaMallocFromPoolAsync(&block, round_up(static_cast<Index>(bytes), 16), state.pool.get(), state.stream->get());
+  if (status != cudaSuccess) check(status, fmt::format("allocate {} bytes on cuda:{}", bytes, state.device).c_str());
+  state.peak = std::max(state.peak.load(), state.in_use += bytes);
+  return {std::shared_ptr<void>(block, [state = state_, bytes](void* freed) { state->release(freed, bytes); }), bytes};
+}
+
+std::size_t DevicePool::peak_bytes() const { return state_->peak; }
+
+struct PinnedPool::State {
+  std::mutex mutex;
+  std::multimap<std::size_t, std::shared_ptr<void>> idle;
+  std::size_t idle_bytes = 0;
+  std::size_t idle_limit = 0;
+
+  std::shared_ptr<void> take(std::size_t capacity) {
+    const std::scoped_lock lock(mutex);
+    auto found = idle.extract(capacity);
+    if (!found) return {};
+    idle_bytes -= capacity;
+    return std::move(found.mapped());
+  }
+
+  void keep(const std::shared_ptr<void>& block, std::size_t capacity) {
+    const std::scoped_lock lock(mutex);
+    if (idle_bytes + capacity > idle_limit) return;
+    idle_bytes += capacity;
+    idle.emplace(capacity, block);
+  }
+};
+
+PinnedPool::PinnedPool(std::size_t idle_limit) : state_(std::make_shared<State>()) { state_->idle_limit = idle_limit; }
+
+std::shared_ptr<void> PinnedPool::allocate(std::size_t bytes) {
+  // Few sizes, so that blocks get reused.
+  constexpr std::size_t smallest = std::size_t{64} << 10U;
+  const std::size_t capacity = std::bit_ceil(std::max(bytes, smallest));
+  std::shared_ptr<void> block = state_->take(capacity);
+  if (!block) block = allocate_pinned(capacity);
+  void* const address = block.get();
+  return {address, [state = state_, block = std::move(block), capacity](void*) { state->keep(block, capacity); }};
+}
+
+}  // namespace facemill::cuda

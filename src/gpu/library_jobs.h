@@ -1,0 +1,24 @@
+// Jobs that NVIDIA's libraries do best. Each function runs those that it should, and returns the others.
+#pragma once
+
+#include <span>
+#include <vector>
+
+#include "backend/backend.h"
+#include "cuda/context.h"
+#include "ops/conv.h"
+
+namespace facemill::gpu {
+
+/// Whether a convolution has sums long enough for cuDNN to beat a kernel that is bound by memory.
+bool is_dense(int taps, int group_inputs);
+
+std::vector<ops::Conv> convolve(Backend& backend, cuda::Context& context, std::span<const ops::Conv> jobs);
+
+std::vector<ops::ConvInputGradient> find_input_gradients(Backend& backend, cuda::Context& context,
+                                                         std::span<const ops::ConvInputGradient> jobs);
+
+std::vector<ops::ConvWeightGradient> find_weight_gradients(Backend& backend, cuda::Context& context,
+                                                           std::span<const ops::ConvWeightGradient> jobs);
+
+}  // namespace facemill::gpu
