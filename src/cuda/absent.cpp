@@ -1,8 +1,8 @@
 // Stands in for the libraries whose headers were missing at build time.
 #include "core/error.h"
 #include "cuda/cublas.h"
-#include "cuda/cudnn.h"
-#include "cuda/nvjpeg.h"
+#include "cuda/convolution.h"
+#include "cuda/jpeg_decoder.h"
 
 namespace facemill::cuda {
 

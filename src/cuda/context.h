@@ -4,7 +4,7 @@
 #include <optional>
 
 #include "cuda/cublas.h"
-#include "cuda/cudnn.h"
+#include "cuda/convolution.h"
 #include "cuda/options.h"
 #include "cuda/pool.h"
 #include "cuda/staging.h"

@@ -1,4 +1,4 @@
-#include "cuda/cudnn.h"
+#include "cuda/convolution.h"
 
 #include <algorithm>
 #include <bit>

@@ -1,4 +1,4 @@
-#include "cuda/nvjpeg.h"
+#include "cuda/jpeg_decoder.h"
 
 #include <fmt/core.h>
 #include <nvjpeg.h>

@@ -8,7 +8,7 @@
 #include "core/error.h"
 #include "cuda/context.h"
 #include "cuda/device.h"
-#include "cuda/nvjpeg.h"
+#include "cuda/jpeg_decoder.h"
 #include "cuda/transfer.h"
 #include "gpu/fuse.h"
 #include "gpu/library_jobs.h"

@@ -1,0 +1,138 @@
+// Measures what bounds facemill on a GPU, and prints one JSON object.
+//
+//   gpu_ceilings decode FILE...   nvJPEG alone, from memory, in images a second
+//   gpu_ceilings kernels          a device copy and the resampling kernels, in GB/s read plus written
+#include <fmt/core.h>
+
+#include <atomic>
+#include <chrono>
+#include <functional>
+#include <thread>
+
+#include "cuda/buffer.h"
+#include "cuda/jpeg_decoder.h"
+#include "devices/devices.h"
+#include "image/decode.h"
+#include "ops/warp.h"
+
+namespace facemill {
+namespace {
+
+using Clock = std::chrono::steady_clock;
+
+double seconds_since(Clock::time_point start) { return std::chrono::duration<double>(Clock::now() - start).count(); }
+
+/// Three threads take turns, so that the engines never wait for the host.
+double decode_rate(cuda::JpegDecoder& decoder, const std::vector<Bytes>& files, std::size_t batch, double seconds) {
+  struct Feeder {
+    cuda::Stream stream;
+    std::vector<cuda::SharedBuffer> buffers;
+    std::vector<cuda::JpegTask> tasks;
+  };
+  std::vector<Feeder> feeders(3);
+  for (std::size_t next = 0; Feeder& feeder : feeders) {
+    for (std::size_t i = 0; i < batch; ++i) {
+      const Bytes& file = files[next++ % files.size()];
+      const image::Info info = image::probe(file);
+      Pixels target{.size = info.stored_size, .format = info.pixel_format};
+      target.data = feeder.buffers.emplace_back(target.bytes()).data().get();
+      feeder.tasks.push_back({file, target});
+    }
+  }
+  std::atomic<int> images = 0;
+  const Clock::time_point start = Clock::now();
+  std::vector<std::jthread> threads;
+  threads.reserve(feeders.size());
+  for (Feeder& feeder : feeders) {
+    threads.emplace_back([&] {
+      while (seconds_since(start) < seconds) {
+        for (const bool decoded : decoder.decode(feeder.tasks, feeder.stream)) images += decoded ? 1 : 0;
+      }
+    });
+  }
+  threads.clear();
+  return images / seconds_since(start);
+}
+
+void measure_decoding(std::span<char*> paths) {
+  std::vector<Bytes> files;
+  for (const char* path : paths) files.push_back(read_file(path));
+  const auto decoder = cuda::open_nvjpeg(cuda::JpegDecoder::Engines::hardware_if_present);
+  decode_rate(*decoder, files, 112, 0.3);  // Warms up.
+  double best = 0;
+  for (const std::size_t batch : {28, 56, 112}) best = std::max(best, decode_rate(*decoder, files, batch, 0.6));
+  fmt::print("{{\"images_per_second\": {:.0f}}}\n", best);
+}
+
+double gigabytes_per_second(Backend& gpu, std::size_t bytes, const std::function<void()>& work) {
+  constexpr int runs = 20;
+  work();
+  gpu.wait();
+  const Clock::time_point start = Clock::now();
+  for (int run = 0; run < runs; ++run) work();
+  gpu.wait();
+  return static_cast<double>(bytes) * runs / seconds_since(start) / 1e9;
+}
+
+/// Over a gigabyte of noise, far more than the cache holds.
+double warp_rate(Backend& gpu, ops::Warp warp, Size from, Size to, DataType type) {
+  const Image noise = Image::allocate(from, {});
+  std::uint32_t state = 1;
+  for (std::uint8_t& byte : std::span(noise.pixels.row(0), noise.pixels.bytes())) {
+    state = state * 1664525 + 1013904223;
+    byte = static_cast<std::uint8_t>(state >> 24U);
+  }
+  std::vector<Picture> pictures;
+  std::vector<ops::Warp> warps;
+  std::size_t bytes = 0;
+  for (; bytes < 1'000'000'000; bytes += warp.source.bytes() + warp.target.bytes()) {
+    warp.source = pictures.emplace_back(gpu.upload(noise)).pixels;
+    warp.target = pictures.emplace_back(gpu.allocate(to, {3, type})).pixels;
+    warp.to_source = Affine::stretching(to, from);
+    warps.push_back(warp);
+  }
+  return gigabytes_per_second(gpu, bytes, [&] { gpu.run(warps); });
+}
+
+void measure_kernels() {
+  const std::unique_ptr<Backend> gpu = devices::open_gpu({});
+  constexpr std::size_t half = 1'000'000'000;
+  const Buffer from = gpu->allocate(half);
+  const Buffer to = gpu->allocate(half);
+  fmt::print("{{\"copy\": {:.0f}", gigabytes_per_second(*gpu, 2 * half, [&] { gpu->copy(to.get(), from.get(), half); }));
+  const auto report = [&](const char* name, const ops::Warp& warp, Size source, Size target, DataType type) {
+    fmt::print(", \"{}\": {:.0f}", name, warp_rate(*gpu, warp, source, target, type));
+  };
+  constexpr Size photo{1024, 768};
+  constexpr Size phone{4032, 3024};
+  const ops::Warp interleaved{.normalise = true};
+  const ops::Warp planar{.normalise = true, .normalisation = {.planar = true}};
+  report("normalise to f32 NCHW", planar, photo, photo, DataType::f32);
+  report("normalise to f16 NHWC", interleaved, photo, photo, DataType::f16);
+  report("bilinear 1024x768 to 512x384", {}, photo, {512, 384}, DataType::u8);
+  report("bilinear 1024x768 to 512x384 f32 NCHW", planar, photo, {512, 384}, DataType::f32);
+  report("bilinear 1024x768 to 224x224 f32 NCHW", planar, photo, {224, 224}, DataType::f32);
+  report("bilinear 12 MP to 1024x768", {}, phone, photo, DataType::u8);
+  report("lanczos 12 MP to 1024x768", {.filter = ops::Filter::lanczos}, phone, photo, DataType::u8);
+  fmt::print("}}\n");
+}
+
+}  // namespace
+}  // namespace facemill
+
+int main(int count, char** words) try {
+  const std::span arguments(words, count);
+  const std::string_view mode = count > 1 ? arguments[1] : "";
+  if (mode == "decode" && count > 2) {
+    facemill::measure_decoding(arguments.subspan(2));
+  } else if (mode == "kernels") {
+    facemill::measure_kernels();
+  } else {
+    std::fputs("usage: gpu_ceilings decode FILE... | gpu_ceilings kernels\n", stderr);
+    return 2;
+  }
+  return 0;
+} catch (const std::exception& error) {
+  std::fprintf(stderr, "gpu_ceilings: %s\n", error.what());
+  return 3;
+}

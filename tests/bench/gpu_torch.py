@@ -1,0 +1,144 @@
+"""The GPU peer: YuNet in PyTorch, files to boxes, tuned as far as PyTorch's own tools go.
+
+Batched nvJPEG, batches of one padded size, fp16, channels-last and cuDNN autotuning; files are read
+and decoded on a second thread and stream. Start-up and a warm-up pass are left out of its time.
+
+    gpu_torch.py MODEL.onnx COUNT FILE...      prints one JSON object
+"""
+
+from __future__ import annotations
+
+import json
+import sys
+import time
+from collections import defaultdict
+from concurrent.futures import ThreadPoolExecutor
+from typing import Any
+
+import onnx
+import torch
+import torchvision
+from torch.nn import functional
+
+STRIDES = (8, 16, 32)
+MIN_SCORE = 0.7
+WINDOW = 960  # Photos sorted into batches at a time.
+DECODE_BATCH = 120
+
+
+class YuNet:
+    """Runs the few ONNX ops that YuNet has."""
+
+    def __init__(self, path: str) -> None:
+        graph = onnx.load(path).graph
+        self.input = graph.input[0].name
+        self.outputs = [output.name for output in graph.output]
+        self.nodes = [
+            (node, {a.name: onnx.helper.get_attribute_value(a) for a in node.attribute})
+            for node in graph.node
+        ]
+        self.constants: dict[str, Any] = {}
+        for constant in graph.initializer:
+            value = torch.tensor(onnx.numpy_helper.to_array(constant))
+            if value.dim() == 4:
+                value = value.contiguous(memory_format=torch.channels_last)
+            self.constants[constant.name] = value.half().cuda() if value.is_floating_point() else value.tolist()
+
+    def __call__(self, batch: Any) -> list[Any]:
+        values = {**self.constants, self.input: batch}
+        for node, attributes in self.nodes:
+            values[node.output[0]] = self.run(node.op_type, attributes, [values.get(n) for n in node.input])
+        return [values[name] for name in self.outputs]
+
+    @staticmethod
+    def run(op: str, attributes: dict[str, Any], inputs: list[Any]) -> Any:
+        x = inputs[0]
+        match op:
+            case "Conv":
+                stride, padding = attributes["strides"], attributes["pads"][:2]
+                return functional.conv2d(x, inputs[1], inputs[2], stride, padding, 1, attributes["group"])
+            case "Relu":
+                return x.relu_()
+            case "MaxPool":
+                return functional.max_pool2d(x, 2)
+            case "Resize":
+                return functional.interpolate(x, scale_factor=2)
+            case "Add":
+                return x + inputs[1]
+            case "Sigmoid":
+                return x.sigmoid()
+            case "Transpose":
+                return x.permute(attributes["perm"])
+            case "Reshape":
+                return x.reshape(len(x), -1, inputs[1][-1])
+        raise ValueError(f"YuNet has no {op}")
+
+
+def find_boxes(network: YuNet, photos: list[Any], height: int, width: int) -> tuple[Any, Any]:
+    """Boxes and scores for photos of one padded size."""
+    batch = torch.zeros((len(photos), height, width, 3), dtype=torch.half, device="cuda").permute(0, 3, 1, 2)
+    for padded, photo in zip(batch, photos, strict=True):
+        padded[:, : photo.shape[1], : photo.shape[2]] = photo
+    outputs = network(batch)
+    scores = (torch.cat(outputs[0:3], 1) * torch.cat(outputs[3:6], 1))[..., 0].sqrt()
+    return torch.cat(outputs[6:9], 1), scores
+
+
+def suppress(offsets: Any, scores: Any, cells: Any) -> int:
+    photo, cell = torch.nonzero(scores > MIN_SCORE, as_tuple=True)
+    offset, stride = offsets[photo, cell].float(), cells[cell, 2:]
+    centre, size = (cells[cell, :2] + offset[:, :2]) * stride, offset[:, 2:].exp() * stride
+    boxes = torch.cat([centre - size / 2, centre + size / 2], 1)
+    return len(boxes[torchvision.ops.batched_nms(boxes, scores[photo, cell].float(), photo, 0.3)].cpu())
+
+
+def cell_table(height: int, width: int) -> Any:
+    """Column, row and stride of each output cell."""
+    rows = [(x, y, s) for s in STRIDES for y in range(height // s) for x in range(width // s)]
+    return torch.tensor(rows, dtype=torch.float, device="cuda")
+
+
+def decode(paths: list[str], stream: Any) -> dict[tuple[int, int], list[Any]]:
+    by_size = defaultdict(list)
+    with torch.cuda.stream(stream):
+        for first in range(0, len(paths), DECODE_BATCH):
+            files = [torchvision.io.read_file(path) for path in paths[first : first + DECODE_BATCH]]
+            for photo in torchvision.io.decode_jpeg(files, torchvision.io.ImageReadMode.RGB, device="cuda"):
+                by_size[-(-photo.shape[1] // 32) * 32, -(-photo.shape[2] // 32) * 32].append(photo)
+    stream.synchronize()
+    return by_size
+
+
+def detect(network: YuNet, paths: list[str], cells: dict[tuple[int, int], Any]) -> int:
+    windows = [paths[first : first + WINDOW] for first in range(0, len(paths), WINDOW)]
+    stream = torch.cuda.Stream()
+    faces = 0
+    with ThreadPoolExecutor(1) as decoder:
+        coming = decoder.submit(decode, windows[0], stream)
+        for following in [*windows[1:], []]:
+            by_size, coming = coming.result(), decoder.submit(decode, following, stream)
+            found = {size: find_boxes(network, photos, *size) for size, photos in by_size.items()}
+            for size, (offsets, scores) in found.items():
+                if size not in cells:
+                    cells[size] = cell_table(*size)
+                faces += suppress(offsets, scores, cells[size])
+    return faces
+
+
+def main(model: str, count: str, *files: str) -> None:
+    torch.backends.cudnn.benchmark = True
+    torch.set_grad_enabled(False)
+    network = YuNet(model)
+    stem = network.nodes[0][0].input[1]
+    network.constants[stem] = network.constants[stem].flip(1)  # YuNet takes BGR, and nvJPEG gives RGB.
+    paths = [files[i % len(files)] for i in range(max(int(count) // WINDOW, 1) * WINDOW)]
+    cells: dict[tuple[int, int], Any] = {}
+    detect(network, paths[: 2 * WINDOW], cells)
+    start = time.perf_counter()
+    faces = detect(network, paths, cells)
+    seconds = time.perf_counter() - start
+    print(json.dumps({"images_per_second": len(paths) / seconds, "faces_per_image": faces / len(paths)}))
+
+
+if __name__ == "__main__":
+    main(*sys.argv[1:])

@@ -1,0 +1,69 @@
+#include "cuda/buffer.h"
+#include "cuda/jpeg_decoder.h"
+#include "cuda/transfer.h"
+#include "gpu.h"
+#include "image/decode.h"
+#include "image/encode.h"
+
+namespace facemill::cuda {
+namespace {
+
+/// Smooth, with a hard edge between saturated colours, where chroma upsampling shows.
+Bytes make_jpeg(Size size, int channels, int quality) {
+  const Image picture = Image::allocate(size, {channels, DataType::u8});
+  for (int y = 0; y < size.height; ++y) {
+    for (int x = 0; x < size.width; ++x) {
+      for (int c = 0; c < channels; ++c) {
+        picture.pixels.store(x, y, c, static_cast<float>((x > y) == (c == 0) ? 255 : (x + y) % 200));
+      }
+    }
+  }
+  return image::encode(picture.pixels, {}, {.format = image::Format::jpeg, .quality = quality});
+}
+
+float mean_difference(const Image& got, const Image& want) {
+  const std::vector<float> a = test::values_of(got);
+  const std::vector<float> b = test::values_of(want);
+  double sum = 0;
+  for (std::size_t i = 0; i < a.size(); ++i) sum += std::fabs(a[i] - b.at(i));
+  return static_cast<float>(sum / static_cast<double>(b.size()));
+}
+
+}  // namespace
+
+TEST_CASE("nvJPEG agrees with the host's decoder, and a bad file costs its batch nothing") {
+  SKIP_WITHOUT_GPU();
+  SKIP_UNLESS(nvjpeg_is_installed(), "no nvJPEG");
+  std::vector<Bytes> files;
+  for (const Size size : {Size{640, 480}, Size{101, 77}, Size{17, 9}, Size{1, 1}, Size{9001, 33}, Size{40, 17000}}) {
+    for (const int quality : {75, 98}) files.push_back(make_jpeg(size, 3, quality));
+    files.push_back(make_jpeg(size, 1, 90));
+  }
+  const Stream stream;
+  std::vector<SharedBuffer> buffers;
+  std::vector<JpegTask> tasks;
+  for (const Bytes& file : files) {
+    const image::Info info = image::probe(file);
+    Pixels& target = tasks.emplace_back(JpegTask{file, {.size = info.stored_size, .format = info.pixel_format}}).target;
+    target.data = buffers.emplace_back(target.bytes()).data().get();
+  }
+  tasks.push_back({ByteView(files[0]).first(40), tasks[0].target});
+  tasks.push_back({files[0], tasks[3].target});  // Too small a target.
+
+  for (const auto engines : {JpegDecoder::Engines::hardware_if_present, JpegDecoder::Engines::cuda_cores}) {
+    for (const SharedBuffer& buffer : buffers) fill(buffer.data(), 0x55, buffer.size(), stream);
+    const std::vector<bool> decoded = open_nvjpeg(engines)->decode(tasks, stream);
+    CHECK(!decoded[files.size()]);
+    CHECK(!decoded[files.size() + 1]);
+    for (std::size_t i = 0; i < files.size(); ++i) {
+      INFO("file ", i, " on CUDA cores: ", engines == JpegDecoder::Engines::cuda_cores);
+      if (i < 6) CHECK(decoded[i]);  // The extreme sizes may be left to the host.
+      if (!decoded[i]) continue;
+      const Image got = Image::allocate(tasks[i].target.size, tasks[i].target.format);
+      copy(got.pixels.data, buffers[i].data(), got.pixels.bytes());
+      CHECK(mean_difference(got, image::decode(files[i], image::probe(files[i]))) < 1);
+    }
+  }
+}
+
+}  // namespace facemill::cuda

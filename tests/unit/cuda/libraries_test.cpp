@@ -1,0 +1,90 @@
+#include <unistd.h>
+
+#include <filesystem>
+
+#include "cuda/context.h"
+#include "cuda/library.h"
+#include "cuda/tuning_cache.h"
+#include "gpu.h"
+#include "ops/conv.h"
+
+namespace facemill::cuda {
+namespace {
+
+using test::Guarded;
+
+ops::ConvShape conv_shape(int images, int stride, int groups) {
+  const ops::Slide slide{.taps = 3, .stride = stride, .pad_before = 1};
+  const Size in{13, 10};
+  const Size out{(in.width - 1) / stride + 1, (in.height - 1) / stride + 1};
+  return {{images, in, out, slide, slide}, 16, 24, groups};
+}
+
+/// The output, input gradient and weight gradient of one convolution.
+std::array<Tensor, 3> all_passes(Backend& backend, const ops::ConvShape& shape) {
+  const Shape ins{shape.in_pixels(), shape.in_channels};
+  const Shape outs{shape.out_pixels(), shape.out_channels};
+  const Guarded in(backend, test::random_tensor(ins, 1));
+  const Guarded weights(backend, test::random_tensor({shape.weight_count()}, 2));
+  const Guarded bias(backend, test::random_tensor({shape.out_channels}, 3));
+  const Guarded out(backend, test::nans(outs));
+  const Guarded in_gradient(backend, test::random_tensor(ins, 4));
+  const Guarded weight_gradient(backend, test::nans({shape.weight_count()}));
+  backend.run(ops::Conv{out.operand(), in.operand(), weights.operand(), shape, {.bias = bias.operand()}});
+  backend.run(ops::ConvInputGradient{in_gradient.operand(), out.operand(), weights.operand(), shape, true});
+  backend.run(ops::ConvWeightGradient{weight_gradient.operand(), out.operand(), in.operand(), shape});
+  CHECK((out.guards_intact() && in_gradient.guards_intact() && weight_gradient.guards_intact()));
+  return {out.download(), in_gradient.download(), weight_gradient.download()};
+}
+
+}  // namespace
+
+TEST_CASE("a missing library is an error that says what to do") {
+  CHECK_THROWS_WITH_AS(Library("facemill_absent", 1, "/nowhere"), doctest::Contains("LD_LIBRARY_PATH"), DeviceError);
+}
+
+TEST_CASE("a tuned choice is made once, and kept on disk") {
+  const std::string path = std::filesystem::temp_directory_path() / ("tuning_" + std::to_string(::getpid()));
+  int tunings = 0;
+  const auto tune = [&] { return 10 + ++tunings; };
+  TuningCache cache(path);
+  CHECK(cache.choice("a", tune) == 11);
+  CHECK(cache.choice("a", tune) == 11);
+  CHECK(TuningCache(path).choice("a", tune) == 11);
+  CHECK(TuningCache(path).choice("b", tune) == 12);
+  replace_file(path, bytes_of("a nonsense"));
+  CHECK(TuningCache(path).choice("a", tune) == 13);
+  std::filesystem::remove(path);
+}
+
+TEST_CASE("cuDNN's convolutions and gradients match the reference, tuned or not") {
+  SKIP_WITHOUT_GPU();
+  SKIP_UNLESS(cudnn_is_installed(), "no cuDNN");
+  for (const bool autotune : {false, true}) {
+    const std::unique_ptr<Backend> gpu = devices::open_gpu({.precision = DataType::f32, .autotune = autotune});
+    for (const ops::ConvShape& shape : {conv_shape(1, 1, 1), conv_shape(3, 2, 1), conv_shape(2, 1, 2)}) {
+      INFO("images ", shape.window.images, ", autotune ", autotune);
+      const std::array<Tensor, 3> got = all_passes(*gpu, shape);
+      const std::array<Tensor, 3> want = all_passes(test::reference(), shape);
+      for (std::size_t pass = 0; pass < 3; ++pass) CHECK(test::relative_error(got[pass].values, want[pass].values) < 2e-5F);
+    }
+  }
+}
+
+TEST_CASE("a context multiplies matrices with cuBLAS, and keeps one workspace") {
+  SKIP_WITHOUT_GPU();
+  Context context({});
+  const DevicePtr<void> workspace = context.workspace(1000);
+  CHECK(context.workspace(10) == workspace);
+  SKIP_UNLESS(context.cublas() != nullptr, "no cuBLAS");
+  Backend& gpu = test::backends().back();
+  const Guarded left(gpu, {{2, 1, 2}, {1, 2, 3, 4}});
+  const Guarded right(gpu, {{2, 2, 3}, {1, 2, 3, 4, 5, 6, 1, 0, 0, 0, 1, 0}});
+  const Guarded out(gpu, test::nans({2, 1, 3}));
+  gpu.wait();
+  context.cublas()->multiply({DevicePtr(out.data()), DevicePtr(left.data()), DevicePtr(right.data()), DataType::f32, 1, 3, 2, 2});
+  context.stream().wait();
+  CHECK(out.download().values == std::vector<float>{9, 12, 15, 3, 4, 0});
+}
+
+}  // namespace facemill::cuda
