@@ -6,17 +6,18 @@ namespace {
 
 constexpr int channelwise_threads = 256;
 
-__device__ void compute_quad(const ImageRun& run, const DepthwiseLayer& layer, const InputWindow& window, int pixel,
-                             int channel) {
+__device__ void compute_quad(const ImageRun& run, const DepthwiseLayer& layer, const InputWindow& window,
+                             int pixel, int channel) {
   float4 sum = load_vector<float4>(layer.finish.bias, channel);
   for (int tap_y = 0; tap_y < layer.y.taps; ++tap_y) {
-    for (int tap_x = 0; tap_x < layer.x.taps; ++tap_x) add_tap(sum, run, layer, window, tap_x, tap_y, channel);
+    for (int tap_x = 0; tap_x < layer.x.taps; ++tap_x)
+      add_tap(sum, run, layer, window, tap_x, tap_y, channel);
   }
   finish_quad(run, layer.finish, pixel, channel, sum);
 }
 
-__device__ void compute_quad(const ImageRun& run, const MaxPoolLayer& layer, const InputWindow& window, int pixel,
-                             int channel) {
+__device__ void compute_quad(const ImageRun& run, const MaxPoolLayer& layer, const InputWindow& window,
+                             int pixel, int channel) {
   constexpr unsigned minus_infinities = 0xfc00fc00;
   __half2 low = as_halves(minus_infinities);
   __half2 high = low;
@@ -39,15 +40,18 @@ __global__ void __launch_bounds__(channelwise_threads)
   const int pixel = (blockIdx.x - mine.first_block) * blockDim.y + threadIdx.y;
   if (pixel >= mine.item.out_pixels()) return;
   const InputWindow window(mine.item, pixel, layer.x.stride, layer.y.stride);
-  for (int channel = threadIdx.x * quad_channels; channel < mine.item.in_channels; channel += blockDim.x * quad_channels) {
+  for (int channel = threadIdx.x * quad_channels; channel < mine.item.in_channels;
+       channel += blockDim.x * quad_channels) {
     compute_quad(mine.item, layer, window, pixel, channel);
   }
 }
 
 template <class Layer>
-void launch_channelwise(const char* name, cuda::Staging& staging, std::span<const ImageRun> runs, const Layer& layer) {
+void launch_channelwise(const char* name, cuda::Staging& staging, std::span<const ImageRun> runs,
+                        const Layer& layer) {
   if (runs.empty()) return;
-  const unsigned quads = std::clamp<Index>(ceil_div(runs[0].in_channels, quad_channels), 1, channelwise_threads);
+  const unsigned quads =
+      std::clamp<Index>(ceil_div(runs[0].in_channels, quad_channels), 1, channelwise_threads);
   const dim3 block(quads, channelwise_threads / quads);
   const auto blocks_for = [&](const ImageRun& run) { return ceil_div(run.out_pixels(), block.y); };
   launch_ragged(name, staging, runs, blocks_for, [&](const Ragged<ImageRun>& ragged, unsigned blocks) {

@@ -1,6 +1,7 @@
 // A convolution as a matrix product on tensor cores. Each lane makes its share of the left matrix in
-// registers, straight from the input, so the kernel needs no shared memory and no barrier. Pixels are numbered
-// across a run's images, so the 3x3 maps at the end of a network fill tiles as well as large ones do.
+// registers, straight from the input, so the kernel needs no shared memory and no barrier. Pixels are
+// numbered across a run's images, so the 3x3 maps at the end of a network fill tiles as well as large ones
+// do.
 #include "kernels/quads.cuh"
 
 namespace facemill::kernels {
@@ -11,7 +12,8 @@ constexpr int warp_tiles = 2;
 constexpr int lane_pixels = 2 * warp_tiles;
 constexpr int dense_block_pixels = dense_warps * warp_tiles * tile_pixels;
 
-// The three sources of a sum's terms. `load` gives quad number `quad` of the terms of each of a lane's pixels.
+// The three sources of a sum's terms. `load` gives quad number `quad` of the terms of each of a lane's
+// pixels.
 
 struct OwnChannels {
   __device__ int stride_x(const DenseLayer& /*layer*/) const { return 1; }
@@ -35,8 +37,8 @@ struct GatheredWindow {
     const QuadSource source = layer.sources[quad];
 #pragma unroll
     for (int i = 0; i < lane_pixels; ++i) {
-      terms[i] = load_quad(run.in, windows[i].pixel(run, source.dx, source.dy), layer.in_channels, source.channel,
-                           windows[i].inside(run, source.dx, source.dy));
+      terms[i] = load_quad(run.in, windows[i].pixel(run, source.dx, source.dy), layer.in_channels,
+                           source.channel, windows[i].inside(run, source.dx, source.dy));
     }
   }
 };
@@ -55,7 +57,8 @@ struct DepthwiseOutputs {
 #pragma unroll
     for (int tap = 0; tap < 9; ++tap) {
 #pragma unroll
-      for (int i = 0; i < lane_pixels; ++i) add_tap(sums[i], run, depthwise, windows[i], tap % 3, tap / 3, channel);
+      for (int i = 0; i < lane_pixels; ++i)
+        add_tap(sums[i], run, depthwise, windows[i], tap % 3, tap / 3, channel);
     }
     const float4 slopes = load_vector<float4>(depthwise.finish.slopes, channel);
 #pragma unroll
@@ -71,22 +74,26 @@ __global__ void __launch_bounds__(dense_warps* warp_lanes)
   const ImageRun& run = mine.item;
   const int lane = threadIdx.x % warp_lanes;
   const int own_quad = lane % 4;
-  const int warp_pixel =
-      (blockIdx.x - mine.first_block) * dense_block_pixels + threadIdx.x / warp_lanes * warp_tiles * tile_pixels;
+  const int warp_pixel = (blockIdx.x - mine.first_block) * dense_block_pixels +
+                         threadIdx.x / warp_lanes * warp_tiles * tile_pixels;
   const int pixels = run.out_pixels();
   if (warp_pixel >= pixels) return;
   const auto pixel_of = [&](int i) { return warp_pixel + i * (tile_pixels / 2) + lane / 4; };
   const int first_slab = blockIdx.y * Slabs;
-  const auto channel_of = [&](int slab) { return (first_slab + slab) * slab_channels + own_quad * quad_channels; };
+  const auto channel_of = [&](int slab) {
+    return (first_slab + slab) * slab_channels + own_quad * quad_channels;
+  };
 
   InputWindow windows[lane_pixels];
   float4 sums[Slabs][lane_pixels];
 #pragma unroll
   for (int i = 0; i < lane_pixels; ++i) {
     // Lanes past the end must still take part in the multiplication, so they repeat the last pixel.
-    windows[i] = InputWindow(run, min(pixel_of(i), pixels - 1), source.stride_x(layer), source.stride_y(layer));
+    windows[i] =
+        InputWindow(run, min(pixel_of(i), pixels - 1), source.stride_x(layer), source.stride_y(layer));
 #pragma unroll
-    for (int slab = 0; slab < Slabs; ++slab) sums[slab][i] = load_vector<float4>(layer.finish.bias, channel_of(slab));
+    for (int slab = 0; slab < Slabs; ++slab)
+      sums[slab][i] = load_vector<float4>(layer.finish.bias, channel_of(slab));
   }
 
   for (int term_slab = 0; term_slab < layer.term_slabs; ++term_slab) {
@@ -96,7 +103,8 @@ __global__ void __launch_bounds__(dense_warps* warp_lanes)
     for (int slab = 0; slab < Slabs; ++slab) {
       const uint4 fragment = load_fragment(layer, first_slab + slab, term_slab);
 #pragma unroll
-      for (int i = 0; i < lane_pixels; i += 2) multiply(sums[slab][i], sums[slab][i + 1], terms[i], terms[i + 1], fragment);
+      for (int i = 0; i < lane_pixels; i += 2)
+        multiply(sums[slab][i], sums[slab][i + 1], terms[i], terms[i + 1], fragment);
     }
   }
 
@@ -104,18 +112,21 @@ __global__ void __launch_bounds__(dense_warps* warp_lanes)
   for (int i = 0; i < lane_pixels; ++i) {
     if (pixel_of(i) >= pixels) break;
 #pragma unroll
-    for (int slab = 0; slab < Slabs; ++slab) finish_quad(run, layer.finish, pixel_of(i), channel_of(slab), sums[slab][i]);
+    for (int slab = 0; slab < Slabs; ++slab)
+      finish_quad(run, layer.finish, pixel_of(i), channel_of(slab), sums[slab][i]);
   }
 }
 
 template <class Terms>
-void launch_product(cuda::Staging& staging, std::span<const ImageRun> runs, const DenseLayer& layer, const Terms& source) {
+void launch_product(cuda::Staging& staging, std::span<const ImageRun> runs, const DenseLayer& layer,
+                    const Terms& source) {
   const auto blocks_for = [](const ImageRun& run) { return ceil_div(run.out_pixels(), dense_block_pixels); };
   launch_ragged("dense", staging, runs, blocks_for, [&](const Ragged<ImageRun>& ragged, unsigned blocks) {
     with_slabs(layer.finish.channels, [&](auto slabs) {
       constexpr int count = decltype(slabs)::value;
       const dim3 grid(blocks, ceil_div(layer.finish.channels, count * slab_channels));
-      dense_kernel<count><<<grid, dense_warps * warp_lanes, 0, staging.stream().get()>>>(ragged, layer, source);
+      dense_kernel<count>
+          <<<grid, dense_warps * warp_lanes, 0, staging.stream().get()>>>(ragged, layer, source);
     });
   });
 }
@@ -130,8 +141,8 @@ void launch_dense(cuda::Staging& staging, std::span<const ImageRun> runs, const 
   }
 }
 
-void launch_depthwise_pointwise(cuda::Staging& staging, std::span<const ImageRun> runs, const DepthwiseLayer& first,
-                                const DenseLayer& second) {
+void launch_depthwise_pointwise(cuda::Staging& staging, std::span<const ImageRun> runs,
+                                const DepthwiseLayer& first, const DenseLayer& second) {
   launch_product(staging, runs, second, DepthwiseOutputs{first});
 }
 

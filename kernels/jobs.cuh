@@ -18,7 +18,8 @@ __device__ void run_calls(const Job& job, unsigned block, int calls_per_thread) 
     Index y = 0;
     if (extent.height > 1) {
       // Dividing 64-bit numbers costs five times as much.
-      y = calls >> 32U == 0 ? static_cast<unsigned>(call) / static_cast<unsigned>(extent.width) : call / extent.width;
+      y = calls >> 32U == 0 ? static_cast<unsigned>(call) / static_cast<unsigned>(extent.width)
+                            : call / extent.width;
     }
     job(call - y * extent.width, y);
   }
@@ -26,7 +27,8 @@ __device__ void run_calls(const Job& job, unsigned block, int calls_per_thread) 
 
 /// A lone job stays in constant memory, where reading it is free.
 template <ops::Job Job>
-__global__ void __launch_bounds__(job_threads) job_kernel(const __grid_constant__ Job job, int calls_per_thread) {
+__global__ void __launch_bounds__(job_threads)
+    job_kernel(const __grid_constant__ Job job, int calls_per_thread) {
   run_calls(job, blockIdx.x, calls_per_thread);
 }
 
@@ -46,16 +48,20 @@ void launch_jobs(cuda::Staging& staging, const void* untyped, std::size_t count)
   if (calls == 0) return;
   // Once there are threads enough to fill any GPU several times, longer-lived ones waste less on starting.
   const int calls_per_thread = static_cast<int>(std::clamp<Index>(calls >> 20U, 1, 8));
-  const auto blocks_for = [&](const Job& job) { return ceil_div(calls_of(job), calls_per_thread * job_threads); };
+  const auto blocks_for = [&](const Job& job) {
+    return ceil_div(calls_of(job), calls_per_thread * job_threads);
+  };
   const cudaStream_t stream = staging.stream().get();
   if (count == 1) {
-    job_kernel<<<static_cast<unsigned>(blocks_for(jobs[0])), job_threads, 0, stream>>>(jobs[0], calls_per_thread);
+    job_kernel<<<static_cast<unsigned>(blocks_for(jobs[0])), job_threads, 0, stream>>>(jobs[0],
+                                                                                       calls_per_thread);
     cuda::check_launch(typeid(Job).name());
     return;
   }
-  launch_ragged(typeid(Job).name(), staging, jobs, blocks_for, [&](const Ragged<Job>& ragged, unsigned blocks) {
-    jobs_kernel<<<blocks, job_threads, 0, stream>>>(ragged, calls_per_thread);
-  });
+  launch_ragged(typeid(Job).name(), staging, jobs, blocks_for,
+                [&](const Ragged<Job>& ragged, unsigned blocks) {
+                  jobs_kernel<<<blocks, job_threads, 0, stream>>>(ragged, calls_per_thread);
+                });
 }
 
 template <ops::Job... Jobs>

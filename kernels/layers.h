@@ -88,12 +88,12 @@ void launch_depthwise(cuda::Staging& staging, std::span<const ImageRun> runs, co
 void launch_max_pool(cuda::Staging& staging, std::span<const ImageRun> runs, const MaxPoolLayer& layer);
 
 /// A 3x3 depthwise layer without a residual, then a plain 1x1 layer.
-void launch_depthwise_pointwise(cuda::Staging& staging, std::span<const ImageRun> runs, const DepthwiseLayer& first,
-                                const DenseLayer& second);
+void launch_depthwise_pointwise(cuda::Staging& staging, std::span<const ImageRun> runs,
+                                const DepthwiseLayer& first, const DenseLayer& second);
 
 /// A plain 1x1 layer of at most `block_channels` inputs, then a 3x3 depthwise layer that keeps the size, both
 /// without residuals; then, if `pool`, a 2x2 maximum of stride 2.
-void launch_pointwise_depthwise(cuda::Staging& staging, std::span<const ImageRun> runs, const DenseLayer& first,
-                                const DepthwiseLayer& second, bool pool);
+void launch_pointwise_depthwise(cuda::Staging& staging, std::span<const ImageRun> runs,
+                                const DenseLayer& first, const DepthwiseLayer& second, bool pool);
 
 }  // namespace facemill::kernels

@@ -44,7 +44,8 @@ __device__ inline void store_four(const Pixels& target, Index first, float4 valu
     // Adding 2^23 leaves the rounded-down whole number in the lowest byte.
     const auto byte = [](float value) { return __float_as_uint(__fadd_rd(value + 0.5F, 0x1p23F)); };
     *reinterpret_cast<unsigned*>(static_cast<std::uint8_t*>(target.data) + first) =
-        __byte_perm(__byte_perm(byte(values.x), byte(values.y), 0x40), __byte_perm(byte(values.z), byte(values.w), 0x40), 0x5410);
+        __byte_perm(__byte_perm(byte(values.x), byte(values.y), 0x40),
+                    __byte_perm(byte(values.z), byte(values.w), 0x40), 0x5410);
   }
 }
 
@@ -68,7 +69,8 @@ __device__ inline void store_words(const ops::Warp& warp, int x, int y, const Pi
   for (int k = 0; k < 3; ++k) {
     const auto interleaved = [&](int i) { return values[(4 * k + i) / 3][(4 * k + i) % 3]; };
     if (planar) {
-      store_four(target, k * target.size.area() + pixel, {values[0][k], values[1][k], values[2][k], values[3][k]});
+      store_four(target, k * target.size.area() + pixel,
+                 {values[0][k], values[1][k], values[2][k], values[3][k]});
     } else {
       store_four(target, 3 * pixel + 4 * k, {interleaved(0), interleaved(1), interleaved(2), interleaved(3)});
     }
@@ -83,7 +85,8 @@ __device__ void store_run(const ops::Warp& warp, int x, int y, const PixelRun& r
   } else {
 #pragma unroll
     for (int i = 0; i < run_pixels; ++i) {
-      if (x + i < warp.target.size.width) warp.store(x + i, y, {run[i][0] / 255, run[i][1] / 255, run[i][2] / 255, 1});
+      if (x + i < warp.target.size.width)
+        warp.store(x + i, y, {run[i][0] / 255, run[i][1] / 255, run[i][2] / 255, 1});
     }
   }
 }

@@ -34,12 +34,15 @@ struct Patch {
 };
 
 template <int InSlabs, int Slabs>
-__device__ void fill_patch(RimmedPatch<Slabs>& rimmed, const ImageRun& run, const DenseLayer& layer, Patch patch) {
+__device__ void fill_patch(RimmedPatch<Slabs>& rimmed, const ImageRun& run, const DenseLayer& layer,
+                           Patch patch) {
   constexpr int warps = warps_for(Slabs);
   constexpr int rounds = (rimmed_tiles + warps - 1) / warps;
   const int warp = threadIdx.x / warp_lanes;
   const int own_quad = threadIdx.x % 4;
-  const auto place_of = [&](int i) { return (i / 2 * warps + warp) * tile_pixels + i % 2 * 8 + threadIdx.x % warp_lanes / 4; };
+  const auto place_of = [&](int i) {
+    return (i / 2 * warps + warp) * tile_pixels + i % 2 * 8 + threadIdx.x % warp_lanes / 4;
+  };
 
   // All loads come first, so that they are in flight together.
   Quad terms[2 * rounds][InSlabs];
@@ -54,7 +57,8 @@ __device__ void fill_patch(RimmedPatch<Slabs>& rimmed, const ImageRun& run, cons
 #pragma unroll
     for (int slab = 0; slab < InSlabs; ++slab) {
       const int channel = slab * slab_channels + own_quad * quad_channels;
-      terms[i][slab] = load_whole_quad(run.in, pixel, layer.in_channels, channel, inside[i] && channel < layer.in_channels);
+      terms[i][slab] = load_whole_quad(run.in, pixel, layer.in_channels, channel,
+                                       inside[i] && channel < layer.in_channels);
     }
   }
 
@@ -66,13 +70,15 @@ __device__ void fill_patch(RimmedPatch<Slabs>& rimmed, const ImageRun& run, cons
     const float4 slopes = load_vector<float4>(layer.finish.slopes, channel);
     uint4 fragments[InSlabs];
 #pragma unroll
-    for (int k = 0; k < InSlabs; ++k) fragments[k] = k < layer.term_slabs ? load_fragment(layer, out_slab, k) : uint4{};
+    for (int k = 0; k < InSlabs; ++k)
+      fragments[k] = k < layer.term_slabs ? load_fragment(layer, out_slab, k) : uint4{};
 #pragma unroll
     for (int i = 0; i < 2 * rounds; i += 2) {
       if (i / 2 * warps + warp >= rimmed_tiles) break;
       float4 sums[2] = {bias, bias};
 #pragma unroll
-      for (int k = 0; k < InSlabs; ++k) multiply(sums[0], sums[1], terms[i][k], terms[i + 1][k], fragments[k]);
+      for (int k = 0; k < InSlabs; ++k)
+        multiply(sums[0], sums[1], terms[i][k], terms[i + 1][k], fragments[k]);
 #pragma unroll
       for (int j = 0; j < 2; ++j) {
         // The depthwise layer pads with zeros, not with this layer's bias.
@@ -92,7 +98,8 @@ struct alignas(16) Octet {
   }
   __device__ static Octet of(uint4 bits) { return of({bits.x, bits.y}, {bits.z, bits.w}); }
   __device__ static Octet load(cuda::DevicePtr<const float> values, int channel) {
-    return of(narrow(load_vector<float4>(values, channel)), narrow(load_vector<float4>(values, channel + quad_channels)));
+    return of(narrow(load_vector<float4>(values, channel)),
+              narrow(load_vector<float4>(values, channel + quad_channels)));
   }
   __device__ Quad quad(int i) const { return {as_bits(pairs[2 * i]), as_bits(pairs[2 * i + 1])}; }
 };
@@ -100,7 +107,8 @@ struct alignas(16) Octet {
 __device__ inline Octet activate(const Octet& slopes, Octet x) {
   const __half2 zero = as_halves(0);
 #pragma unroll
-  for (int i = 0; i < 4; ++i) x.pairs[i] = __hfma2(__hmin2(x.pairs[i], zero), slopes.pairs[i], __hmax2(x.pairs[i], zero));
+  for (int i = 0; i < 4; ++i)
+    x.pairs[i] = __hfma2(__hmin2(x.pairs[i], zero), slopes.pairs[i], __hmax2(x.pairs[i], zero));
   return x;
 }
 
@@ -111,7 +119,8 @@ __device__ inline void store_octet(const ImageRun& run, int image, int x, int y,
   if (channels % 8 == 0) {
     const Quad low = value.quad(0);
     const Quad high = value.quad(1);
-    *reinterpret_cast<uint4*>(run.out.get() + Index{pixel} * channels + channel) = {low.x, low.y, high.x, high.y};
+    *reinterpret_cast<uint4*>(run.out.get() + Index{pixel} * channels + channel) = {low.x, low.y, high.x,
+                                                                                    high.y};
   } else {
     store_quad(run.out, pixel, channels, channel, value.quad(0));
     store_quad(run.out, pixel, channels, channel + quad_channels, value.quad(1));
@@ -120,8 +129,8 @@ __device__ inline void store_octet(const ImageRun& run, int image, int x, int y,
 
 /// A warp takes some rows of one slab; a lane, half of that slab down one column.
 template <int Slabs>
-__device__ void slide_over_patch(const RimmedPatch<Slabs>& rimmed, const ImageRun& run, const DepthwiseLayer& layer,
-                                 Patch patch, bool pool) {
+__device__ void slide_over_patch(const RimmedPatch<Slabs>& rimmed, const ImageRun& run,
+                                 const DepthwiseLayer& layer, Patch patch, bool pool) {
   constexpr int rows = patch_side * Slabs / warps_for(Slabs);
   const int warp = threadIdx.x / warp_lanes;
   const int slab = warp % Slabs;
@@ -133,7 +142,8 @@ __device__ void slide_over_patch(const RimmedPatch<Slabs>& rimmed, const ImageRu
 
   Octet weights[9];
 #pragma unroll
-  for (int tap = 0; tap < 9; ++tap) weights[tap] = Octet::of(load_vector<uint4>(layer.weights, tap * layer.padded_channels + channel));
+  for (int tap = 0; tap < 9; ++tap)
+    weights[tap] = Octet::of(load_vector<uint4>(layer.weights, tap * layer.padded_channels + channel));
   const Octet bias = Octet::load(layer.finish.bias, channel);
   const Octet slopes = Octet::load(layer.finish.slopes, channel);
 
@@ -175,7 +185,8 @@ __device__ void slide_over_patch(const RimmedPatch<Slabs>& rimmed, const ImageRu
 
 template <int InSlabs, int Slabs>
 __global__ void __launch_bounds__(warps_for(Slabs) * warp_lanes)
-    pointwise_depthwise_kernel(const __grid_constant__ Ragged<ImageRun> runs, const __grid_constant__ DenseLayer first,
+    pointwise_depthwise_kernel(const __grid_constant__ Ragged<ImageRun> runs,
+                               const __grid_constant__ DenseLayer first,
                                const __grid_constant__ DepthwiseLayer second, bool pool) {
   alignas(16) __shared__ RimmedPatch<Slabs> rimmed;
   const Placed<ImageRun> mine = runs.mine();
@@ -187,21 +198,23 @@ __global__ void __launch_bounds__(warps_for(Slabs) * warp_lanes)
 
 }  // namespace
 
-void launch_pointwise_depthwise(cuda::Staging& staging, std::span<const ImageRun> runs, const DenseLayer& first,
-                                const DepthwiseLayer& second, bool pool) {
+void launch_pointwise_depthwise(cuda::Staging& staging, std::span<const ImageRun> runs,
+                                const DenseLayer& first, const DepthwiseLayer& second, bool pool) {
   const auto blocks_for = [](const ImageRun& run) {
     return Index{run.images} * Patch::count(run.in_size.width) * Patch::count(run.in_size.height);
   };
-  launch_ragged("pointwise-depthwise", staging, runs, blocks_for, [&](const Ragged<ImageRun>& ragged, unsigned blocks) {
-    with_slabs(first.in_channels, [&](auto in_slabs) {
-      with_slabs(first.finish.channels, [&](auto out_slabs) {
-        constexpr int slabs = decltype(out_slabs)::value;
-        const dim3 grid(blocks, ceil_div(first.finish.channels, slabs * slab_channels));
-        pointwise_depthwise_kernel<decltype(in_slabs)::value, slabs>
-            <<<grid, warps_for(slabs) * warp_lanes, 0, staging.stream().get()>>>(ragged, first, second, pool);
-      });
-    });
-  });
+  launch_ragged("pointwise-depthwise", staging, runs, blocks_for,
+                [&](const Ragged<ImageRun>& ragged, unsigned blocks) {
+                  with_slabs(first.in_channels, [&](auto in_slabs) {
+                    with_slabs(first.finish.channels, [&](auto out_slabs) {
+                      constexpr int slabs = decltype(out_slabs)::value;
+                      const dim3 grid(blocks, ceil_div(first.finish.channels, slabs * slab_channels));
+                      pointwise_depthwise_kernel<decltype(in_slabs)::value, slabs>
+                          <<<grid, warps_for(slabs) * warp_lanes, 0, staging.stream().get()>>>(ragged, first,
+                                                                                               second, pool);
+                    });
+                  });
+                });
 }
 
 }  // namespace facemill::kernels

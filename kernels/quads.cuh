@@ -42,15 +42,18 @@ __device__ inline Quad load_whole_quad(cuda::DevicePtr<const Half> data, int pix
 }
 
 /// For any number of channels; those that the tensor lacks are zero.
-__device__ inline Quad load_quad(cuda::DevicePtr<const Half> data, int pixel, int channels, int channel, bool wanted) {
-  if (channels % quad_channels == 0) return load_whole_quad(data, pixel, channels, channel, wanted && channel < channels);
+__device__ inline Quad load_quad(cuda::DevicePtr<const Half> data, int pixel, int channels, int channel,
+                                 bool wanted) {
+  if (channels % quad_channels == 0)
+    return load_whole_quad(data, pixel, channels, channel, wanted && channel < channels);
   const Half* const first = data.get() + Index{pixel} * channels + channel;
   const auto at = [&](int i) -> unsigned { return wanted && channel + i < channels ? __ldg(first + i) : 0; };
   return {at(0) | at(1) << 16U, at(2) | at(3) << 16U};
 }
 
 /// Leaves out the channels that the tensor lacks.
-__device__ inline void store_quad(cuda::DevicePtr<Half> data, int pixel, int channels, int channel, Quad quad) {
+__device__ inline void store_quad(cuda::DevicePtr<Half> data, int pixel, int channels, int channel,
+                                  Quad quad) {
   if (channel >= channels) return;
   Half* const first = data.get() + Index{pixel} * channels + channel;
   if (channels % quad_channels == 0) {
@@ -64,10 +67,11 @@ __device__ inline void store_quad(cuda::DevicePtr<Half> data, int pixel, int cha
 }
 
 /// One m16n8k16 multiplication, into two outputs of each of the lane's two pixels.
-__device__ inline void multiply_half(float& upper0, float& upper1, float& lower0, float& lower1, Quad upper, Quad lower,
-                                     unsigned weights0, unsigned weights1) {
+__device__ inline void multiply_half(float& upper0, float& upper1, float& lower0, float& lower1, Quad upper,
+                                     Quad lower, unsigned weights0, unsigned weights1) {
 #if __CUDA_ARCH__ >= 800
-  asm("mma.sync.aligned.m16n8k16.row.col.f32.f16.f16.f32 {%0,%1,%2,%3}, {%4,%5,%6,%7}, {%8,%9}, {%0,%1,%2,%3};"
+  asm("mma.sync.aligned.m16n8k16.row.col.f32.f16.f16.f32 {%0,%1,%2,%3}, {%4,%5,%6,%7}, {%8,%9}, "
+      "{%0,%1,%2,%3};"
       : "+f"(upper0), "+f"(upper1), "+f"(lower0), "+f"(lower1)
       : "r"(upper.x), "r"(lower.x), "r"(upper.y), "r"(lower.y), "r"(weights0), "r"(weights1));
 #else
@@ -79,13 +83,15 @@ __device__ inline void multiply_half(float& upper0, float& upper1, float& lower0
 }
 
 /// Adds a slab of terms, times its weights, to a slab of outputs. The whole warp must call it.
-__device__ inline void multiply(float4& upper_sum, float4& lower_sum, Quad upper, Quad lower, uint4 fragment) {
+__device__ inline void multiply(float4& upper_sum, float4& lower_sum, Quad upper, Quad lower,
+                                uint4 fragment) {
   multiply_half(upper_sum.x, upper_sum.y, lower_sum.x, lower_sum.y, upper, lower, fragment.x, fragment.y);
   multiply_half(upper_sum.z, upper_sum.w, lower_sum.z, lower_sum.w, upper, lower, fragment.z, fragment.w);
 }
 
 __device__ inline uint4 load_fragment(const DenseLayer& layer, int out_slab, int term_slab) {
-  return load_vector<uint4>(layer.weights, (out_slab * layer.term_slabs + term_slab) * warp_lanes + threadIdx.x % warp_lanes);
+  return load_vector<uint4>(
+      layer.weights, (out_slab * layer.term_slabs + term_slab) * warp_lanes + threadIdx.x % warp_lanes);
 }
 
 __device__ inline float4 activate(float4 slopes, float4 x) {
@@ -94,7 +100,8 @@ __device__ inline float4 activate(float4 slopes, float4 x) {
 }
 
 /// Takes a sum that includes the bias through the residual and the activation, and stores it.
-__device__ inline void finish_quad(const ImageRun& run, const Finish& finish, int pixel, int channel, float4 sum) {
+__device__ inline void finish_quad(const ImageRun& run, const Finish& finish, int pixel, int channel,
+                                   float4 sum) {
   if (run.residual) {
     const float4 more = widen(load_quad(run.residual, pixel, run.residual_channels, channel, true));
     sum = {sum.x + more.x, sum.y + more.y, sum.z + more.z, sum.w + more.w};
@@ -119,7 +126,9 @@ class InputWindow {
     return static_cast<unsigned>(x_ + dx) < static_cast<unsigned>(run.in_size.width) &&
            static_cast<unsigned>(y_ + dy) < static_cast<unsigned>(run.in_size.height);
   }
-  __device__ int pixel(const ImageRun& run, int dx, int dy) const { return first_pixel_ + dy * run.in_size.width + dx; }
+  __device__ int pixel(const ImageRun& run, int dx, int dy) const {
+    return first_pixel_ + dy * run.in_size.width + dx;
+  }
 
  private:
   int x_;
@@ -128,15 +137,15 @@ class InputWindow {
 };
 
 /// Adds one tap of a depthwise layer to a quad's sum.
-__device__ inline void add_tap(float4& sum, const ImageRun& run, const DepthwiseLayer& layer, const InputWindow& window,
-                               int tap_x, int tap_y, int channel) {
+__device__ inline void add_tap(float4& sum, const ImageRun& run, const DepthwiseLayer& layer,
+                               const InputWindow& window, int tap_x, int tap_y, int channel) {
   const int dx = tap_x * layer.x.dilation;
   const int dy = tap_y * layer.y.dilation;
   const int channels = layer.finish.channels;
   const bool wanted = channel < channels && window.inside(run, dx, dy);
   const float4 value = widen(load_whole_quad(run.in, window.pixel(run, dx, dy), channels, channel, wanted));
-  const float4 weight =
-      widen(load_vector<Quad>(layer.weights, (tap_y * layer.x.taps + tap_x) * layer.padded_channels + channel));
+  const float4 weight = widen(
+      load_vector<Quad>(layer.weights, (tap_y * layer.x.taps + tap_x) * layer.padded_channels + channel));
   sum = {fmaf(value.x, weight.x, sum.x), fmaf(value.y, weight.y, sum.y), fmaf(value.z, weight.z, sum.z),
          fmaf(value.w, weight.w, sum.w)};
 }

@@ -38,7 +38,8 @@ struct Ragged {
   __device__ const Placed<Item>& mine_in_shared() const {
     constexpr int words = sizeof(Placed<Item>) / sizeof(unsigned);
     alignas(Placed<Item>) __shared__ unsigned copy[words];
-    for (int i = threadIdx.x; i < words; i += blockDim.x) copy[i] = reinterpret_cast<const unsigned*>(&mine())[i];
+    for (int i = threadIdx.x; i < words; i += blockDim.x)
+      copy[i] = reinterpret_cast<const unsigned*>(&mine())[i];
     __syncthreads();
     return *reinterpret_cast<const Placed<Item>*>(copy);
   }
@@ -61,8 +62,8 @@ struct Ragged {
 
 /// Calls `launch(ragged, blocks)` as often as it takes to give each item `blocks_for(item)` blocks.
 template <class Item, class BlocksFor, class Launch>
-void launch_ragged(const char* kernel, cuda::Staging& staging, std::span<const Item> items, BlocksFor blocks_for,
-                   Launch launch) {
+void launch_ragged(const char* kernel, cuda::Staging& staging, std::span<const Item> items,
+                   BlocksFor blocks_for, Launch launch) {
   constexpr std::size_t most_items = cuda::Staging::max_table_bytes / sizeof(Placed<Item>);
   constexpr Index enough_blocks = Index{1} << 30U;  // Half of a grid's limit.
   std::vector<Placed<Item>> placed;

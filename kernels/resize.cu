@@ -53,7 +53,8 @@ __device__ Reach weigh(std::int16_t* weights, const ops::Warp& warp, float centr
     if (counts(i)) found += weight;
   }
   const bool skips = warp.border == ops::Border::skip;
-  const bool outside = found == 0 || (skips && !(centre >= -0.5F && centre < static_cast<float>(size) - 0.5F));
+  const bool outside =
+      found == 0 || (skips && !(centre >= -0.5F && centre < static_cast<float>(size) - 0.5F));
   const float gain = outside ? 0.F : weight_one / (skips ? found : all);
   float running = 0;
   int given = 0;
@@ -101,20 +102,24 @@ __device__ void filter_down(Tile& tile, const Pixels& source, int first_byte, in
 #pragma unroll
       for (int k = 0; k < lane_words; ++k) {
         const bool wanted = word + k * warp_lanes < words;
-        add_rows(sums[k], wanted ? load(upper + 4 * k * warp_lanes) : 0, wanted ? load(lower + 4 * k * warp_lanes) : 0, weights);
+        add_rows(sums[k], wanted ? load(upper + 4 * k * warp_lanes) : 0,
+                 wanted ? load(lower + 4 * k * warp_lanes) : 0, weights);
       }
     }
 #pragma unroll
     for (int k = 0; k < lane_words; ++k) {
       // The middle two bytes of each sum.
-      const uint2 packed{__byte_perm(sums[k][0], sums[k][1], 0x6521), __byte_perm(sums[k][2], sums[k][3], 0x6521)};
-      if (word + k * warp_lanes < words) *reinterpret_cast<uint2*>(&tile.filtered[row][4 * (word + k * warp_lanes)]) = packed;
+      const uint2 packed{__byte_perm(sums[k][0], sums[k][1], 0x6521),
+                         __byte_perm(sums[k][2], sums[k][3], 0x6521)};
+      if (word + k * warp_lanes < words)
+        *reinterpret_cast<uint2*>(&tile.filtered[row][4 * (word + k * warp_lanes)]) = packed;
     }
   }
 }
 
 template <int Channels>
-__device__ void filter_across(float (&colour)[3], const Tile& tile, const Resize& resize, int row, int column, int first_byte) {
+__device__ void filter_across(float (&colour)[3], const Tile& tile, const Resize& resize, int row, int column,
+                              int first_byte) {
   const Reach reach = tile.columns[column];
   const std::int16_t* const weights = &tile.column_weights[column * resize.column_taps];
   const std::int16_t* const values = &tile.filtered[row][reach.first * Channels - first_byte];
@@ -127,11 +132,13 @@ __device__ void filter_across(float (&colour)[3], const Tile& tile, const Resize
   constexpr float unit = static_cast<float>(1 << dropped_bits) / weight_one / weight_one;
   const float filled = 255 * (1 - reach.share * tile.rows[row].share);
 #pragma unroll
-  for (int c = 0; c < 3; ++c) colour[c] = static_cast<float>(sums[c % Channels]) * unit + resize.warp.fill[c] * filled;
+  for (int c = 0; c < 3; ++c)
+    colour[c] = static_cast<float>(sums[c % Channels]) * unit + resize.warp.fill[c] * filled;
 }
 
 template <bool WholeWords>
-__global__ void __launch_bounds__(resize_threads) resize_kernel(const __grid_constant__ Ragged<Resize> resizes) {
+__global__ void __launch_bounds__(resize_threads)
+    resize_kernel(const __grid_constant__ Ragged<Resize> resizes) {
   __shared__ Tile tile;
   const Placed<Resize>& mine = resizes.mine_in_shared();
   const Resize& resize = mine.item;
@@ -145,7 +152,8 @@ __global__ void __launch_bounds__(resize_threads) resize_kernel(const __grid_con
 
   if (const int column = threadIdx.x; column < width) {
     const float centre = warp.to_source({static_cast<float>(left + column), 0}).x;
-    tile.columns[column] = weigh(&tile.column_weights[column * resize.column_taps], warp, centre, resize.stretch_x, source.size.width);
+    tile.columns[column] = weigh(&tile.column_weights[column * resize.column_taps], warp, centre,
+                                 resize.stretch_x, source.size.width);
   } else if (const int row = column - widest_tile; row >= 0 && row < height) {
     const float centre = warp.to_source({0, static_cast<float>(top + row)}).y;
     tile.rows[row] = weigh(tile.row_weights[row], warp, centre, resize.stretch_y, source.size.height);
@@ -153,7 +161,8 @@ __global__ void __launch_bounds__(resize_threads) resize_kernel(const __grid_con
   __syncthreads();
 
   const int first_byte = tile.columns[0].first * source.format.channels / 4 * 4;
-  const int end_byte = (tile.columns[width - 1].first + tile.columns[width - 1].count) * source.format.channels;
+  const int end_byte =
+      (tile.columns[width - 1].first + tile.columns[width - 1].count) * source.format.channels;
   const int words = (end_byte - first_byte + 3) / 4;
   if (threadIdx.x / warp_lanes < height) {
     if ((reinterpret_cast<std::uintptr_t>(source.data) | source.row_bytes()) % 4 == 0) {
@@ -182,24 +191,31 @@ __global__ void __launch_bounds__(resize_threads) resize_kernel(const __grid_con
 /// A tile width of 0 means that the filter is too wide for shared memory.
 Resize plan_tiles(const ops::Warp& warp) {
   Resize resize{warp};
-  if (!is_upright_and_opaque(warp) || warp.to_source.a > span_bytes || warp.to_source.e > span_bytes) return resize;
+  if (!is_upright_and_opaque(warp) || warp.to_source.a > span_bytes || warp.to_source.e > span_bytes)
+    return resize;
   resize.stretch_x = ops::filter_stretch(warp.filter, warp.to_source.a, 0);
   resize.stretch_y = ops::filter_stretch(warp.filter, 0, warp.to_source.e);
   // One more for rounding, and one for the closing zero.
-  const auto taps_for = [&](float stretch) { return static_cast<int>(std::ceil(2 * ops::filter_radius(warp.filter) * stretch)) + 2; };
+  const auto taps_for = [&](float stretch) {
+    return static_cast<int>(std::ceil(2 * ops::filter_radius(warp.filter) * stretch)) + 2;
+  };
   resize.column_taps = taps_for(resize.stretch_x);
   if (taps_for(resize.stretch_y) > most_row_taps) return resize;
   const int span_pixels = (span_bytes - 3) / warp.source.format.channels;
   const float fitting = static_cast<float>(span_pixels - resize.column_taps) / warp.to_source.a + 1;
-  const int widest = std::min(static_cast<int>(std::clamp<float>(fitting, 0, widest_tile)), most_column_weights / resize.column_taps);
+  const int widest = std::min(static_cast<int>(std::clamp<float>(fitting, 0, widest_tile)),
+                              most_column_weights / resize.column_taps);
   resize.tile_width = widest / run_pixels * run_pixels;
-  if (resize.tile_width > 0) resize.tiles_across = static_cast<int>(ceil_div(warp.target.size.width, resize.tile_width));
+  if (resize.tile_width > 0)
+    resize.tiles_across = static_cast<int>(ceil_div(warp.target.size.width, resize.tile_width));
   return resize;
 }
 
 template <bool WholeWords>
 void launch_resize_kernel(cuda::Staging& staging, std::span<const Resize> resizes) {
-  const auto blocks_for = [](const Resize& resize) { return resize.tiles_across * ceil_div(resize.warp.target.size.height, tile_rows); };
+  const auto blocks_for = [](const Resize& resize) {
+    return resize.tiles_across * ceil_div(resize.warp.target.size.height, tile_rows);
+  };
   launch_ragged("resize", staging, resizes, blocks_for, [&](const Ragged<Resize>& ragged, unsigned blocks) {
     resize_kernel<WholeWords><<<blocks, resize_threads, 0, staging.stream().get()>>>(ragged);
   });

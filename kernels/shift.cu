@@ -15,13 +15,15 @@ struct Shift {
 
 __device__ void load_run(PixelRun& run, const ops::Warp& warp, int x, int y) {
   const Pixels source = warp.source;
-  if (source.format.channels == 3 && x >= 0 && x + run_pixels <= source.size.width && y >= 0 && y < source.size.height) {
+  if (source.format.channels == 3 && x >= 0 && x + run_pixels <= source.size.width && y >= 0 &&
+      y < source.size.height) {
     const std::uint8_t* const first = source.row(y) + 3 * x;
 #pragma unroll
     for (int k = 0; k < 3; ++k) {
       const unsigned word = load_unaligned(first + 4 * k, first + 3 * run_pixels);
 #pragma unroll
-      for (int i = 0; i < 4; ++i) run[(4 * k + i) / 3][(4 * k + i) % 3] = static_cast<float>(word >> 8 * i & 0xffU);
+      for (int i = 0; i < 4; ++i)
+        run[(4 * k + i) / 3][(4 * k + i) % 3] = static_cast<float>(word >> 8 * i & 0xffU);
     }
     return;
   }
@@ -33,7 +35,8 @@ __device__ void load_run(PixelRun& run, const ops::Warp& warp, int x, int y) {
     const std::uint8_t* const pixel = source.row(row) + column * source.format.channels;
     const bool found = clamps || (row == y && column == x + i);
 #pragma unroll
-    for (int c = 0; c < 3; ++c) run[i][c] = found ? pixel[source.format.channels == 3 ? c : 0] : warp.fill[c] * 255;
+    for (int c = 0; c < 3; ++c)
+      run[i][c] = found ? pixel[source.format.channels == 3 ? c : 0] : warp.fill[c] * 255;
   }
 }
 
@@ -55,13 +58,16 @@ __global__ void __launch_bounds__(shift_threads) shift_kernel(const __grid_const
   }
 #pragma unroll
   for (int turn = 0; turn < runs_per_thread; ++turn) {
-    if (first + turn * shift_threads < shift.runs) store_run<WholeWords>(shift.warp, position(turn).x, position(turn).y, runs[turn]);
+    if (first + turn * shift_threads < shift.runs)
+      store_run<WholeWords>(shift.warp, position(turn).x, position(turn).y, runs[turn]);
   }
 }
 
 template <bool WholeWords>
 void launch_shift_kernel(cuda::Staging& staging, std::span<const Shift> shifts) {
-  const auto blocks_for = [](const Shift& shift) { return ceil_div(shift.runs, shift_threads * runs_per_thread); };
+  const auto blocks_for = [](const Shift& shift) {
+    return ceil_div(shift.runs, shift_threads * runs_per_thread);
+  };
   launch_ragged("shift", staging, shifts, blocks_for, [&](const Ragged<Shift>& ragged, unsigned blocks) {
     shift_kernel<WholeWords><<<blocks, shift_threads, 0, staging.stream().get()>>>(ragged);
   });
@@ -85,7 +91,8 @@ std::vector<ops::Warp> launch_shifts(cuda::Staging& staging, std::span<const ops
       continue;
     }
     const int row_runs = static_cast<int>(ceil_div(warp.target.size.width, run_pixels));
-    (stores_whole_words(warp) ? by_words : by_pixels).push_back({warp, row_runs, row_runs * warp.target.size.height, Divisor(row_runs)});
+    (stores_whole_words(warp) ? by_words : by_pixels)
+        .push_back({warp, row_runs, row_runs * warp.target.size.height, Divisor(row_runs)});
   }
   launch_shift_kernel<true>(staging, by_words);
   launch_shift_kernel<false>(staging, by_pixels);

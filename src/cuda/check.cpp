@@ -13,7 +13,8 @@ void check(cudaError_t status, const char* action) {
   if (status == cudaErrorMemoryAllocation) {
     throw OutOfDeviceMemory(fmt::format("cannot {}: the GPU is out of memory", action));
   }
-  throw DeviceError(fmt::format("cannot {}: {} ({})", action, cudaGetErrorString(status), cudaGetErrorName(status)));
+  throw DeviceError(
+      fmt::format("cannot {}: {} ({})", action, cudaGetErrorString(status), cudaGetErrorName(status)));
 }
 
 void check_launch(const char* kernel) {

@@ -3,7 +3,10 @@
 namespace facemill::cuda {
 
 Context::Context(const Options& options)
-    : options_(options), stream_(std::make_shared<Stream>()), staging_(*stream_), pool_(stream_, options.max_memory) {}
+    : options_(options),
+      stream_(std::make_shared<Stream>()),
+      staging_(*stream_),
+      pool_(stream_, options.max_memory) {}
 
 Context::~Context() { static_cast<void>(cudaStreamSynchronize(stream_->get())); }
 

@@ -3,8 +3,8 @@
 #include <memory>
 #include <optional>
 
-#include "cuda/cublas.h"
 #include "cuda/convolution.h"
+#include "cuda/cublas.h"
 #include "cuda/options.h"
 #include "cuda/pool.h"
 #include "cuda/staging.h"

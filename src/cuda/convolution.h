@@ -43,7 +43,8 @@ inline bool pads_evenly(const ops::Window& window) {
     const int slack = in + 2 * slide.pad_before - (slide.taps - 1) * slide.dilation - 1;
     return slide.pad_before >= 0 && slack >= 0 && slack / slide.stride + 1 == out;
   };
-  return fits(window.x, window.in.width, window.out.width) && fits(window.y, window.in.height, window.out.height);
+  return fits(window.x, window.in.width, window.out.width) &&
+         fits(window.y, window.in.height, window.out.height);
 }
 
 bool cudnn_is_installed();

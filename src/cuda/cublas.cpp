@@ -10,9 +10,10 @@ namespace {
 
 struct CublasApi {
   // Spelled out because the header overloads this name for C++.
-  using Gemm = cublasStatus_t (*)(cublasHandle_t, cublasOperation_t, cublasOperation_t, int, int, int, const void*, const void*,
-                                  cudaDataType, int, long long, const void*, cudaDataType, int, long long, const void*, void*,
-                                  cudaDataType, int, long long, int, cublasComputeType_t, cublasGemmAlgo_t);
+  using Gemm = cublasStatus_t (*)(cublasHandle_t, cublasOperation_t, cublasOperation_t, int, int, int,
+                                  const void*, const void*, cudaDataType, int, long long, const void*,
+                                  cudaDataType, int, long long, const void*, void*, cudaDataType, int,
+                                  long long, int, cublasComputeType_t, cublasGemmAlgo_t);
 
   Library library{"cublas", CUBLAS_VER_MAJOR, FACEMILL_CUBLAS_FOLDER};
 
@@ -39,16 +40,18 @@ class LoadedCublas final : public Cublas {
     const float one = 1;
     const float zero = 0;
     // cuBLAS is column-major, so it is asked for the transpose: right' times left'.
-    check(api_.gemm(handle_.get(), CUBLAS_OP_N, CUBLAS_OP_N, columns, rows, depth, &one, right.get(), type, columns,
-                    Index{depth} * columns, left.get(), type, depth, Index{rows} * depth, &zero, out.get(), type, columns,
-                    Index{rows} * columns, count, tf32 ? CUBLAS_COMPUTE_32F_FAST_TF32 : CUBLAS_COMPUTE_32F, CUBLAS_GEMM_DEFAULT),
+    check(api_.gemm(handle_.get(), CUBLAS_OP_N, CUBLAS_OP_N, columns, rows, depth, &one, right.get(), type,
+                    columns, Index{depth} * columns, left.get(), type, depth, Index{rows} * depth, &zero,
+                    out.get(), type, columns, Index{rows} * columns, count,
+                    tf32 ? CUBLAS_COMPUTE_32F_FAST_TF32 : CUBLAS_COMPUTE_32F, CUBLAS_GEMM_DEFAULT),
           "multiply matrices");
   }
 
  private:
   void check(cublasStatus_t status, const char* action) const {
     if (status == CUBLAS_STATUS_SUCCESS) return;
-    const std::string message = fmt::format("cuBLAS cannot {}: {}", action, api_.cublasGetStatusString(status));
+    const std::string message =
+        fmt::format("cuBLAS cannot {}: {}", action, api_.cublasGetStatusString(status));
     if (status == CUBLAS_STATUS_ALLOC_FAILED) throw OutOfDeviceMemory(message);
     throw DeviceError(message);
   }
@@ -62,6 +65,8 @@ class LoadedCublas final : public Cublas {
 
 bool cublas_is_installed() { return can_load<CublasApi>(); }
 
-std::unique_ptr<Cublas> open_cublas(StreamRef stream, bool allow_tf32) { return std::make_unique<LoadedCublas>(stream, allow_tf32); }
+std::unique_ptr<Cublas> open_cublas(StreamRef stream, bool allow_tf32) {
+  return std::make_unique<LoadedCublas>(stream, allow_tf32);
+}
 
 }  // namespace facemill::cuda

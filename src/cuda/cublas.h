@@ -10,10 +10,10 @@ namespace facemill::cuda {
 
 /// `count` products of dense row-major matrices, which lie back to back in each tensor.
 struct MatrixProducts {
-  DevicePtr<void> out;           ///< rows x columns
-  DevicePtr<const void> left;    ///< rows x depth
-  DevicePtr<const void> right;   ///< depth x columns
-  DataType type = DataType::f32; ///< Of all three; sums are f32.
+  DevicePtr<void> out;            ///< rows x columns
+  DevicePtr<const void> left;     ///< rows x depth
+  DevicePtr<const void> right;    ///< depth x columns
+  DataType type = DataType::f32;  ///< Of all three; sums are f32.
   int rows = 0;
   int columns = 0;
   int depth = 0;

@@ -37,20 +37,23 @@ class Descriptors {
     const bool halves = convolution.type == DataType::f16;
     const cudnnDataType_t type = halves ? CUDNN_DATA_HALF : CUDNN_DATA_FLOAT;
     const auto describe = [&](cudnnTensorDescriptor_t tensor, Size size, int channels) {
-      check(cudnn().cudnnSetTensor4dDescriptor(tensor, CUDNN_TENSOR_NHWC, type, window.images, channels, size.height, size.width),
+      check(cudnn().cudnnSetTensor4dDescriptor(tensor, CUDNN_TENSOR_NHWC, type, window.images, channels,
+                                               size.height, size.width),
             "describe a tensor");
     };
     describe(in_.get(), window.in, shape.in_channels);
     describe(out_.get(), window.out, shape.out_channels);
-    check(cudnn().cudnnSetFilter4dDescriptor(weights_.get(), type, CUDNN_TENSOR_NHWC, shape.out_channels, shape.group_inputs(),
-                                             window.y.taps, window.x.taps),
+    check(cudnn().cudnnSetFilter4dDescriptor(weights_.get(), type, CUDNN_TENSOR_NHWC, shape.out_channels,
+                                             shape.group_inputs(), window.y.taps, window.x.taps),
           "describe weights");
-    check(cudnn().cudnnSetConvolution2dDescriptor(window_.get(), window.y.pad_before, window.x.pad_before, window.y.stride,
-                                                  window.x.stride, window.y.dilation, window.x.dilation,
-                                                  CUDNN_CROSS_CORRELATION, CUDNN_DATA_FLOAT),
+    check(cudnn().cudnnSetConvolution2dDescriptor(
+              window_.get(), window.y.pad_before, window.x.pad_before, window.y.stride, window.x.stride,
+              window.y.dilation, window.x.dilation, CUDNN_CROSS_CORRELATION, CUDNN_DATA_FLOAT),
           "describe a convolution");
-    check(cudnn().cudnnSetConvolutionGroupCount(window_.get(), shape.groups), "describe a convolution's groups");
-    check(cudnn().cudnnSetConvolutionMathType(window_.get(), halves || allow_tf32 ? CUDNN_TENSOR_OP_MATH : CUDNN_FMA_MATH),
+    check(cudnn().cudnnSetConvolutionGroupCount(window_.get(), shape.groups),
+          "describe a convolution's groups");
+    check(cudnn().cudnnSetConvolutionMathType(window_.get(),
+                                              halves || allow_tf32 ? CUDNN_TENSOR_OP_MATH : CUDNN_FMA_MATH),
           "choose its arithmetic");
   }
 
@@ -58,35 +61,39 @@ class Descriptors {
   std::optional<std::size_t> workspace_bytes(int algorithm) const {
     std::size_t bytes = 0;
     const cudnnStatus_t status =
-        pass_ == Pass::forward
-            ? cudnn().cudnnGetConvolutionForwardWorkspaceSize(handle_, in_.get(), weights_.get(), window_.get(), out_.get(),
-                                                              cudnnConvolutionFwdAlgo_t(algorithm), &bytes)
-        : pass_ == Pass::input_gradient
-            ? cudnn().cudnnGetConvolutionBackwardDataWorkspaceSize(handle_, weights_.get(), out_.get(), window_.get(), in_.get(),
-                                                                   cudnnConvolutionBwdDataAlgo_t(algorithm), &bytes)
-            : cudnn().cudnnGetConvolutionBackwardFilterWorkspaceSize(handle_, in_.get(), out_.get(), window_.get(), weights_.get(),
-                                                                     cudnnConvolutionBwdFilterAlgo_t(algorithm), &bytes);
+        pass_ == Pass::forward ? cudnn().cudnnGetConvolutionForwardWorkspaceSize(
+                                     handle_, in_.get(), weights_.get(), window_.get(), out_.get(),
+                                     cudnnConvolutionFwdAlgo_t(algorithm), &bytes)
+        : pass_ == Pass::input_gradient ? cudnn().cudnnGetConvolutionBackwardDataWorkspaceSize(
+                                              handle_, weights_.get(), out_.get(), window_.get(), in_.get(),
+                                              cudnnConvolutionBwdDataAlgo_t(algorithm), &bytes)
+                                        : cudnn().cudnnGetConvolutionBackwardFilterWorkspaceSize(
+                                              handle_, in_.get(), out_.get(), window_.get(), weights_.get(),
+                                              cudnnConvolutionBwdFilterAlgo_t(algorithm), &bytes);
     return status == CUDNN_STATUS_SUCCESS ? std::optional(bytes) : std::nullopt;
   }
 
-  void run(int algorithm, const ConvolutionTensors& tensors, DevicePtr<void> workspace, std::size_t bytes) const {
+  void run(int algorithm, const ConvolutionTensors& tensors, DevicePtr<void> workspace,
+           std::size_t bytes) const {
     const float one = 1;
     const float kept = tensors.add ? 1 : 0;
     void* const in = tensors.in.get();
     void* const weights = tensors.weights.get();
     void* const out = tensors.out.get();
     if (pass_ == Pass::forward) {
-      check(cudnn().cudnnConvolutionForward(handle_, &one, in_.get(), in, weights_.get(), weights, window_.get(),
-                                            cudnnConvolutionFwdAlgo_t(algorithm), workspace.get(), bytes, &kept, out_.get(), out),
+      check(cudnn().cudnnConvolutionForward(handle_, &one, in_.get(), in, weights_.get(), weights,
+                                            window_.get(), cudnnConvolutionFwdAlgo_t(algorithm),
+                                            workspace.get(), bytes, &kept, out_.get(), out),
             "convolve");
     } else if (pass_ == Pass::input_gradient) {
-      check(cudnn().cudnnConvolutionBackwardData(handle_, &one, weights_.get(), weights, out_.get(), out, window_.get(),
-                                                 cudnnConvolutionBwdDataAlgo_t(algorithm), workspace.get(), bytes, &kept, in_.get(), in),
+      check(cudnn().cudnnConvolutionBackwardData(handle_, &one, weights_.get(), weights, out_.get(), out,
+                                                 window_.get(), cudnnConvolutionBwdDataAlgo_t(algorithm),
+                                                 workspace.get(), bytes, &kept, in_.get(), in),
             "find a convolution's input gradient");
     } else {
-      check(cudnn().cudnnConvolutionBackwardFilter(handle_, &one, in_.get(), in, out_.get(), out, window_.get(),
-                                                   cudnnConvolutionBwdFilterAlgo_t(algorithm), workspace.get(), bytes, &kept,
-                                                   weights_.get(), weights),
+      check(cudnn().cudnnConvolutionBackwardFilter(handle_, &one, in_.get(), in, out_.get(), out,
+                                                   window_.get(), cudnnConvolutionBwdFilterAlgo_t(algorithm),
+                                                   workspace.get(), bytes, &kept, weights_.get(), weights),
             "find a convolution's weight gradient");
     }
   }
@@ -100,14 +107,16 @@ class Descriptors {
   Pass pass_;
   CudnnObject<cudnnTensorStruct> in_ = make_tensor();
   CudnnObject<cudnnTensorStruct> out_ = make_tensor();
-  CudnnObject<cudnnFilterStruct> weights_ = make_cudnn_object(cudnn().cudnnCreateFilterDescriptor, cudnn().cudnnDestroyFilterDescriptor);
+  CudnnObject<cudnnFilterStruct> weights_ =
+      make_cudnn_object(cudnn().cudnnCreateFilterDescriptor, cudnn().cudnnDestroyFilterDescriptor);
   CudnnObject<cudnnConvolutionStruct> window_ =
       make_cudnn_object(cudnn().cudnnCreateConvolutionDescriptor, cudnn().cudnnDestroyConvolutionDescriptor);
 };
 
 class LoadedCudnn final : public Cudnn {
  public:
-  explicit LoadedCudnn(Context& context) : context_(context), gpu_name_(describe_device(current_device()).name) {
+  explicit LoadedCudnn(Context& context)
+      : context_(context), gpu_name_(describe_device(current_device()).name) {
     check(cudnn().cudnnSetStream(handle_.get(), context.stream().get()), "take a stream");
     std::replace(gpu_name_.begin(), gpu_name_.end(), ' ', '_');
   }
@@ -132,12 +141,15 @@ class LoadedCudnn final : public Cudnn {
 
   static constexpr std::size_t most_plans = 512;
 
-  void run_candidate(const Descriptors& descriptors, const Candidate& candidate, const ConvolutionTensors& tensors) {
-    descriptors.run(candidate.algorithm, tensors, context_.workspace(candidate.workspace_bytes), candidate.workspace_bytes);
+  void run_candidate(const Descriptors& descriptors, const Candidate& candidate,
+                     const ConvolutionTensors& tensors) {
+    descriptors.run(candidate.algorithm, tensors, context_.workspace(candidate.workspace_bytes),
+                    candidate.workspace_bytes);
   }
 
   const Plan& plan_for(const Convolution& convolution, const ConvolutionTensors& tensors) {
-    const auto known = std::find_if(plans_.begin(), plans_.end(), [&](const Plan& plan) { return plan.convolution == convolution; });
+    const auto known = std::find_if(plans_.begin(), plans_.end(),
+                                    [&](const Plan& plan) { return plan.convolution == convolution; });
     if (known != plans_.end()) return *known;
     Descriptors descriptors(handle_.get(), convolution, context_.options().allow_tf32);
     const std::optional<Candidate> candidate = choose(convolution, descriptors, tensors);
@@ -145,23 +157,27 @@ class LoadedCudnn final : public Cudnn {
     return plans_.emplace_back(Plan{convolution, std::move(descriptors), candidate});
   }
 
-  std::optional<Candidate> choose(const Convolution& convolution, const Descriptors& descriptors, const ConvolutionTensors& tensors) {
+  std::optional<Candidate> choose(const Convolution& convolution, const Descriptors& descriptors,
+                                  const ConvolutionTensors& tensors) {
     std::vector<Candidate> candidates;
     for (const int algorithm : algorithms_for(convolution.pass)) {
-      if (const auto bytes = descriptors.workspace_bytes(algorithm)) candidates.push_back({algorithm, *bytes});
+      if (const auto bytes = descriptors.workspace_bytes(algorithm))
+        candidates.push_back({algorithm, *bytes});
     }
     if (candidates.empty()) return {};
     // Timing writes the result many times over, which is harmless unless the pass adds to it.
     if (candidates.size() == 1 || !context_.options().autotune || tensors.add) return candidates.front();
     static TuningCache cache(cache_folder() + "/cudnn-algorithms-v1.txt");
-    const int algorithm = cache.choice(problem_name(convolution), [&] { return fastest(descriptors, candidates, tensors); });
+    const int algorithm =
+        cache.choice(problem_name(convolution), [&] { return fastest(descriptors, candidates, tensors); });
     for (const Candidate& candidate : candidates) {
       if (candidate.algorithm == algorithm) return candidate;
     }
     return candidates.front();
   }
 
-  int fastest(const Descriptors& descriptors, const std::vector<Candidate>& candidates, const ConvolutionTensors& tensors) {
+  int fastest(const Descriptors& descriptors, const std::vector<Candidate>& candidates,
+              const ConvolutionTensors& tensors) {
     constexpr int timed_runs = 3;
     Event start(Event::Timing::on);
     Event stop(Event::Timing::on);
@@ -180,10 +196,13 @@ class LoadedCudnn final : public Cudnn {
   std::string problem_name(const Convolution& convolution) const {
     const ops::ConvShape& shape = convolution.shape;
     const ops::Window& window = shape.window;
-    const char* arithmetic = convolution.type == DataType::f16 ? "fp16" : context_.options().allow_tf32 ? "tf32" : "fp32";
-    return fmt::format("{}/{}/{}/pass{}/{}to{}in{}/{}x{}s{}d{}/{}px", gpu_name_, cudnn().cudnnGetVersion(), arithmetic,
-                       static_cast<int>(convolution.pass), shape.in_channels, shape.out_channels, shape.groups, window.x.taps,
-                       window.y.taps, window.x.stride, window.x.dilation, std::bit_ceil(static_cast<std::size_t>(shape.out_pixels())));
+    const char* arithmetic = convolution.type == DataType::f16 ? "fp16"
+                             : context_.options().allow_tf32   ? "tf32"
+                                                               : "fp32";
+    return fmt::format("{}/{}/{}/pass{}/{}to{}in{}/{}x{}s{}d{}/{}px", gpu_name_, cudnn().cudnnGetVersion(),
+                       arithmetic, static_cast<int>(convolution.pass), shape.in_channels, shape.out_channels,
+                       shape.groups, window.x.taps, window.y.taps, window.x.stride, window.x.dilation,
+                       std::bit_ceil(static_cast<std::size_t>(shape.out_pixels())));
   }
 
   Context& context_;

@@ -39,8 +39,10 @@ struct CudnnApi {
 
 inline void check(cudnnStatus_t status, const char* action) {
   if (status == CUDNN_STATUS_SUCCESS) return;
-  const std::string message = fmt::format("cuDNN cannot {}: {}", action, loaded<CudnnApi>().cudnnGetErrorString(status));
-  if (message.ends_with("ALLOC_FAILED") || message.ends_with("ALLOCATION_FAILED")) throw OutOfDeviceMemory(message);
+  const std::string message =
+      fmt::format("cuDNN cannot {}: {}", action, loaded<CudnnApi>().cudnnGetErrorString(status));
+  if (message.ends_with("ALLOC_FAILED") || message.ends_with("ALLOCATION_FAILED"))
+    throw OutOfDeviceMemory(message);
   throw DeviceError(message);
 }
 

@@ -22,13 +22,14 @@ int device_count() {
 
 std::vector<Gpu> list_devices() {
   std::vector<Gpu> gpus(device_count());
-  for (int device = 0; Gpu& gpu : gpus) gpu = describe_device(device++);
+  for (int device = 0; Gpu & gpu : gpus) gpu = describe_device(device++);
   return gpus;
 }
 
 Gpu describe_device(int device) {
   if (const int count = device_count(); device < 0 || device >= count) {
-    throw DeviceError(fmt::format("there is no cuda:{}; this machine has {} GPU(s), counted from 0", device, count));
+    throw DeviceError(
+        fmt::format("there is no cuda:{}; this machine has {} GPU(s), counted from 0", device, count));
   }
   cudaDeviceProp properties{};
   check(cudaGetDeviceProperties(&properties, device), "read a GPU's properties");

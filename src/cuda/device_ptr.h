@@ -17,8 +17,8 @@ class DevicePtr {
   DevicePtr() = default;
   FM_HOST_DEVICE explicit DevicePtr(T* address) : address_(address) {}
   template <class From>
-    requires std::is_convertible_v<From*, T*>
-  FM_HOST_DEVICE DevicePtr(DevicePtr<From> other) : address_(other.get()) {}
+  requires std::is_convertible_v<From*, T*> FM_HOST_DEVICE DevicePtr(DevicePtr<From> other)
+      : address_(other.get()) {}
 
   /// The raw address, for CUDA's own calls.
   FM_HOST_DEVICE T* get() const { return address_; }
@@ -32,8 +32,8 @@ class DevicePtr {
 
   /// The same memory as another type, keeping const. Throws std::invalid_argument if it is misaligned.
   template <class To>
-    requires(std::is_const_v<To> || !std::is_const_v<T>)
-  DevicePtr<To> as() const {
+  requires(std::is_const_v<To> || !std::is_const_v<T>) DevicePtr<To> as()
+  const {
     if (!aligned_to(alignof(To))) throw std::invalid_argument("a device pointer is misaligned for its type");
     return DevicePtr<To>(reinterpret_cast<To*>(address_));
   }
@@ -52,8 +52,8 @@ class DeviceSpan {
   DeviceSpan() = default;
   FM_HOST_DEVICE DeviceSpan(DevicePtr<T> data, std::size_t size) : data_(data), size_(size) {}
   template <class From>
-    requires std::is_same_v<const From, T>
-  FM_HOST_DEVICE DeviceSpan(DeviceSpan<From> other) : data_(other.data()), size_(other.size()) {}
+  requires std::is_same_v<const From, T> FM_HOST_DEVICE DeviceSpan(DeviceSpan<From> other)
+      : data_(other.data()), size_(other.size()) {}
 
   FM_HOST_DEVICE DevicePtr<T> data() const { return data_; }
   FM_HOST_DEVICE std::size_t size() const { return size_; }

@@ -23,8 +23,9 @@ class JpegDecoder {
 
   virtual ~JpegDecoder() = default;
 
-  /// Says of each task whether it was decoded. Waits for `stream`, on which the targets were allocated, before
-  /// it starts, and for the pixels before it returns. The engines notice no damage inside a file's scan.
+  /// Says of each task whether it was decoded. Waits for `stream`, on which the targets were allocated,
+  /// before it starts, and for the pixels before it returns. The engines notice no damage inside a file's
+  /// scan.
   virtual std::vector<bool> decode(std::span<const JpegTask> tasks, StreamRef stream) = 0;
 };
 

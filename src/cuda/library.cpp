@@ -12,7 +12,8 @@ Library::Library(const std::string& name, int major, const std::string& folder)
   if (handle_ != nullptr) return;
   const std::string cause = ::dlerror();
   handle_ = ::dlopen(fmt::format("{}/{}", folder, file_).c_str(), RTLD_LAZY);
-  if (handle_ == nullptr) throw DeviceError(fmt::format("{}; install it, or add its folder to LD_LIBRARY_PATH", cause));
+  if (handle_ == nullptr)
+    throw DeviceError(fmt::format("{}; install it, or add its folder to LD_LIBRARY_PATH", cause));
 }
 
 void* Library::address_of(const char* name) const {

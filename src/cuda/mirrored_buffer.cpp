@@ -24,7 +24,10 @@ struct SavedHeader {
 }  // namespace
 
 MirroredBuffer::MirroredBuffer(std::size_t size, StreamRef stream)
-    : size_(size), stream_(stream), host_(allocate_pinned(size * sizeof(float))), device_(size * sizeof(float)) {
+    : size_(size),
+      stream_(stream),
+      host_(allocate_pinned(size * sizeof(float))),
+      device_(size * sizeof(float)) {
   std::fill_n(host().begin(), size, 0.F);
 }
 
@@ -110,8 +113,8 @@ MirroredBuffer MirroredBuffer::deserialise(ByteView bytes, StreamRef stream) {
   std::memcpy(&header, bytes.data(), sizeof header);
   if (header.magic != expected.magic) throw FatalError("these bytes are not a saved buffer");
   if (header.version != expected.version) {
-    throw FatalError(fmt::format("a saved buffer has version {}; this facemill reads version {}", header.version,
-                                 expected.version));
+    throw FatalError(fmt::format("a saved buffer has version {}; this facemill reads version {}",
+                                 header.version, expected.version));
   }
   const ByteView values = bytes.subspan(sizeof header);
   if (values.size() % sizeof(float) != 0 || values.size() / sizeof(float) != header.count) {

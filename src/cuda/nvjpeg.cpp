@@ -46,7 +46,8 @@ NvjpegObject<nvjpegHandle> make_handle(JpegDecoder::Engines engines) {
   constexpr unsigned flags = NVJPEG_FLAGS_UPSAMPLING_WITH_INTERPOLATION;
   nvjpegHandle_t handle = nullptr;
   if (engines == JpegDecoder::Engines::cuda_cores ||
-      nvjpeg().nvjpegCreateEx(NVJPEG_BACKEND_HARDWARE, nullptr, nullptr, flags, &handle) != NVJPEG_STATUS_SUCCESS) {
+      nvjpeg().nvjpegCreateEx(NVJPEG_BACKEND_HARDWARE, nullptr, nullptr, flags, &handle) !=
+          NVJPEG_STATUS_SUCCESS) {
     check(nvjpeg().nvjpegCreateEx(NVJPEG_BACKEND_DEFAULT, nullptr, nullptr, flags, &handle), "start");
   }
   return {handle, nvjpeg().nvjpegDestroy};
@@ -69,7 +70,8 @@ class LoadedNvjpeg final : public JpegDecoder {
       if (batch.empty()) continue;
       // A failed batch does not say which file was at fault.
       const bool all = submit(batch, stream);
-      for (const JpegTask* const& task : batch) decoded[task - tasks.data()] = all || submit({&task, 1}, stream);
+      for (const JpegTask* const& task : batch)
+        decoded[task - tasks.data()] = all || submit({&task, 1}, stream);
     }
     stream.wait();
     return decoded;
@@ -100,10 +102,13 @@ class LoadedNvjpeg final : public JpegDecoder {
       unsigned width = 0;
       unsigned height = 0;
       const bool parsed =
-          nvjpeg().nvjpegJpegStreamParse(handle_.get(), task.file.data(), task.file.size(), 0, 0, parser) == NVJPEG_STATUS_SUCCESS &&
+          nvjpeg().nvjpegJpegStreamParse(handle_.get(), task.file.data(), task.file.size(), 0, 0, parser) ==
+              NVJPEG_STATUS_SUCCESS &&
           nvjpeg().nvjpegJpegStreamGetFrameDimensions(parser, &width, &height) == NVJPEG_STATUS_SUCCESS &&
           nvjpeg().nvjpegDecodeBatchedSupported(handle_.get(), parser, &unsupported) == NVJPEG_STATUS_SUCCESS;
-      if (parsed && unsupported == 0 && task.target.size == Size{static_cast<int>(width), static_cast<int>(height)}) accepted.push_back(&task);
+      if (parsed && unsupported == 0 &&
+          task.target.size == Size{static_cast<int>(width), static_cast<int>(height)})
+        accepted.push_back(&task);
     }
     return accepted;
   }
@@ -131,14 +136,16 @@ class LoadedNvjpeg final : public JpegDecoder {
       lengths.push_back(task->file.size());
       targets.push_back({.channel = {task->target.row(0)}, .pitch = {task->target.row_bytes()}});
     }
-    const nvjpegOutputFormat_t format = batch[0]->target.format.channels == 1 ? NVJPEG_OUTPUT_Y : NVJPEG_OUTPUT_RGBI;
+    const nvjpegOutputFormat_t format =
+        batch[0]->target.format.channels == 1 ? NVJPEG_OUTPUT_Y : NVJPEG_OUTPUT_RGBI;
 
     const std::scoped_lock lock(mutex_);
     Lane& lane = idle_lane();
-    check(nvjpeg().nvjpegDecodeBatchedInitialize(handle_.get(), lane.state.get(), static_cast<int>(batch.size()), 1, format),
+    check(nvjpeg().nvjpegDecodeBatchedInitialize(handle_.get(), lane.state.get(),
+                                                 static_cast<int>(batch.size()), 1, format),
           "start a batch");
-    const nvjpegStatus_t status =
-        nvjpeg().nvjpegDecodeBatched(handle_.get(), lane.state.get(), files.data(), lengths.data(), targets.data(), lane.stream.get());
+    const nvjpegStatus_t status = nvjpeg().nvjpegDecodeBatched(
+        handle_.get(), lane.state.get(), files.data(), lengths.data(), targets.data(), lane.stream.get());
     lane.idle.record(lane.stream);
     lane.idle.hold(stream);
     if (status == NVJPEG_STATUS_ALLOCATOR_FAILURE) check(status, "decode");
@@ -159,6 +166,8 @@ class LoadedNvjpeg final : public JpegDecoder {
 
 bool nvjpeg_is_installed() { return can_load<NvjpegApi>(); }
 
-std::unique_ptr<JpegDecoder> open_nvjpeg(JpegDecoder::Engines engines) { return std::make_unique<LoadedNvjpeg>(engines); }
+std::unique_ptr<JpegDecoder> open_nvjpeg(JpegDecoder::Engines engines) {
+  return std::make_unique<LoadedNvjpeg>(engines);
+}
 
 }  // namespace facemill::cuda

@@ -34,7 +34,8 @@ struct DevicePool::State {
   }
 };
 
-DevicePool::DevicePool(std::shared_ptr<const Stream> stream, std::size_t limit) : state_(std::make_shared<State>()) {
+DevicePool::DevicePool(std::shared_ptr<const Stream> stream, std::size_t limit)
+    : state_(std::make_shared<State>()) {
   state_->stream = std::move(stream);
   state_->limit = limit != 0 ? limit : std::numeric_limits<std::size_t>::max();
   const cudaMemPoolProps properties{.allocType = cudaMemAllocationTypePinned,
@@ -51,15 +52,20 @@ SharedBuffer DevicePool::allocate(std::size_t bytes) {
   if (bytes == 0) return {};
   State& state = *state_;
   if (bytes > state.limit - state.in_use) {
-    throw OutOfDeviceMemory(fmt::format("cannot allocate {} bytes on cuda:{}: {} of this worker's {} are in use; "
-                                        "raise --max-gpu-memory",
-                                        bytes, state.device, state.in_use.load(), state.limit));
+    throw OutOfDeviceMemory(
+        fmt::format("cannot allocate {} bytes on cuda:{}: {} of this worker's {} are in use; "
+                    "raise --max-gpu-memory",
+                    bytes, state.device, state.in_use.load(), state.limit));
   }
   void* block = nullptr;
-  const cudaError_t status = cudaMallocFromPoolAsync(&block, round_up(static_cast<Index>(bytes), 16), state.pool.get(), state.stream->get());
-  if (status != cudaSuccess) check(status, fmt::format("allocate {} bytes on cuda:{}", bytes, state.device).c_str());
+  const cudaError_t status = cudaMallocFromPoolAsync(&block, round_up(static_cast<Index>(bytes), 16),
+                                                     state.pool.get(), state.stream->get());
+  if (status != cudaSuccess)
+    check(status, fmt::format("allocate {} bytes on cuda:{}", bytes, state.device).c_str());
   state.peak = std::max(state.peak.load(), state.in_use += bytes);
-  return {std::shared_ptr<void>(block, [state = state_, bytes](void* freed) { state->release(freed, bytes); }), bytes};
+  return {
+      std::shared_ptr<void>(block, [state = state_, bytes](void* freed) { state->release(freed, bytes); }),
+      bytes};
 }
 
 std::size_t DevicePool::peak_bytes() const { return state_->peak; }
@@ -86,7 +92,9 @@ struct PinnedPool::State {
   }
 };
 
-PinnedPool::PinnedPool(std::size_t idle_limit) : state_(std::make_shared<State>()) { state_->idle_limit = idle_limit; }
+PinnedPool::PinnedPool(std::size_t idle_limit) : state_(std::make_shared<State>()) {
+  state_->idle_limit = idle_limit;
+}
 
 std::shared_ptr<void> PinnedPool::allocate(std::size_t bytes) {
   // Few sizes, so that blocks get reused.
@@ -95,7 +103,8 @@ std::shared_ptr<void> PinnedPool::allocate(std::size_t bytes) {
   std::shared_ptr<void> block = state_->take(capacity);
   if (!block) block = allocate_pinned(capacity);
   void* const address = block.get();
-  return {address, [state = state_, block = std::move(block), capacity](void*) { state->keep(block, capacity); }};
+  return {address,
+          [state = state_, block = std::move(block), capacity](void*) { state->keep(block, capacity); }};
 }
 
 }  // namespace facemill::cuda

@@ -15,7 +15,8 @@ class DevicePool {
   /// A `limit` of 0 is none.
   DevicePool(std::shared_ptr<const Stream> stream, std::size_t limit);
 
-  /// Aligned to 256 bytes, and padded to 16 so that kernels may read whole words. Throws OutOfDeviceMemory at the limit as it does at the card's.
+  /// Aligned to 256 bytes, and padded to 16 so that kernels may read whole words. Throws OutOfDeviceMemory at
+  /// the limit as it does at the card's.
   SharedBuffer allocate(std::size_t bytes);
   std::size_t peak_bytes() const;
 

@@ -13,7 +13,8 @@ constexpr std::size_t ring_alignment = 64;
 
 }  // namespace
 
-Staging::Staging(StreamRef stream) : stream_(stream), ring_(allocate_pinned(ring_bytes)), tables_(max_table_bytes) {}
+Staging::Staging(StreamRef stream)
+    : stream_(stream), ring_(allocate_pinned(ring_bytes)), tables_(max_table_bytes) {}
 
 void Staging::upload(DevicePtr<void> to, const void* host, std::size_t bytes) {
   for (std::size_t done = 0; done < bytes;) {

@@ -11,7 +11,8 @@ Stream::Stream(Priority priority) {
   int highest = 0;
   check(cudaDeviceGetStreamPriorityRange(&lowest, &highest), "read the range of stream priorities");
   cudaStream_t stream = nullptr;
-  check(cudaStreamCreateWithPriority(&stream, cudaStreamNonBlocking, priority == Priority::high ? highest : lowest),
+  check(cudaStreamCreateWithPriority(&stream, cudaStreamNonBlocking,
+                                     priority == Priority::high ? highest : lowest),
         "create a stream");
   handle_.reset(stream);
 }
@@ -23,7 +24,9 @@ Event::Event(Timing timing) {
   handle_.reset(event);
 }
 
-void Event::record(StreamRef stream) { check(cudaEventRecord(handle_.get(), stream.get()), "record an event"); }
+void Event::record(StreamRef stream) {
+  check(cudaEventRecord(handle_.get(), stream.get()), "record an event");
+}
 
 bool Event::reached() const {
   const cudaError_t status = cudaEventQuery(handle_.get());

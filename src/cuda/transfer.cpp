@@ -16,7 +16,8 @@ void copy(void* host, DevicePtr<const void> from, std::size_t bytes, StreamRef s
 
 void copy(DevicePtr<void> to, DevicePtr<const void> from, std::size_t bytes, StreamRef stream) {
   if (bytes == 0) return;
-  check(cudaMemcpyAsync(to.get(), from.get(), bytes, cudaMemcpyDeviceToDevice, stream.get()), "copy within the GPU");
+  check(cudaMemcpyAsync(to.get(), from.get(), bytes, cudaMemcpyDeviceToDevice, stream.get()),
+        "copy within the GPU");
 }
 
 void fill(DevicePtr<void> to, std::uint8_t byte, std::size_t bytes, StreamRef stream) {

@@ -28,12 +28,14 @@ constexpr std::size_t most_pinned_bytes = 64 * mebibyte;
 
 std::shared_ptr<cuda::JpegDecoder> shared_decoder(const cuda::Options& options) {
   using Nvjpeg = cuda::Options::Nvjpeg;
-  if (options.nvjpeg == Nvjpeg::off || (options.nvjpeg == Nvjpeg::if_present && !cuda::nvjpeg_is_installed())) return {};
+  if (options.nvjpeg == Nvjpeg::off || (options.nvjpeg == Nvjpeg::if_present && !cuda::nvjpeg_is_installed()))
+    return {};
   static std::mutex mutex;
   static std::map<int, std::weak_ptr<cuda::JpegDecoder>> by_device;
   const std::scoped_lock lock(mutex);
   std::shared_ptr<cuda::JpegDecoder> decoder = by_device[options.device].lock();
-  if (!decoder) by_device[options.device] = decoder = cuda::open_nvjpeg(cuda::JpegDecoder::Engines::hardware_if_present);
+  if (!decoder)
+    by_device[options.device] = decoder = cuda::open_nvjpeg(cuda::JpegDecoder::Engines::hardware_if_present);
   return decoder;
 }
 
@@ -53,8 +55,8 @@ class CudaBackend final : public Backend {
                 .activations = options.precision,
                 .activation_budget = activation_budget(options, gpu),
                 .decodes_jpeg = decoder_ != nullptr} {
-    for (const auto list : {kernels::graph_job_launchers, kernels::picture_job_launchers, kernels::face_job_launchers,
-                            kernels::training_job_launchers}) {
+    for (const auto list : {kernels::graph_job_launchers, kernels::picture_job_launchers,
+                            kernels::face_job_launchers, kernels::training_job_launchers}) {
       for (const kernels::JobLauncher& launcher : list()) launchers_.emplace(launcher.type, launcher.launch);
     }
   }
@@ -66,7 +68,9 @@ class CudaBackend final : public Backend {
   Buffer allocate(std::size_t bytes) override { return selected().pool().allocate(bytes).owner(); }
   std::size_t peak_bytes() const override { return context_.pool().peak_bytes(); }
 
-  void upload(void* to, const void* host, std::size_t bytes) override { selected().staging().upload(DevicePtr(to), host, bytes); }
+  void upload(void* to, const void* host, std::size_t bytes) override {
+    selected().staging().upload(DevicePtr(to), host, bytes);
+  }
 
   void download(void* host, const void* from, std::size_t bytes) override {
     if (bytes == 0) return;
@@ -80,7 +84,9 @@ class CudaBackend final : public Backend {
     cuda::copy(DevicePtr(to), DevicePtr(from), bytes, selected().stream());
   }
 
-  void zero(void* to, std::size_t bytes) override { cuda::fill(DevicePtr(to), 0, bytes, selected().stream()); }
+  void zero(void* to, std::size_t bytes) override {
+    cuda::fill(DevicePtr(to), 0, bytes, selected().stream());
+  }
 
   void wait() override { selected().staging().drain(); }
 
@@ -96,11 +102,13 @@ class CudaBackend final : public Backend {
     std::vector<Image> images;
     for (const Picture& picture : pictures) {
       const std::size_t bytes = picture.pixels.bytes();
-      Image& image = images.emplace_back(Image{picture.pixels, bytes <= most_pinned_bytes ? pinned_.allocate(bytes) : allocate_host(bytes)});
+      Image& image = images.emplace_back(
+          Image{picture.pixels, bytes <= most_pinned_bytes ? pinned_.allocate(bytes) : allocate_host(bytes)});
       image.pixels.data = image.owner.get();
     }
     for (std::size_t i = 0; i < images.size(); ++i) {
-      cuda::copy(images[i].pixels.data, DevicePtr<const void>(pictures[i].pixels.data), images[i].pixels.bytes(), stream);
+      cuda::copy(images[i].pixels.data, DevicePtr<const void>(pictures[i].pixels.data),
+                 images[i].pixels.bytes(), stream);
     }
     wait();
     return images;
@@ -111,7 +119,9 @@ class CudaBackend final : public Backend {
     if (!decoder_ || files.empty()) return pictures;
     std::vector<cuda::JpegTask> tasks;
     for (std::size_t i = 0; i < files.size(); ++i) {
-      tasks.push_back({files[i].bytes, pictures[i].emplace(allocate(files[i].size, {files[i].channels, DataType::u8})).pixels});
+      tasks.push_back(
+          {files[i].bytes,
+           pictures[i].emplace(allocate(files[i].size, {files[i].channels, DataType::u8})).pixels});
     }
     const std::vector<bool> decoded = decoder_->decode(tasks, selected().stream());
     for (std::size_t i = 0; i < files.size(); ++i) {
@@ -134,19 +144,24 @@ class CudaBackend final : public Backend {
   void run_jobs(std::type_index type, const void* jobs, std::size_t count) override {
     cuda::Context& context = selected();
     const auto launcher = launchers_.find(type);
-    if (launcher == launchers_.end()) throw FatalError(fmt::format("the job {} is in no list of jobs", type.name()));
+    if (launcher == launchers_.end())
+      throw FatalError(fmt::format("the job {} is in no list of jobs", type.name()));
     // A faster route takes the jobs that it can, and leaves the rest to run as they stand.
-    const auto try_first = [&]<class Job>(std::vector<Job> (*faster)(Backend&, cuda::Context&, std::span<const Job>)) {
-      if (type != typeid(Job)) return false;
-      const std::vector<Job> rest = faster(*this, context, {static_cast<const Job*>(jobs), count});
-      launcher->second(context.staging(), rest.data(), rest.size());
-      return true;
-    };
-    if (try_first(resample) || try_first(convolve) || try_first(find_input_gradients) || try_first(find_weight_gradients)) return;
+    const auto try_first =
+        [&]<class Job>(std::vector<Job> (*faster)(Backend&, cuda::Context&, std::span<const Job>)) {
+          if (type != typeid(Job)) return false;
+          const std::vector<Job> rest = faster(*this, context, {static_cast<const Job*>(jobs), count});
+          launcher->second(context.staging(), rest.data(), rest.size());
+          return true;
+        };
+    if (try_first(resample) || try_first(convolve) || try_first(find_input_gradients) ||
+        try_first(find_weight_gradients))
+      return;
     launcher->second(context.staging(), jobs, count);
   }
 
-  static std::vector<ops::Warp> resample(Backend& /*backend*/, cuda::Context& context, std::span<const ops::Warp> warps) {
+  static std::vector<ops::Warp> resample(Backend& /*backend*/, cuda::Context& context,
+                                         std::span<const ops::Warp> warps) {
     return kernels::launch_resizes(context.staging(), kernels::launch_shifts(context.staging(), warps));
   }
 
@@ -161,7 +176,9 @@ class CudaBackend final : public Backend {
 
 cuda::Inventory inventory() {
   try {
-    return {.gpus = cuda::list_devices(), .cudnn = cuda::cudnn_is_installed(), .nvjpeg = cuda::nvjpeg_is_installed()};
+    return {.gpus = cuda::list_devices(),
+            .cudnn = cuda::cudnn_is_installed(),
+            .nvjpeg = cuda::nvjpeg_is_installed()};
   } catch (const DeviceError& error) {
     return {.why_none = error.what()};
   }

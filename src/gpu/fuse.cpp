@@ -18,16 +18,19 @@ using Padding = net::WindowRule::Padding;
 std::optional<ConvNode> as_conv(const net::Graph& graph, const net::Node* node) {
   if (node == nullptr || !node->is<net::Conv>()) return {};
   const ConvNode conv{node, &std::get<net::Conv>(node->op), graph.constant(node->input(net::Conv::weights)),
-                      graph.constant(node->input(net::Conv::bias)), graph.constant(node->input(net::Conv::slopes))};
+                      graph.constant(node->input(net::Conv::bias)),
+                      graph.constant(node->input(net::Conv::slopes))};
   if (conv.weights == nullptr || conv.weights->shape.rank() != 4 || conv.weights->values.empty()) return {};
   const auto one_per_output = [&](net::Conv::Slot slot, const Tensor* values) {
-    return node->input(slot) == net::no_value || (values != nullptr && values->shape.elements() == conv.outputs());
+    return node->input(slot) == net::no_value ||
+           (values != nullptr && values->shape.elements() == conv.outputs());
   };
   const auto fits = [](const ops::Slide& slide, Index taps) {
     return slide.taps == taps && taps * slide.dilation <= std::numeric_limits<std::int16_t>::max();
   };
-  const bool sound = one_per_output(net::Conv::bias, conv.bias) && one_per_output(net::Conv::slopes, conv.slopes) &&
-                     fits(conv.conv->window.y, conv.weights->shape[1]) && fits(conv.conv->window.x, conv.weights->shape[2]);
+  const bool sound =
+      one_per_output(net::Conv::bias, conv.bias) && one_per_output(net::Conv::slopes, conv.slopes) &&
+      fits(conv.conv->window.y, conv.weights->shape[1]) && fits(conv.conv->window.x, conv.weights->shape[2]);
   // The kernels read activations as fp16, and constants are f32.
   const bool fed = graph.constant(node->inputs[0]) == nullptr && graph.constant(conv.residual()) == nullptr;
   return sound && fed ? std::optional(conv) : std::nullopt;
@@ -41,7 +44,9 @@ const net::Node* only_reader(const net::Graph& graph, const net::Node& node) {
 }
 
 /// Whether a kernel can hand the node's result straight to another layer.
-bool ends_on_chip(const ConvNode& node) { return node.residual() == net::no_value && node.is_piecewise_linear(); }
+bool ends_on_chip(const ConvNode& node) {
+  return node.residual() == net::no_value && node.is_piecewise_linear();
+}
 
 bool is_3x3(const net::WindowRule& window) { return window.x.taps == 3 && window.y.taps == 3; }
 
@@ -67,8 +72,9 @@ const net::WindowRule* max_pool_window(const net::Node* node) {
 
 bool halves_the_sides(const net::WindowRule* window) {
   constexpr ops::Slide halving{.taps = 2, .stride = 2};
-  return window != nullptr && window->x == halving && window->y == halving && window->padding == Padding::given &&
-         window->pad_right == 0 && window->pad_bottom == 0 && !window->ceil_mode;
+  return window != nullptr && window->x == halving && window->y == halving &&
+         window->padding == Padding::given && window->pad_right == 0 && window->pad_bottom == 0 &&
+         !window->ceil_mode;
 }
 
 /// Where a stage's tensors are, and what is left to do after its kernel.
@@ -84,8 +90,13 @@ class LayerKernel final : public Kernel {
  public:
   using Launch = std::function<void(cuda::Staging&, std::span<const ImageRun>)>;
 
-  LayerKernel(Backend& backend, cuda::Context& context, const Wiring& wiring, PackedWeights weights, Launch launch)
-      : backend_(backend), context_(context), wiring_(wiring), weights_(std::move(weights)), launch_(std::move(launch)) {}
+  LayerKernel(Backend& backend, cuda::Context& context, const Wiring& wiring, PackedWeights weights,
+              Launch launch)
+      : backend_(backend),
+        context_(context),
+        wiring_(wiring),
+        weights_(std::move(weights)),
+        launch_(std::move(launch)) {}
 
   void run(std::span<const SampleGroup> groups) override {
     runs_.clear();
@@ -94,7 +105,8 @@ class LayerKernel final : public Kernel {
       runs_.push_back(image_run(group));
       if (wiring_.curve.kind == ops::Activation::Kind::none) continue;
       const Shape& out = group.shapes->of[wiring_.out];
-      curves_.push_back({group.operand(wiring_.out), out.elements(), 1, {.activation = wiring_.curve}, group.samples});
+      curves_.push_back(
+          {group.operand(wiring_.out), out.elements(), 1, {.activation = wiring_.curve}, group.samples});
     }
     cuda::select_device(context_.options().device);
     launch_(context_.staging(), runs_);
@@ -103,8 +115,12 @@ class LayerKernel final : public Kernel {
 
  private:
   ImageRun image_run(const SampleGroup& group) const {
-    const auto halves = [&](net::ValueId value) { return cuda::DevicePtr(group.operand(value).data).as<Half>(); };
-    const auto channels = [&](net::ValueId value) { return value == net::no_value ? 0 : static_cast<int>(group.shapes->of[value].back()); };
+    const auto halves = [&](net::ValueId value) {
+      return cuda::DevicePtr(group.operand(value).data).as<Half>();
+    };
+    const auto channels = [&](net::ValueId value) {
+      return value == net::no_value ? 0 : static_cast<int>(group.shapes->of[value].back());
+    };
     const ops::Window window = wiring_.window.over(group.shapes->of[wiring_.in]);
     const Shape& out = group.shapes->of[wiring_.out];
     const Size out_size{static_cast<int>(out[2]), static_cast<int>(out[1])};
@@ -141,48 +157,59 @@ class StageBuilder {
     if (const net::WindowRule* window = max_pool_window(&first_)) return max_pool(*window);
     const std::optional<ConvNode> conv = as_conv(graph_, &first_);
     if (!conv) return {};
-    const std::optional<ConvNode> next = ends_on_chip(*conv) ? as_conv(graph_, only_reader(graph_, first_)) : std::nullopt;
+    const std::optional<ConvNode> next =
+        ends_on_chip(*conv) ? as_conv(graph_, only_reader(graph_, first_)) : std::nullopt;
     if (conv->conv->groups == 1) {
-      const bool spreads = next && next->is_depthwise() && next->residual() == net::no_value && is_plain_3x3(next->conv->window);
-      if (spreads && conv->is_pointwise() && conv->group_inputs() <= kernels::block_channels) return pointwise_depthwise(*conv, *next);
-      const bool for_cudnn = is_dense(conv->taps(), conv->group_inputs()) && is_centred(conv->conv->window) && cuda::cudnn_is_installed();
+      const bool spreads = next && next->is_depthwise() && next->residual() == net::no_value &&
+                           is_plain_3x3(next->conv->window);
+      if (spreads && conv->is_pointwise() && conv->group_inputs() <= kernels::block_channels)
+        return pointwise_depthwise(*conv, *next);
+      const bool for_cudnn = is_dense(conv->taps(), conv->group_inputs()) && is_centred(conv->conv->window) &&
+                             cuda::cudnn_is_installed();
       return for_cudnn ? std::nullopt : std::optional(dense(*conv));
     }
     if (!conv->is_depthwise() || conv->outputs() % kernels::quad_channels != 0) return {};
-    return next && next->is_pointwise() && is_3x3(conv->conv->window) ? depthwise_pointwise(*conv, *next) : depthwise(*conv);
+    return next && next->is_pointwise() && is_3x3(conv->conv->window) ? depthwise_pointwise(*conv, *next)
+                                                                      : depthwise(*conv);
   }
 
  private:
   using Runs = std::span<const ImageRun>;
 
   Stage max_pool(const net::WindowRule& window) {
-    return stage(first_, window, [layer = kernels::MaxPoolLayer{window.x, window.y}](cuda::Staging& staging, Runs runs) {
-      launch_max_pool(staging, runs, layer);
-    });
+    return stage(first_, window,
+                 [layer = kernels::MaxPoolLayer{window.x, window.y}](cuda::Staging& staging, Runs runs) {
+                   launch_max_pool(staging, runs, layer);
+                 });
   }
 
   Stage dense(const ConvNode& conv) {
     return stage(first_, conv.conv->window,
-                 [layer = weights_.dense(conv)](cuda::Staging& staging, Runs runs) { launch_dense(staging, runs, layer); });
+                 [layer = weights_.dense(conv)](cuda::Staging& staging, Runs runs) {
+                   launch_dense(staging, runs, layer);
+                 });
   }
 
   Stage depthwise(const ConvNode& conv) {
     return stage(first_, conv.conv->window,
-                 [layer = weights_.depthwise(conv)](cuda::Staging& staging, Runs runs) { launch_depthwise(staging, runs, layer); });
+                 [layer = weights_.depthwise(conv)](cuda::Staging& staging, Runs runs) {
+                   launch_depthwise(staging, runs, layer);
+                 });
   }
 
   Stage depthwise_pointwise(const ConvNode& first, const ConvNode& second) {
-    return stage(*second.node, first.conv->window,
-                 [before = weights_.depthwise(first), after = weights_.dense(second)](cuda::Staging& staging, Runs runs) {
-                   launch_depthwise_pointwise(staging, runs, before, after);
-                 });
+    return stage(
+        *second.node, first.conv->window,
+        [before = weights_.depthwise(first), after = weights_.dense(second)](
+            cuda::Staging& staging, Runs runs) { launch_depthwise_pointwise(staging, runs, before, after); });
   }
 
   Stage pointwise_depthwise(const ConvNode& first, const ConvNode& second) {
     const net::Node* const third = only_reader(graph_, *second.node);
     const bool pool = ends_on_chip(second) && halves_the_sides(max_pool_window(third));
     return stage(pool ? *third : *second.node, second.conv->window,
-                 [before = weights_.dense(first), after = weights_.depthwise(second), pool](cuda::Staging& staging, Runs runs) {
+                 [before = weights_.dense(first), after = weights_.depthwise(second), pool](
+                     cuda::Staging& staging, Runs runs) {
                    launch_pointwise_depthwise(staging, runs, before, after, pool);
                  });
   }
@@ -196,7 +223,8 @@ class StageBuilder {
     return {.nodes = static_cast<std::size_t>(&last - &first_ + 1),
             .inputs = {wiring.in, wiring.residual},
             .outputs = {wiring.out},
-            .kernel = std::make_unique<LayerKernel>(backend_, context_, wiring, std::move(weights_), std::move(launch))};
+            .kernel = std::make_unique<LayerKernel>(backend_, context_, wiring, std::move(weights_),
+                                                    std::move(launch))};
   }
 
   Backend& backend_;
@@ -208,7 +236,8 @@ class StageBuilder {
 
 }  // namespace
 
-std::optional<Stage> fuse_layers(Backend& backend, cuda::Context& context, const net::Graph& graph, std::size_t first) {
+std::optional<Stage> fuse_layers(Backend& backend, cuda::Context& context, const net::Graph& graph,
+                                 std::size_t first) {
   return StageBuilder(backend, context, graph, graph.nodes[first]).build();
 }
 

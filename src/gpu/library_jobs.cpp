@@ -23,7 +23,8 @@ std::vector<Job> those_left_by(std::span<const Job> jobs, TryJob try_job) {
 }
 
 bool cudnn_takes(const ops::ConvShape& shape) {
-  const Index largest = std::max(shape.in_pixels() * shape.in_channels, shape.out_pixels() * shape.out_channels);
+  const Index largest =
+      std::max(shape.in_pixels() * shape.in_channels, shape.out_pixels() * shape.out_channels);
   return cuda::pads_evenly(shape.window) && shape.out_pixels() > 0 && largest < Index{1} << 31U;
 }
 
@@ -31,7 +32,8 @@ bool cudnn_takes(const ops::ConvShape& shape) {
 /// Several images in one sample are a training batch, whose size stays the same.
 bool repays_planning(const ops::ConvShape& shape) {
   constexpr int wide = 128;
-  return shape.window.images > 1 || is_dense(shape.window.x.taps * shape.window.y.taps, shape.group_inputs()) ||
+  return shape.window.images > 1 ||
+         is_dense(shape.window.x.taps * shape.window.y.taps, shape.group_inputs()) ||
          shape.group_inputs() * shape.group_outputs() >= wide * wide;
 }
 
@@ -62,7 +64,8 @@ bool sum_with_cudnn(Backend& backend, cuda::Cudnn& cudnn, const ops::Conv& job, 
     const Buffer whole_out = backend.allocate(per_call * out_bytes);
     backend.zero(whole_in.get(), per_call * in_bytes);
     backend.copy(whole_in.get(), in.get(), samples * in_bytes);
-    if (!cudnn.run(convolution, {DevicePtr(whole_in.get()), weights, DevicePtr(whole_out.get())})) return false;
+    if (!cudnn.run(convolution, {DevicePtr(whole_in.get()), weights, DevicePtr(whole_out.get())}))
+      return false;
     backend.copy(out.get(), whole_out.get(), samples * out_bytes);
   }
   return true;
@@ -71,15 +74,19 @@ bool sum_with_cudnn(Backend& backend, cuda::Cudnn& cudnn, const ops::Conv& job, 
 bool has_plain_operands(const ops::Conv& job) {
   const ops::ConvShape& shape = job.shape;
   const bool back_to_back = job.in.sample_stride == shape.in_pixels() * shape.in_channels &&
-                            job.out.sample_stride == shape.out_pixels() * shape.out_channels && job.weights.sample_stride == 0;
+                            job.out.sample_stride == shape.out_pixels() * shape.out_channels &&
+                            job.weights.sample_stride == 0;
   // The sums are written before the epilogue reads its residual.
-  return job.in.type == job.out.type && (job.samples == 1 || back_to_back) && job.epilogue.residual.data != job.out.data;
+  return job.in.type == job.out.type && (job.samples == 1 || back_to_back) &&
+         job.epilogue.residual.data != job.out.data;
 }
 
-bool try_gradient(cuda::Context& context, Pass pass, const ops::ConvShape& shape, const Operand& in, const Operand& weights,
-                  const Operand& out, bool add) {
-  return in.type == out.type && weights.type == out.type && cudnn_takes(shape) && context.cudnn() != nullptr &&
-         context.cudnn()->run({pass, shape, out.type}, {DevicePtr(in.data), DevicePtr(weights.data), DevicePtr(out.data), add});
+bool try_gradient(cuda::Context& context, Pass pass, const ops::ConvShape& shape, const Operand& in,
+                  const Operand& weights, const Operand& out, bool add) {
+  return in.type == out.type && weights.type == out.type && cudnn_takes(shape) &&
+         context.cudnn() != nullptr &&
+         context.cudnn()->run({pass, shape, out.type},
+                              {DevicePtr(in.data), DevicePtr(weights.data), DevicePtr(out.data), add});
 }
 
 }  // namespace
@@ -90,12 +97,15 @@ std::vector<ops::Conv> convolve(Backend& backend, cuda::Context& context, std::s
   std::vector<ops::FinishConv> epilogues;
   std::vector<ops::Conv> rest = those_left_by(jobs, [&](const ops::Conv& job) {
     const ops::ConvShape& shape = job.shape;
-    if (!has_plain_operands(job) || !cudnn_takes(shape) || !repays_planning(shape) || context.cudnn() == nullptr) return false;
+    if (!has_plain_operands(job) || !cudnn_takes(shape) || !repays_planning(shape) ||
+        context.cudnn() == nullptr)
+      return false;
     DevicePtr<void> weights(job.weights.data);
     Buffer converted;
     if (job.weights.type != job.in.type) {
       converted = backend.allocate(shape.weight_count() * size_of(job.in.type));
-      backend.run(ops::Convert{.out = {converted.get(), job.in.type}, .in = job.weights, .elements = shape.weight_count()});
+      backend.run(ops::Convert{
+          .out = {converted.get(), job.in.type}, .in = job.weights, .elements = shape.weight_count()});
       weights = DevicePtr(converted.get());
     }
     if (!sum_with_cudnn(backend, *context.cudnn(), job, weights)) return false;
@@ -112,14 +122,16 @@ std::vector<ops::Conv> convolve(Backend& backend, cuda::Context& context, std::s
 std::vector<ops::ConvInputGradient> find_input_gradients(Backend& /*backend*/, cuda::Context& context,
                                                          std::span<const ops::ConvInputGradient> jobs) {
   return those_left_by(jobs, [&](const ops::ConvInputGradient& job) {
-    return try_gradient(context, Pass::input_gradient, job.shape, job.in_gradient, job.weights, job.out_gradient, job.add);
+    return try_gradient(context, Pass::input_gradient, job.shape, job.in_gradient, job.weights,
+                        job.out_gradient, job.add);
   });
 }
 
 std::vector<ops::ConvWeightGradient> find_weight_gradients(Backend& /*backend*/, cuda::Context& context,
                                                            std::span<const ops::ConvWeightGradient> jobs) {
   return those_left_by(jobs, [&](const ops::ConvWeightGradient& job) {
-    return try_gradient(context, Pass::weight_gradient, job.shape, job.in, job.weight_gradient, job.out_gradient, false);
+    return try_gradient(context, Pass::weight_gradient, job.shape, job.in, job.weight_gradient,
+                        job.out_gradient, false);
   });
 }
 

@@ -10,7 +10,9 @@ using Kind = ops::Activation::Kind;
 constexpr int lanes = 32;
 constexpr int slab_quads = slab_channels / quad_channels;
 
-int padded_outputs(const ConvNode& node) { return static_cast<int>(round_up(node.outputs(), kernels::block_channels)); }
+int padded_outputs(const ConvNode& node) {
+  return static_cast<int>(round_up(node.outputs(), kernels::block_channels));
+}
 
 /// A sum's terms go tap by tap, each tap's channels padded to whole quads.
 struct TermOrder {
@@ -25,7 +27,8 @@ struct TermOrder {
   int channel(int quad) const { return quad % tap_quads * quad_channels; }
 };
 
-kernels::Fragment fragment(const ConvNode& node, const TermOrder& order, int out_slab, int term_slab, int lane) {
+kernels::Fragment fragment(const ConvNode& node, const TermOrder& order, int out_slab, int term_slab,
+                           int lane) {
   const int quad = term_slab * slab_quads + lane % slab_quads;
   const int row = lane / slab_quads;
   kernels::Fragment fragment{};
@@ -45,7 +48,8 @@ std::vector<kernels::QuadSource> quad_sources(const ConvNode& node, const TermOr
   std::vector<kernels::QuadSource> sources(Index{order.slabs} * slab_quads, {.channel = node.group_inputs()});
   for (int quad = 0; quad < order.tap_quads * node.taps(); ++quad) {
     sources[quad] = {static_cast<std::int16_t>(order.tap(quad) % window.x.taps * window.x.dilation),
-                     static_cast<std::int16_t>(order.tap(quad) / window.x.taps * window.y.dilation), order.channel(quad)};
+                     static_cast<std::int16_t>(order.tap(quad) / window.x.taps * window.y.dilation),
+                     order.channel(quad)};
   }
   return sources;
 }
@@ -90,7 +94,8 @@ kernels::DenseLayer PackedWeights::dense(const ConvNode& node) {
   std::vector<kernels::Fragment> fragments;
   for (int out_slab = 0; out_slab < padded_outputs(node) / slab_channels; ++out_slab) {
     for (int term_slab = 0; term_slab < order.slabs; ++term_slab) {
-      for (int lane = 0; lane < lanes; ++lane) fragments.push_back(fragment(node, order, out_slab, term_slab, lane));
+      for (int lane = 0; lane < lanes; ++lane)
+        fragments.push_back(fragment(node, order, out_slab, term_slab, lane));
     }
   }
   kernels::DenseLayer layer{.weights = keep(fragments),

@@ -20,17 +20,20 @@ namespace {
 
 using Clock = std::chrono::steady_clock;
 
-double seconds_since(Clock::time_point start) { return std::chrono::duration<double>(Clock::now() - start).count(); }
+double seconds_since(Clock::time_point start) {
+  return std::chrono::duration<double>(Clock::now() - start).count();
+}
 
 /// Three threads take turns, so that the engines never wait for the host.
-double decode_rate(cuda::JpegDecoder& decoder, const std::vector<Bytes>& files, std::size_t batch, double seconds) {
+double decode_rate(cuda::JpegDecoder& decoder, const std::vector<Bytes>& files, std::size_t batch,
+                   double seconds) {
   struct Feeder {
     cuda::Stream stream;
     std::vector<cuda::SharedBuffer> buffers;
     std::vector<cuda::JpegTask> tasks;
   };
   std::vector<Feeder> feeders(3);
-  for (std::size_t next = 0; Feeder& feeder : feeders) {
+  for (std::size_t next = 0; Feeder & feeder : feeders) {
     for (std::size_t i = 0; i < batch; ++i) {
       const Bytes& file = files[next++ % files.size()];
       const image::Info info = image::probe(file);
@@ -60,7 +63,8 @@ void measure_decoding(std::span<char*> paths) {
   const auto decoder = cuda::open_nvjpeg(cuda::JpegDecoder::Engines::hardware_if_present);
   decode_rate(*decoder, files, 112, 0.3);  // Warms up.
   double best = 0;
-  for (const std::size_t batch : {28, 56, 112}) best = std::max(best, decode_rate(*decoder, files, batch, 0.6));
+  for (const std::size_t batch : {28, 56, 112})
+    best = std::max(best, decode_rate(*decoder, files, batch, 0.6));
   fmt::print("{{\"images_per_second\": {:.0f}}}\n", best);
 }
 
@@ -99,7 +103,8 @@ void measure_kernels() {
   constexpr std::size_t half = 1'000'000'000;
   const Buffer from = gpu->allocate(half);
   const Buffer to = gpu->allocate(half);
-  fmt::print("{{\"copy\": {:.0f}", gigabytes_per_second(*gpu, 2 * half, [&] { gpu->copy(to.get(), from.get(), half); }));
+  fmt::print("{{\"copy\": {:.0f}",
+             gigabytes_per_second(*gpu, 2 * half, [&] { gpu->copy(to.get(), from.get(), half); }));
   const auto report = [&](const char* name, const ops::Warp& warp, Size source, Size target, DataType type) {
     fmt::print(", \"{}\": {:.0f}", name, warp_rate(*gpu, warp, source, target, type));
   };

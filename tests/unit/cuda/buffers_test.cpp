@@ -188,7 +188,8 @@ TEST_CASE("a saved buffer has a fixed layout, and a damaged or later one is refu
   CHECK_THROWS_AS(MirroredBuffer::deserialise(ByteView(saved).first(21), stream), FatalError);
   Bytes later = saved;
   later[4] = 2;
-  CHECK_THROWS_WITH(MirroredBuffer::deserialise(later, stream), "a saved buffer has version 2; this facemill reads version 1");
+  CHECK_THROWS_WITH(MirroredBuffer::deserialise(later, stream),
+                    "a saved buffer has version 2; this facemill reads version 1");
 }
 
 }  // namespace facemill::cuda

@@ -35,7 +35,8 @@ TEST_CASE("nvJPEG agrees with the host's decoder, and a bad file costs its batch
   SKIP_WITHOUT_GPU();
   SKIP_UNLESS(nvjpeg_is_installed(), "no nvJPEG");
   std::vector<Bytes> files;
-  for (const Size size : {Size{640, 480}, Size{101, 77}, Size{17, 9}, Size{1, 1}, Size{9001, 33}, Size{40, 17000}}) {
+  for (const Size size :
+       {Size{640, 480}, Size{101, 77}, Size{17, 9}, Size{1, 1}, Size{9001, 33}, Size{40, 17000}}) {
     for (const int quality : {75, 98}) files.push_back(make_jpeg(size, 3, quality));
     files.push_back(make_jpeg(size, 1, 90));
   }
@@ -44,7 +45,8 @@ TEST_CASE("nvJPEG agrees with the host's decoder, and a bad file costs its batch
   std::vector<JpegTask> tasks;
   for (const Bytes& file : files) {
     const image::Info info = image::probe(file);
-    Pixels& target = tasks.emplace_back(JpegTask{file, {.size = info.stored_size, .format = info.pixel_format}}).target;
+    Pixels& target =
+        tasks.emplace_back(JpegTask{file, {.size = info.stored_size, .format = info.pixel_format}}).target;
     target.data = buffers.emplace_back(target.bytes()).data().get();
   }
   tasks.push_back({ByteView(files[0]).first(40), tasks[0].target});

@@ -13,7 +13,9 @@ struct WarpCase {
 };
 
 std::vector<WarpCase> warp_cases() {
-  const auto stretch = [](Size source, Size target) { return WarpCase{source, target, Affine::stretching(target, source)}; };
+  const auto stretch = [](Size source, Size target) {
+    return WarpCase{source, target, Affine::stretching(target, source)};
+  };
   return {
       {{37, 21}, {64, 32}, {}},
       {{64, 20}, {40, 30}, Affine::translation({-3, -5})},
@@ -29,11 +31,13 @@ std::vector<WarpCase> warp_cases() {
 }
 
 /// All the cases in one launch, in levels of 255.
-std::vector<std::vector<float>> run_warps(Backend& backend, ops::Warp warp, int source_channels, PixelFormat format) {
+std::vector<std::vector<float>> run_warps(Backend& backend, ops::Warp warp, int source_channels,
+                                          PixelFormat format) {
   std::vector<test::GuardedImage> images;
   std::vector<ops::Warp> warps;
   for (const WarpCase& each : warp_cases()) {
-    warp.source = images.emplace_back(backend, test::random_image(each.source, {source_channels}, 1)).pixels();
+    warp.source =
+        images.emplace_back(backend, test::random_image(each.source, {source_channels}, 1)).pixels();
     warp.target = images.emplace_back(backend, test::random_image(each.target, format, 2)).pixels();
     warp.to_source = each.to_source;
     warps.push_back(warp);
@@ -56,7 +60,8 @@ void check_warps(const ops::Warp& warp, int source_channels, PixelFormat format,
       const float difference = std::fabs(got[i][k] - want[i][k]);
       if (!(difference <= worst)) worst = difference;
     }
-    INFO("case ", i, ", ", source_channels, " to ", format.channels, " channels of type ", static_cast<int>(format.type));
+    INFO("case ", i, ", ", source_channels, " to ", format.channels, " channels of type ",
+         static_cast<int>(format.type));
     CHECK(worst <= levels);
   }
 }
@@ -74,7 +79,8 @@ TEST_CASE("upright warps match the reference for every filter, border and kind o
       check_warps(warp, 3, {3, DataType::u8}, 1);
       check_warps(warp, 1, {1, DataType::u8}, 1);
       warp.normalise = true;
-      warp.normalisation = {.order = ops::Normalisation::Order::bgr, .scale = {255, 200, 100}, .offset = {0, -9, 3}};
+      warp.normalisation = {
+          .order = ops::Normalisation::Order::bgr, .scale = {255, 200, 100}, .offset = {0, -9, 3}};
       check_warps(warp, 3, {3, DataType::f16}, 0.3F);
       warp.normalisation.planar = true;
       check_warps(warp, filter == Filter::bicubic ? 1 : 3, {3, DataType::f32}, 0.15F);

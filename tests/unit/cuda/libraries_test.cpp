@@ -40,7 +40,8 @@ std::array<Tensor, 3> all_passes(Backend& backend, const ops::ConvShape& shape) 
 }  // namespace
 
 TEST_CASE("a missing library is an error that says what to do") {
-  CHECK_THROWS_WITH_AS(Library("facemill_absent", 1, "/nowhere"), doctest::Contains("LD_LIBRARY_PATH"), DeviceError);
+  CHECK_THROWS_WITH_AS(Library("facemill_absent", 1, "/nowhere"), doctest::Contains("LD_LIBRARY_PATH"),
+                       DeviceError);
 }
 
 TEST_CASE("a tuned choice is made once, and kept on disk") {
@@ -61,12 +62,14 @@ TEST_CASE("cuDNN's convolutions and gradients match the reference, tuned or not"
   SKIP_WITHOUT_GPU();
   SKIP_UNLESS(cudnn_is_installed(), "no cuDNN");
   for (const bool autotune : {false, true}) {
-    const std::unique_ptr<Backend> gpu = devices::open_gpu({.precision = DataType::f32, .autotune = autotune});
+    const std::unique_ptr<Backend> gpu =
+        devices::open_gpu({.precision = DataType::f32, .autotune = autotune});
     for (const ops::ConvShape& shape : {conv_shape(1, 1, 1), conv_shape(3, 2, 1), conv_shape(2, 1, 2)}) {
       INFO("images ", shape.window.images, ", autotune ", autotune);
       const std::array<Tensor, 3> got = all_passes(*gpu, shape);
       const std::array<Tensor, 3> want = all_passes(test::reference(), shape);
-      for (std::size_t pass = 0; pass < 3; ++pass) CHECK(test::relative_error(got[pass].values, want[pass].values) < 2e-5F);
+      for (std::size_t pass = 0; pass < 3; ++pass)
+        CHECK(test::relative_error(got[pass].values, want[pass].values) < 2e-5F);
     }
   }
 }
@@ -82,7 +85,8 @@ TEST_CASE("a context multiplies matrices with cuBLAS, and keeps one workspace") 
   const Guarded right(gpu, {{2, 2, 3}, {1, 2, 3, 4, 5, 6, 1, 0, 0, 0, 1, 0}});
   const Guarded out(gpu, test::nans({2, 1, 3}));
   gpu.wait();
-  context.cublas()->multiply({DevicePtr(out.data()), DevicePtr(left.data()), DevicePtr(right.data()), DataType::f32, 1, 3, 2, 2});
+  context.cublas()->multiply(
+      {DevicePtr(out.data()), DevicePtr(left.data()), DevicePtr(right.data()), DataType::f32, 1, 3, 2, 2});
   context.stream().wait();
   CHECK(out.download().values == std::vector<float>{9, 12, 15, 3, 4, 0});
 }
