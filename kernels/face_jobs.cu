@@ -3,6 +3,6 @@
 
 namespace facemill::kernels {
 
-std::vector<JobLauncher> face_job_launchers() { return launchers_for(ops::FaceJobs{}); }
+std::vector<JobLauncher> face_job_launchers() { return launchers_for<Launch::together>(ops::FaceJobs{}); }
 
 }  // namespace facemill::kernels

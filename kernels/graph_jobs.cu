@@ -3,6 +3,6 @@
 
 namespace facemill::kernels {
 
-std::vector<JobLauncher> graph_job_launchers() { return launchers_for(ops::GraphJobs{}); }
+std::vector<JobLauncher> graph_job_launchers() { return launchers_for<Launch::together>(ops::GraphJobs{}); }
 
 }  // namespace facemill::kernels

@@ -39,34 +39,38 @@ __global__ void __launch_bounds__(job_threads)
   run_calls(mine.item, blockIdx.x - mine.first_block, calls_per_thread);
 }
 
-template <ops::Job Job>
+/// Each list of jobs is compiled in one of these forms only, since the two take twice as long.
+enum class Launch : bool { together, one_by_one };
+
+template <Launch Form, ops::Job Job>
 void launch_jobs(cuda::Staging& staging, const void* untyped, std::size_t count) {
   const std::span<const Job> jobs(static_cast<const Job*>(untyped), count);
   const auto calls_of = [](const Job& job) { return job.extent().width * job.extent().height; };
   Index calls = 0;
   for (const Job& job : jobs) calls += calls_of(job);
-  if (calls == 0) return;
   // Once there are threads enough to fill any GPU several times, longer-lived ones waste less on starting.
   const int calls_per_thread = static_cast<int>(std::clamp<Index>(calls >> 20U, 1, 8));
   const auto blocks_for = [&](const Job& job) {
     return ceil_div(calls_of(job), calls_per_thread * job_threads);
   };
   const cudaStream_t stream = staging.stream().get();
-  if (count == 1) {
-    job_kernel<<<static_cast<unsigned>(blocks_for(jobs[0])), job_threads, 0, stream>>>(jobs[0],
-                                                                                       calls_per_thread);
-    cuda::check_launch(typeid(Job).name());
-    return;
+  if constexpr (Form == Launch::together) {
+    launch_ragged(typeid(Job).name(), staging, jobs, blocks_for,
+                  [&](const Ragged<Job>& ragged, unsigned blocks) {
+                    jobs_kernel<<<blocks, job_threads, 0, stream>>>(ragged, calls_per_thread);
+                  });
+  } else {
+    for (const Job& job : jobs) {
+      if (calls_of(job) == 0) continue;
+      job_kernel<<<static_cast<unsigned>(blocks_for(job)), job_threads, 0, stream>>>(job, calls_per_thread);
+      cuda::check_launch(typeid(Job).name());
+    }
   }
-  launch_ragged(typeid(Job).name(), staging, jobs, blocks_for,
-                [&](const Ragged<Job>& ragged, unsigned blocks) {
-                  jobs_kernel<<<blocks, job_threads, 0, stream>>>(ragged, calls_per_thread);
-                });
 }
 
-template <ops::Job... Jobs>
+template <Launch Form, ops::Job... Jobs>
 std::vector<JobLauncher> launchers_for(ops::JobList<Jobs...> /*list*/) {
-  return {JobLauncher{typeid(Jobs), launch_jobs<Jobs>}...};
+  return {JobLauncher{typeid(Jobs), launch_jobs<Form, Jobs>}...};
 }
 
 }  // namespace facemill::kernels

@@ -3,6 +3,8 @@
 
 namespace facemill::kernels {
 
-std::vector<JobLauncher> picture_job_launchers() { return launchers_for(ops::PictureJobs{}); }
+std::vector<JobLauncher> picture_job_launchers() {
+  return launchers_for<Launch::together>(ops::PictureJobs{});
+}
 
 }  // namespace facemill::kernels

@@ -3,6 +3,8 @@
 
 namespace facemill::kernels {
 
-std::vector<JobLauncher> training_job_launchers() { return launchers_for(ops::TrainingJobs{}); }
+std::vector<JobLauncher> training_job_launchers() {
+  return launchers_for<Launch::one_by_one>(ops::TrainingJobs{});
+}
 
 }  // namespace facemill::kernels

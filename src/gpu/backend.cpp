@@ -155,7 +155,7 @@ class CudaBackend final : public Backend {
           return true;
         };
     if (try_first(resample) || try_first(convolve) || try_first(find_input_gradients) ||
-        try_first(find_weight_gradients))
+        try_first(find_weight_gradients) || try_first(multiply_matrices))
       return;
     launcher->second(context.staging(), jobs, count);
   }

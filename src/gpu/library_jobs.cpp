@@ -22,6 +22,11 @@ std::vector<Job> those_left_by(std::span<const Job> jobs, TryJob try_job) {
   return rest;
 }
 
+DevicePtr<void> sample_of(const Operand& operand, Index sample) {
+  return DevicePtr(static_cast<std::byte*>(operand.data)) +
+         sample * operand.sample_stride * size_of(operand.type);
+}
+
 bool cudnn_takes(const ops::ConvShape& shape) {
   const Index largest =
       std::max(shape.in_pixels() * shape.in_channels, shape.out_pixels() * shape.out_channels);
@@ -54,8 +59,8 @@ bool sum_with_cudnn(Backend& backend, cuda::Cudnn& cudnn, const ops::Conv& job, 
   const Index out_bytes = job.shape.out_pixels() * job.shape.out_channels * size_of(job.out.type);
   for (Index first = 0; first < job.samples; first += per_call) {
     const Index samples = std::min(per_call, job.samples - first);
-    const DevicePtr in(static_cast<std::byte*>(job.in.data) + first * in_bytes);
-    const DevicePtr out(static_cast<std::byte*>(job.out.data) + first * out_bytes);
+    const DevicePtr in = sample_of(job.in, first);
+    const DevicePtr out = sample_of(job.out, first);
     if (samples == per_call && in.aligned_to(tensor_alignment) && out.aligned_to(tensor_alignment)) {
       if (!cudnn.run(convolution, {in, weights, out})) return false;
       continue;
@@ -87,6 +92,26 @@ bool try_gradient(cuda::Context& context, Pass pass, const ops::ConvShape& shape
          context.cudnn() != nullptr &&
          context.cudnn()->run({pass, shape, out.type},
                               {DevicePtr(in.data), DevicePtr(weights.data), DevicePtr(out.data), add});
+}
+
+/// One sample's products, if they are plain ones of some size, with nothing broadcast.
+std::optional<cuda::MatrixProducts> as_products(const ops::MatrixProduct& job) {
+  constexpr Index fewest_multiplications = 1 << 16;
+  using Offsets = ops::Walk<2>::Offsets;
+  const auto& axes = job.walk.axes;
+  const int rows = axes[1].side;
+  const bool plain = job.walk.rank >= 2 && axes[0].side == job.columns && axes[0].strides == Offsets{0, 1} &&
+                     axes[1].strides == Offsets{job.depth, 0} && job.a.type == job.out.type &&
+                     job.b.type == job.out.type;
+  if (!plain || Index{job.walk.positions} * job.depth < fewest_multiplications) return {};
+  const bool stacked =
+      job.walk.rank == 3 && axes[2].strides == Offsets{rows * job.depth, job.depth * job.columns};
+  if (job.walk.rank != 2 && !stacked) return {};
+  return cuda::MatrixProducts{.type = job.out.type,
+                              .rows = rows,
+                              .columns = job.columns,
+                              .depth = job.depth,
+                              .count = stacked ? axes[2].side : 1};
 }
 
 }  // namespace
@@ -132,6 +157,27 @@ std::vector<ops::ConvWeightGradient> find_weight_gradients(Backend& /*backend*/,
   return those_left_by(jobs, [&](const ops::ConvWeightGradient& job) {
     return try_gradient(context, Pass::weight_gradient, job.shape, job.in, job.weight_gradient,
                         job.out_gradient, false);
+  });
+}
+
+std::vector<ops::MatrixProduct> multiply_matrices(Backend& /*backend*/, cuda::Context& context,
+                                                  std::span<const ops::MatrixProduct> jobs) {
+  return those_left_by(jobs, [&](const ops::MatrixProduct& job) {
+    std::optional<cuda::MatrixProducts> products = as_products(job);
+    // Samples must be alike to cuBLAS wherever they stand in the batch, in alignment too.
+    const auto stays_aligned = [](const Operand& operand) {
+      return operand.sample_stride * size_of(operand.type) % tensor_alignment == 0;
+    };
+    if (!products || !stays_aligned(job.out) || !stays_aligned(job.a) || !stays_aligned(job.b) ||
+        context.cublas() == nullptr)
+      return false;
+    for (Index sample = 0; sample < job.samples; ++sample) {
+      products->out = sample_of(job.out, sample);
+      products->left = sample_of(job.a, sample);
+      products->right = sample_of(job.b, sample);
+      context.cublas()->multiply(*products);
+    }
+    return true;
   });
 }
 

@@ -7,6 +7,7 @@
 #include "backend/backend.h"
 #include "cuda/context.h"
 #include "ops/conv.h"
+#include "ops/reductions.h"
 
 namespace facemill::gpu {
 
@@ -20,5 +21,8 @@ std::vector<ops::ConvInputGradient> find_input_gradients(Backend& backend, cuda:
 
 std::vector<ops::ConvWeightGradient> find_weight_gradients(Backend& backend, cuda::Context& context,
                                                            std::span<const ops::ConvWeightGradient> jobs);
+
+std::vector<ops::MatrixProduct> multiply_matrices(Backend& backend, cuda::Context& context,
+                                                  std::span<const ops::MatrixProduct> jobs);
 
 }  // namespace facemill::gpu
