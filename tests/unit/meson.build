@@ -16,6 +16,13 @@ test_support_dep = declare_dependency(
   dependencies: test_support_deps,
 )
 
+# dlib is only an oracle for the tests. Its pkg-config file names libraries that they do not need.
+dlib = cpp.find_library('dlib', has_headers: 'dlib/revision.h', required: false)
+dlib_dep = declare_dependency(
+  dependencies: [dlib, cpp.find_library('blas', required: false), cpp.find_library('lapack', required: false)],
+  compile_args: dlib.found() ? '-DFACEMILL_HAS_DLIB' : [],
+)
+
 # Each folder adds its name, with its sources and the dependencies that they need.
 unit_tests = {}
 foreach folder : ['core', 'ops', 'net', 'backend', 'cpu', 'cuda', 'image', 'picture', 'face', 'tensor', 'train', 'batch']
