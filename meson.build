@@ -32,4 +32,8 @@ subdir('src/train')
 subdir('src/batch')
 subdir('src/steps')
 subdir('cli')
+
+# Declared here so that it is built as build/facemill.
+facemill = executable('facemill', dependencies: cli_dep, install: true)
+subdir('cli/generated')
 subdir('tests')

@@ -1,0 +1,12 @@
+cli_lib = static_library(
+  'cli',
+  'completions.cpp',
+  'devices.cpp',
+  'help.cpp',
+  'main.cpp',
+  'models.cpp',
+  'parse.cpp',
+  cpp_args: '-DFACEMILL_VERSION="@0@"'.format(meson.project_version()),
+  dependencies: [steps_dep],
+)
+cli_dep = declare_dependency(link_whole: cli_lib, dependencies: [steps_dep])

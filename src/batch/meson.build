@@ -1,1 +1,40 @@
-batch_dep = declare_dependency(dependencies: [devices_dep, image_dep, face_dep])
+batch_deps = [devices_dep, image_dep, picture_dep, face_dep]
+
+batch_lib = static_library(
+  'batch',
+  'arguments.cpp',
+  'commit.cpp',
+  'conveyor.cpp',
+  'crew.cpp',
+  'destination.cpp',
+  'device_choice.cpp',
+  'encoder.cpp',
+  'file.cpp',
+  'inputs.cpp',
+  'journal.cpp',
+  'lines.cpp',
+  'messages.cpp',
+  'output_files.cpp',
+  'path_template.cpp',
+  'reader.cpp',
+  'record.cpp',
+  'record_log.cpp',
+  'record_parser.cpp',
+  'record_writer.cpp',
+  'report.cpp',
+  'run.cpp',
+  'settings.cpp',
+  'signals.cpp',
+  'sinks.cpp',
+  'tar.cpp',
+  'task.cpp',
+  'text.cpp',
+  'walk.cpp',
+  'worker.cpp',
+  dependencies: [
+    batch_deps,
+    dependency('libarchive', include_type: 'system'),
+    dependency('nlohmann_json', include_type: 'system'),
+  ],
+)
+batch_dep = declare_dependency(link_with: batch_lib, dependencies: batch_deps)

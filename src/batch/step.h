@@ -26,7 +26,7 @@ class Workbench {
   Index max_pixels() const { return max_pixels_; }
 
   /// Reads a picture other than an input, and puts it upright on the back end. Throws InputError.
-  Picture load_picture(const std::string& path) const;
+  Picture load_picture(const std::string& path);
 
   /// This worker's one T, made from `arguments` on first use: how steps share a detector.
   template <class T, class... Parameters>

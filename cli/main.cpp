@@ -1,0 +1,92 @@
+#include <fmt/core.h>
+
+#include <cstdio>
+#include <new>
+
+#include "batch/messages.h"
+#include "batch/run.h"
+#include "core/error.h"
+#include "help.h"
+#include "steps/registry.h"
+
+namespace facemill::cli {
+namespace {
+
+constexpr int some_failed = 1;
+constexpr int wrong_usage = 2;
+constexpr int could_not_go_on = 3;
+constexpr int by_signal = 128;
+
+int print(const std::string& text) {
+  fmt::print("{}", text);
+  return 0;
+}
+
+/// What `meson install` puts in place; `facemill --generate bash` also serves a shell's start-up file.
+std::string generated(Words words) {
+  const std::string_view what = words.size() == 2 ? words[1] : "";
+  if (what == "man") return man_page();
+  if (what == "bash") return bash_completions();
+  if (what == "zsh") return zsh_completions();
+  if (what == "fish") return fish_completions();
+  throw UsageError("--generate takes man, bash, zsh or fish");
+}
+
+int run_command(const Command& command, Words words) {
+  const batch::Arguments arguments = parse_command(words);
+  if (command.operands.empty() && !arguments.operands.empty()) {
+    throw UsageError(fmt::format("{} takes nothing such as '{}'", words[0], arguments.operands[0]));
+  }
+  return command.run(arguments);
+}
+
+int run_chain(Words words) {
+  const batch::Settings settings = batch::Settings::read(parse_chain(words), steps::face_options());
+  if (settings.quiet) batch::silence_notices();
+  batch::catch_signals();
+  const batch::Outcome outcome = batch::run(settings);
+  if (outcome.signal != 0) return by_signal + outcome.signal;
+  return outcome.some_failed ? some_failed : 0;
+}
+
+int dispatch(Words words) {
+  if (words.empty()) {
+    fmt::print(stderr, "{}", overview());
+    return wrong_usage;
+  }
+  if (words[0] == "--help" || words[0] == "-h" || words[0] == "help") {
+    return print(words.size() > 1 ? help(find_topic(words[1])) : overview());
+  }
+  if (words[0] == "--version") return print("facemill " FACEMILL_VERSION "\n");
+  if (words[0] == "--generate") return print(generated(words));
+  try {
+    for (const Command& command : all_commands()) {
+      if (command.usage.name == words[0]) return run_command(command, words);
+    }
+    return run_chain(words);
+  } catch (const HelpRequest& request) {
+    return print(help(find_topic(request.topic)));
+  }
+}
+
+int failure(std::string_view message, int status) {
+  batch::say(message);
+  return status;
+}
+
+}  // namespace
+}  // namespace facemill::cli
+
+int main(int count, char** words) try {
+  const int status = facemill::cli::dispatch(std::vector<std::string_view>(words + 1, words + count));
+  if (std::fflush(stdout) != 0) throw facemill::FatalError("cannot write to stdout");
+  return status;
+} catch (const facemill::UsageError& error) {
+  return facemill::cli::failure(error.what(), facemill::cli::wrong_usage);
+} catch (const facemill::InputError& error) {
+  return facemill::cli::failure(error.what(), facemill::cli::some_failed);
+} catch (const std::bad_alloc&) {
+  return facemill::cli::failure("out of memory; try a smaller --max-memory", facemill::cli::could_not_go_on);
+} catch (const std::exception& error) {
+  return facemill::cli::failure(error.what(), facemill::cli::could_not_go_on);
+}

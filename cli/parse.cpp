@@ -1,0 +1,200 @@
+#include "parse.h"
+
+#include <fmt/core.h>
+
+#include <algorithm>
+#include <numeric>
+
+#include "core/error.h"
+#include "steps/registry.h"
+
+namespace facemill::cli {
+namespace {
+
+using batch::Arguments;
+using batch::Option;
+
+/// Levenshtein's.
+std::size_t distance(std::string_view a, std::string_view b) {
+  std::vector<std::size_t> row(b.size() + 1);
+  std::iota(row.begin(), row.end(), 0);
+  for (const char letter : a) {
+    std::size_t diagonal = row[0]++;
+    for (std::size_t j = 1; j < row.size(); ++j) {
+      const std::size_t best =
+          std::min({row[j] + 1, row[j - 1] + 1, diagonal + (letter == b[j - 1] ? 0 : 1)});
+      diagonal = std::exchange(row[j], best);
+    }
+  }
+  return row.back();
+}
+
+/// "; did you mean X?" if `typed` is a slip for one of `names`, or the start of one.
+std::string suggestion(std::string_view typed, const std::vector<std::string_view>& names) {
+  std::string_view nearest;
+  std::size_t least = 3;
+  for (const std::string_view name : names) {
+    const std::size_t far = typed.size() > 2 && name.starts_with(typed) ? 1 : distance(typed, name);
+    if (far >= least) continue;
+    least = far;
+    nearest = name;
+  }
+  return nearest.empty() ? "" : fmt::format("; did you mean {}?", nearest);
+}
+
+[[noreturn]] void refuse_option(std::string_view name, const Topic& topic) {
+  std::vector<std::string_view> names;
+  for (const Option& option : topic.options()) names.push_back(option.name);
+  std::string hint = suggestion(name, names);
+  for (const Topic& other : all_topics()) {
+    const batch::Options& options = other.usage.options;
+    const bool has_it =
+        std::any_of(options.begin(), options.end(), [&](auto& its) { return its.name == name; });
+    if (hint.empty() && topic.is_step && other.is_step && has_it) {
+      hint = fmt::format("; {0} has, so put it after '+ {0}'", other.usage.name);
+    }
+  }
+  if (hint.empty()) hint = fmt::format("; see 'facemill {} --help'", topic.usage.name);
+  throw UsageError(fmt::format("{} has no option {}{}", topic.usage.name, name, hint));
+}
+
+/// Reads the option that `words` start with, and returns how many of them it took.
+std::size_t parse_option(Words words, const Topic& topic, Arguments& arguments) {
+  const std::size_t equals = words[0].find('=');
+  const std::string_view name = words[0].substr(0, equals);
+  if (name == "--help" || name == "-h") throw HelpRequest(topic.usage.name);
+  const Option* option = arguments.find(name);
+  if (option == nullptr) refuse_option(name, topic);
+  if (equals != std::string_view::npos && option->value.empty()) {
+    throw UsageError(fmt::format("{} takes no value", name));
+  }
+  if (equals != std::string_view::npos || option->value.empty()) {
+    arguments.set(option->name, std::string(option->value.empty() ? "" : words[0].substr(equals + 1)));
+    return 1;
+  }
+  if (words.size() < 2 || words[1] == "+" || words[1].starts_with("--")) {
+    throw UsageError(fmt::format("{} needs a value: {}", name, option->value));
+  }
+  arguments.set(option->name, std::string(words[1]));
+  return 2;
+}
+
+const batch::StepType* find_step(const std::vector<batch::StepType>& types, std::string_view name) {
+  const auto found =
+      std::find_if(types.begin(), types.end(), [&](auto& type) { return type.usage.name == name; });
+  return found == types.end() ? nullptr : &*found;
+}
+
+/// Takes a step's or a command's words off the front of `words`, leaving any "+" that ends them.
+Arguments parse_topic(Words& words) {
+  const Topic topic = find_topic(words[0]);
+  Arguments arguments;
+  arguments.declare(topic.options());
+  bool options_ended = false;
+  for (words = words.subspan(1); !words.empty();) {
+    const std::string_view word = words[0];
+    if (topic.is_step && word == "+") {
+      // After "--" it may be a file's name, unless a step follows.
+      if (!options_ended || (words.size() > 1 && find_step(steps::all_steps(), words[1]) != nullptr)) break;
+    }
+    std::size_t taken = 1;
+    if (options_ended || word.size() < 2 || word[0] != '-') {
+      arguments.operands.emplace_back(word);
+    } else if (word == "--") {
+      options_ended = true;
+    } else {
+      taken = parse_option(words, topic, arguments);
+    }
+    words = words.subspan(taken);
+  }
+  return arguments;
+}
+
+/// Gives every step the inputs and the chain's options, wherever they stood. Of defaults, the first wins.
+void share_arguments(std::vector<batch::StepCall>& calls) {
+  const batch::Options shared = Topic{.groups = chain_groups()}.options();
+  const std::vector<batch::StepCall> typed = calls;
+  for (batch::StepCall& call : calls) {
+    call.arguments.operands.clear();
+    for (const auto& [type, arguments] : typed) {
+      for (const std::string& input : arguments.operands) call.arguments.operands.push_back(input);
+      for (const Option& option : shared) {
+        if (arguments.given(option.name)) call.arguments.set(option.name, arguments.text(option.name));
+      }
+    }
+    for (auto other = typed.rbegin(); other != typed.rend(); ++other) {
+      for (const auto& [name, value] : other->type.face_defaults) call.arguments.set_fallback(name, value);
+    }
+  }
+}
+
+batch::Options concatenated(batch::Options first, const batch::Options& second) {
+  first.insert(first.end(), second.begin(), second.end());
+  return first;
+}
+
+Topic topic_of(const batch::StepType& type) {
+  Topic topic{type.usage, "[INPUT...] [+ STEP [OPTION...]]...", true, chain_groups()};
+  for (Option& option : topic.groups.front().options) {
+    for (const auto& [name, value] : type.face_defaults) {
+      if (option.name == name) option.fallback = value;
+    }
+  }
+  topic.groups.insert(topic.groups.begin(),
+                      {"Options", concatenated(type.usage.options, batch::output_options())});
+  return topic;
+}
+
+}  // namespace
+
+batch::Options Topic::options() const {
+  batch::Options all;
+  for (const OptionGroup& group : groups) all = concatenated(std::move(all), group.options);
+  return all;
+}
+
+std::vector<OptionGroup> chain_groups() {
+  return {{"Face options", concatenated(steps::face_options(), batch::no_face_option())},
+          {"Run options", batch::run_options()}};
+}
+
+std::vector<Topic> all_topics() {
+  std::vector<Topic> topics;
+  for (const batch::StepType& type : steps::all_steps()) topics.push_back(topic_of(type));
+  for (const Command& command : all_commands()) {
+    const batch::Options device = command.uses_device ? batch::device_options() : batch::Options();
+    topics.push_back(
+        {command.usage, command.operands, false, {{"Options", concatenated(command.usage.options, device)}}});
+  }
+  return topics;
+}
+
+Topic find_topic(std::string_view name) {
+  std::vector<std::string_view> names;
+  for (const Topic& topic : all_topics()) {
+    if (topic.usage.name == name) return topic;
+    names.push_back(topic.usage.name);
+  }
+  if (name.starts_with('-')) throw UsageError(fmt::format("name a step or a command before {}", name));
+  const std::string hint = suggestion(name, names);
+  throw UsageError(fmt::format("there is no step or command '{}'{}", name,
+                               hint.empty() ? "; see 'facemill --help'" : hint));
+}
+
+Arguments parse_command(Words words) { return parse_topic(words); }
+
+std::vector<batch::StepCall> parse_chain(Words words) {
+  const std::vector<batch::StepType> types = steps::all_steps();
+  std::vector<batch::StepCall> calls;
+  for (; !words.empty(); words = words.subspan(1)) {
+    const batch::StepType* type = find_step(types, find_topic(words[0]).usage.name);
+    if (type == nullptr) throw UsageError(fmt::format("{} is not a step, so it cannot follow '+'", words[0]));
+    calls.push_back({*type, parse_topic(words)});
+    if (!words.empty()) continue;
+    share_arguments(calls);
+    return calls;
+  }
+  throw UsageError("a step must follow '+'");
+}
+
+}  // namespace facemill::cli

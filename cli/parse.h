@@ -1,0 +1,48 @@
+// From the words of a command line to the values of declared options.
+#pragma once
+
+#include <span>
+#include <string>
+#include <vector>
+
+#include "batch/settings.h"
+#include "commands.h"
+
+namespace facemill::cli {
+
+/// A titled part of a command's options.
+struct OptionGroup {
+  std::string_view title;
+  batch::Options options;
+};
+
+/// A step or a command, with all that it takes.
+struct Topic {
+  batch::Usage usage;
+  std::string_view operands;
+  bool is_step = false;
+  std::vector<OptionGroup> groups;  ///< Its own come first.
+
+  batch::Options options() const;
+};
+
+/// The options that hold for a whole chain, at their usual defaults.
+std::vector<OptionGroup> chain_groups();
+/// The steps, then the commands.
+std::vector<Topic> all_topics();
+/// Throws UsageError, with the nearest name.
+Topic find_topic(std::string_view name);
+
+/// Thrown where --help stands among the options.
+struct HelpRequest : std::exception {
+  explicit HelpRequest(std::string_view about) : topic(about) {}
+  std::string_view topic;
+};
+
+using Words = std::span<const std::string_view>;
+
+/// `words` start with the name of the command, or of the first step. Both throw UsageError.
+batch::Arguments parse_command(Words words);
+std::vector<batch::StepCall> parse_chain(Words words);
+
+}  // namespace facemill::cli

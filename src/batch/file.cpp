@@ -1,0 +1,196 @@
+#include "batch/file.h"
+
+#include <fcntl.h>
+#include <fmt/core.h>
+#include <poll.h>
+#include <sys/file.h>
+#include <sys/stat.h>
+#include <unistd.h>
+
+#include <csignal>
+#include <filesystem>
+#include <utility>
+
+#include "batch/hash.h"
+#include "batch/path_template.h"
+#include "batch/signals.h"
+#include "core/error.h"
+
+namespace facemill::batch {
+namespace {
+
+namespace fs = std::filesystem;
+
+std::string last_cause() { return std::generic_category().message(errno); }
+
+[[noreturn]] void fail_to_read(const std::string& path) {
+  const char* code = errno == ENOENT || errno == ENOTDIR ? "not_found" : "unreadable";
+  throw InputError(code, fmt::format("{}: {}", path, last_cause()));
+}
+
+struct stat stat_of(int descriptor) {
+  struct stat status {};
+  ::fstat(descriptor, &status);
+  return status;
+}
+
+std::string without_last_slash(const fs::path& path) {
+  return path.has_filename() ? path.string() : path.parent_path().string();
+}
+
+}  // namespace
+
+File File::to_read(const std::string& path) {
+  // Without O_NONBLOCK, opening a FIFO would wait for a writer.
+  const int descriptor = ::open(path.c_str(), O_RDONLY | O_CLOEXEC | O_NONBLOCK);
+  if (descriptor < 0) fail_to_read(path);
+  File file(descriptor, path);
+  if (!file.is_regular()) throw InputError("unreadable", fmt::format("{}: not a regular file", path));
+  return file;
+}
+
+File File::to_write(const std::string& path) {
+  const auto create = [&] { return ::open(path.c_str(), O_WRONLY | O_CREAT | O_CLOEXEC, 0666); };
+  int descriptor = create();
+  if (descriptor < 0 && errno == ENOENT) {
+    std::error_code error;
+    fs::create_directories(folder_of(path), error);
+    if (error) throw FatalError(fmt::format("cannot create {}: {}", folder_of(path), error.message()));
+    descriptor = create();
+  }
+  if (descriptor < 0) fail_to_write(path);
+  return {descriptor, path};
+}
+
+File File::temporary() {
+  std::string path = fs::temp_directory_path() / "facemill-XXXXXX";
+  const int descriptor = ::mkostemp(path.data(), O_CLOEXEC);
+  if (descriptor < 0) fail_to_write(path);
+  ::unlink(path.c_str());
+  return {descriptor, path};
+}
+
+File File::standard_input() { return {::fcntl(STDIN_FILENO, F_DUPFD_CLOEXEC, 3), "stdin"}; }
+File File::standard_output() { return {::fcntl(STDOUT_FILENO, F_DUPFD_CLOEXEC, 3), "stdout"}; }
+
+File::File(File&& other) noexcept
+    : descriptor_(std::exchange(other.descriptor_, -1)), name_(std::move(other.name_)) {}
+
+File& File::operator=(File&& other) noexcept {
+  std::swap(descriptor_, other.descriptor_);
+  std::swap(name_, other.name_);
+  return *this;
+}
+
+File::~File() {
+  if (descriptor_ >= 0) ::close(descriptor_);
+}
+
+bool File::is_regular() const { return S_ISREG(stat_of(descriptor_).st_mode); }
+std::uint64_t File::size() const { return stat_of(descriptor_).st_size; }
+std::uint64_t File::position() const { return ::lseek(descriptor_, 0, SEEK_CUR); }
+
+bool File::wait_for_input(std::chrono::milliseconds timeout) const {
+  pollfd wanted{descriptor_, POLLIN};
+  return descriptor_ < 0 || ::poll(&wanted, 1, static_cast<int>(timeout.count())) > 0;
+}
+
+std::size_t File::read(std::span<std::uint8_t> buffer) const {
+  const ssize_t count = ::read(descriptor_, buffer.data(), buffer.size());
+  if (count < 0) fail_to_read(name_);
+  return count;
+}
+
+std::size_t File::read_at(std::uint64_t offset, std::span<std::uint8_t> buffer) const {
+  const ssize_t count = ::pread(descriptor_, buffer.data(), buffer.size(), static_cast<off_t>(offset));
+  if (count < 0) fail_to_read(name_);
+  return count;
+}
+
+Bytes File::read_range(std::uint64_t offset, std::size_t bytes) const {
+  Bytes contents(bytes);
+  for (std::size_t done = 0; done < contents.size();) {
+    const std::size_t count = read_at(offset + done, std::span(contents).subspan(done));
+    if (count == 0) contents.resize(done);
+    done += count;
+  }
+  return contents;
+}
+
+void File::write(ByteView bytes) const {
+  while (!bytes.empty()) {
+    const ssize_t count = ::write(descriptor_, bytes.data(), bytes.size());
+    if (count >= 0) {
+      bytes = bytes.subspan(count);
+    } else if (errno == EPIPE) {
+      note_signal(SIGPIPE);
+    } else if (errno == EAGAIN) {
+      pollfd wanted{descriptor_, POLLOUT};
+      ::poll(&wanted, 1, -1);
+    } else if (errno != EINTR) {
+      fail_to_write(name_);
+    }
+    if (!bytes.empty() && pending_signal() != 0) throw Stopped();
+  }
+}
+
+void File::seek(std::uint64_t offset) const {
+  if (::lseek(descriptor_, static_cast<off_t>(offset), SEEK_SET) < 0) fail_to_write(name_);
+}
+
+void File::cut(std::uint64_t size) const {
+  if (::ftruncate(descriptor_, static_cast<off_t>(size)) != 0) fail_to_write(name_);
+  seek(size);
+}
+
+void File::lock() const {
+  // Any other error means a file system without locks, which is no reason to stop.
+  if (::flock(descriptor_, LOCK_EX | LOCK_NB) != 0 && errno == EWOULDBLOCK) {
+    throw UsageError(fmt::format("another run is writing {}", name_));
+  }
+}
+
+void File::close() {
+  if (::close(std::exchange(descriptor_, -1)) != 0) fail_to_write(name_);
+}
+
+void fail_to_write(const std::string& path) {
+  throw FatalError(fmt::format("cannot write {}: {}", path, last_cause()));
+}
+
+void rename_file(const std::string& from, const std::string& to) {
+  if (std::rename(from.c_str(), to.c_str()) != 0) fail_to_write(to);
+}
+
+void make_folders(std::string_view path) {
+  std::error_code ignored;
+  fs::create_directories(path, ignored);
+}
+
+void remove_tree(const std::string& path) {
+  std::error_code ignored;
+  fs::remove_all(path, ignored);
+}
+
+std::string canonical_path(const std::string& path) {
+  std::error_code error;
+  const fs::path resolved = fs::weakly_canonical(fs::absolute(path.empty() ? "." : path), error);
+  return error ? absolute_path(path) : without_last_slash(resolved);
+}
+
+std::string absolute_path(const std::string& path) {
+  return without_last_slash(fs::absolute(path.empty() ? "." : path).lexically_normal());
+}
+
+std::optional<FileStatus> status_of(const std::string& path) {
+  using Type = FileStatus::Type;
+  struct stat status {};
+  if (::stat(path.c_str(), &status) != 0) return {};
+  const Type type = S_ISREG(status.st_mode)   ? Type::regular
+                    : S_ISDIR(status.st_mode) ? Type::folder
+                                              : Type::other;
+  return FileStatus{type, static_cast<std::uint64_t>(status.st_size),
+                    hash_of(fmt::format("{} {}", status.st_dev, status.st_ino))};
+}
+
+}  // namespace facemill::batch

@@ -1,0 +1,54 @@
+// Where a run's time and memory went, for --stats.
+#pragma once
+
+#include <atomic>
+#include <chrono>
+#include <deque>
+#include <string>
+
+namespace facemill::batch {
+
+using Clock = std::chrono::steady_clock;
+
+/// The time that all threads together have spent on one thing.
+class Stopwatch {
+ public:
+  /// Counts from its making to its end.
+  class Lap {
+   public:
+    explicit Lap(Stopwatch& watch) : watch_(&watch) {}
+    Lap(const Lap&) = delete;
+    Lap& operator=(const Lap&) = delete;
+    ~Lap() { watch_->ticks_.fetch_add((Clock::now() - start_).count(), std::memory_order_relaxed); }
+
+   private:
+    Stopwatch* watch_;
+    Clock::time_point start_ = Clock::now();
+  };
+
+  template <class Work>
+  auto time(const Work& work) {
+    const Lap lap(*this);
+    return work();
+  }
+
+  double seconds() const { return std::chrono::duration<double>(Clock::duration(ticks_)).count(); }
+
+ private:
+  std::atomic<Clock::rep> ticks_ = 0;
+};
+
+struct Stats {
+  explicit Stats(std::size_t links) : steps(links) {}
+
+  Stopwatch open, read, host_decode, wait_for_batch, device_decode, upload, download, encode, write, commit;
+  std::deque<Stopwatch> steps;
+  std::atomic<std::size_t> host_decoded = 0;
+  std::atomic<std::size_t> device_decoded = 0;
+  std::atomic<std::size_t> batches = 0;
+  std::atomic<std::size_t> splits = 0;
+  std::atomic<std::size_t> gpu_peak_bytes = 0;  ///< The sum of the workers' peaks.
+  std::string devices;
+};
+
+}  // namespace facemill::batch

@@ -1,0 +1,49 @@
+// The numbers that decide how fast a run is. None of them changes a result.
+#pragma once
+
+#include <chrono>
+#include <cstddef>
+
+#include "core/data_type.h"
+
+namespace facemill::batch::tuning {
+
+/// With fewer inputs, `--device auto` stays on the CPU: opening a GPU takes about a second.
+constexpr std::size_t inputs_worth_a_gpu = 100;
+/// A list that is still open this long after its first line counts as a long one.
+constexpr std::chrono::milliseconds list_patience{250};
+
+/// They overlap each other's decoding, computing and waiting.
+constexpr std::size_t workers_per_gpu = 4;
+/// Under --max-gpu-memory, a GPU has fewer workers rather than give each less than this.
+constexpr std::size_t least_worker_memory = std::size_t{512} << 20U;
+
+constexpr std::size_t batch_photos = 56;
+constexpr std::size_t first_batch_photos = 24;
+constexpr Index batch_pixels = 128'000'000;
+/// A guess at what a batch takes, for sizing it under --max-gpu-memory.
+constexpr std::size_t gpu_bytes_per_pixel = 16;
+/// How long a worker waits for a batch to fill while more photos are being read.
+constexpr std::chrono::microseconds batch_patience{3000};
+
+/// Inputs between the source and the commit. Beyond it, a slow photo holds the others up.
+constexpr std::size_t window = 2048;
+/// The most that a reader or an encoder takes at once, which saves locking and waking.
+constexpr std::size_t handful = 8;
+
+/// How --max-memory is divided: lines not yet parsed, files and pixels on their way in, results on their way
+/// out.
+constexpr double lines_share = 0.125;
+constexpr double input_share = 0.625;
+constexpr double output_share = 0.25;
+/// On the CPU, working on a picture takes about so many times its own size.
+constexpr std::size_t cpu_working_copies = 3;
+
+/// How far a piped list is read ahead, so that `--existing replace` knows the inputs that are yet to come.
+constexpr std::size_t preview_bytes = std::size_t{256} << 20U;
+constexpr std::chrono::milliseconds preview_patience{100};
+
+/// How often waiting threads look for a signal, and the progress bar moves.
+constexpr std::chrono::milliseconds tick{100};
+
+}  // namespace facemill::batch::tuning

@@ -1,0 +1,23 @@
+# Each file is a test of its own, so that Meson runs them side by side.
+cli_tests = [
+  'test_usage.py',
+]
+
+pytest = find_program(meson.project_source_root() / '.venv/bin/pytest', 'pytest', 'pytest-3', required: false)
+foreach file : cli_tests
+  name = file.replace('test_', '').replace('.py', '')
+  if not pytest.found()
+    test(name, find_program('sh'), args: ['-c', 'echo pytest is not installed; exit 77'], suite: 'cli')
+    continue
+  endif
+  test(
+    name,
+    pytest,
+    args: ['-q', '-p', 'no:cacheprovider', files(file)],
+    env: {'FACEMILL_PROGRAM': facemill.full_path(), 'FACEMILL_TAP': '1', 'PYTHONDONTWRITEBYTECODE': '1'},
+    depends: facemill,
+    protocol: 'tap',
+    suite: 'cli',
+    timeout: 1200,
+  )
+endforeach
