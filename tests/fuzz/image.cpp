@@ -1,0 +1,44 @@
+// Any bytes either give an InputError, or a picture that is as its probe said and whose metadata survives.
+#include <cstdlib>
+
+#include "core/error.h"
+#include "image/colour.h"
+#include "image/decode.h"
+#include "image/encode.h"
+#include "image/jpeg_patch.h"
+
+namespace facemill::image {
+namespace {
+
+void require(bool holds) {
+  if (!holds) std::abort();
+}
+
+void check_patching(ByteView file, const Info& info, const Pixels& pixels) {
+  const Image mask = changed_pixels(pixels, pixels);
+  mask.pixels.store(0, 0, 0, 255);
+  const Info patched = probe(patch_jpeg(file, info, pixels, mask.pixels, {.dates = true}));
+  require(patched.size() == info.size() && patched.metadata.dates == info.metadata.dates);
+}
+
+void exercise(ByteView file) {
+  const Info info = probe(file, Index{256} * 256);
+  const Image image = decode(file, info);
+  require(image.pixels.size == info.size() && image.pixels.format == info.pixel_format);
+  srgb_table(info.metadata.profile);
+  const Metadata written = probe(encode(image.pixels, info.metadata, {.keep = {true, true}})).metadata;
+  require(written.dates == info.metadata.dates && written.copyright == info.metadata.copyright);
+  if (can_patch(file, info)) check_patching(file, info, image.pixels);
+}
+
+}  // namespace
+}  // namespace facemill::image
+
+extern "C" int LLVMFuzzerTestOneInput(const std::uint8_t* data, std::size_t size) {
+  try {
+    facemill::image::exercise({data, size});
+  } catch (const facemill::InputError&) {
+    return 0;
+  }
+  return 0;
+}

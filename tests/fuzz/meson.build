@@ -1,0 +1,19 @@
+# libFuzzer targets for the parsers that are ours; `./dev fuzz NAME` builds and runs one. Each names only what
+# it needs, since all of that is compiled afresh with instrumentation.
+fuzz_targets = {
+  'image': {'sources': files('image.cpp'), 'dependencies': [image_dep]},
+}
+
+foreach name, parts : fuzz_targets
+  if get_option('fuzz')
+    executable(
+      'fuzz_' + name,
+      parts['sources'],
+      dependencies: parts['dependencies'],
+      link_args: '-fsanitize=fuzzer',
+    )
+  else
+    # Never built, but it puts the target in compile_commands.json, where the linter finds it.
+    static_library('fuzz_' + name, parts['sources'], dependencies: parts['dependencies'], build_by_default: false)
+  endif
+endforeach

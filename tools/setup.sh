@@ -1,0 +1,148 @@
+# shellcheck shell=bash
+# Installing dependencies and configuring build folders, for ./dev. Runs in the checkout's root.
+
+build_packages=(
+  ca-certificates g++ meson ninja-build pkg-config python3 python3-pip python3-venv
+  doctest-dev
+  libarchive-dev
+  libcli11-dev
+  libdeflate-dev
+  libflatbuffers-dev
+  libfmt-dev
+  libgif-dev
+  libheif-dev
+  libhwy-dev
+  libjpeg-dev
+  liblcms2-dev
+  libopencv-core-dev
+  libopencv-imgcodecs-dev
+  libpng-dev
+  libprotozero-dev
+  libssl-dev
+  libtiff-dev
+  libwebp-dev
+  nlohmann-json3-dev
+)
+# Independent implementations and tools that tests compare with or call.
+test_packages=(
+  jq
+  libdlib-dev
+  libimage-exiftool-perl
+  libonnx-testdata
+  parallel
+)
+venv=$PWD/.deps/venv
+
+say() { echo "dev: $*" >&2; }
+
+is_installed() { [[ $(dpkg-query -W -f '${db:Status-Status}' "$1" 2>/dev/null) == installed* ]]; }
+
+apt_get() {
+  local as_root=()
+  ((EUID == 0)) || as_root=(sudo)
+  "${as_root[@]}" env DEBIAN_FRONTEND=noninteractive apt-get -qq -o DPkg::Lock::Timeout=300 "$@" >/dev/null
+}
+
+update_package_lists() {
+  # One dead third-party source fails the update, and should not stop the build.
+  [[ -n ${lists_updated:-} ]] || apt_get update || true
+  lists_updated=yes
+}
+
+install_packages() {
+  if ! command -v apt-get >/dev/null; then
+    say "This system has no apt; going on as if it had: $*"
+    return
+  fi
+  local name missing=()
+  for name; do is_installed "$name" || missing+=("$name"); done
+  ((${#missing[@]} > 0)) || return 0
+  say "Installing ${missing[*]}"
+  update_package_lists
+  apt_get install -y --no-install-recommends "${missing[@]}"
+}
+
+install_build_packages() {
+  install_packages "${build_packages[@]}"
+  # From 1.16, libheif's decoders are packages of their own.
+  if is_installed libheif1 && dpkg --compare-versions "$(dpkg-query -W -f '${Version}' libheif1)" ge 1.16; then
+    install_packages libheif-plugin-libde265 libheif-plugin-dav1d
+  fi
+}
+
+# install_python_packages REQUIREMENTS_FILE: into .deps/venv, which then comes first on PATH.
+install_python_packages() {
+  local installed=$venv/${1##*/}
+  if ! cmp -s "$1" "$installed"; then
+    say "Installing $1 into .deps/venv"
+    [[ -x $venv/bin/pip ]] || python3 -m venv "$venv" || return
+    "$venv/bin/pip" install --quiet --disable-pip-version-check --no-compile --only-binary=:all: -r "$1" || return
+    cp "$1" "$installed"
+  fi
+  export PATH=$venv/bin:$PATH
+}
+
+install_test_tools() {
+  install_packages "${test_packages[@]}"
+  if ! install_python_packages tests/requirements.txt; then
+    say "pip failed, so the tests that compare with its packages will be skipped."
+    install_packages python3-jsonschema python3-numpy python3-pil python3-pytest
+  fi
+}
+
+# The newest version of clang-tidy, up to the one that the checks are chosen for. From 22 it passes over
+# system headers, which makes it several times faster.
+newest_llvm_version() {
+  local version
+  is_installed clang-tidy-22 || update_package_lists
+  for version in {22..14}; do
+    if [[ $(apt-cache show "clang-tidy-$version" 2>/dev/null) == *Version:* ]]; then break; fi
+  done
+  echo "$version"
+}
+
+find_nvcc() { command -v nvcc || command -v /usr/local/cuda/bin/nvcc; }
+
+# The compute capabilities of this machine's GPUs that nvcc knows, such as "86,90". With none, the oldest
+# that we support: its PTX runs on any newer card.
+gpu_archs() {
+  local archs
+  archs=$(nvidia-smi --query-gpu=compute_cap --format=csv,noheader 2>/dev/null | tr -d . | sort -nu |
+    grep -Fx "$("$(find_nvcc)" --list-gpu-code | sed 's/sm_//' | awk '$1 + 0 >= 75')" | paste -sd,) || true
+  echo "${archs:-75}"
+}
+
+# Prints a folder with include/nvjpeg.h and lib/ if the toolkit lacks nvJPEG and NVIDIA's wheel can be had.
+nvjpeg_root() {
+  local nvcc major folder=$PWD/.deps/nvjpeg wheel
+  nvcc=$(find_nvcc)
+  if echo '#include <nvjpeg.h>' | "$nvcc" -E -x c++ - >/dev/null 2>&1; then return; fi
+  if [[ ! -d $folder ]]; then
+    major=$("$nvcc" --version | sed -n 's/.*release \([0-9]*\).*/\1/p')
+    wheel="nvidia-nvjpeg==$major.0.*"
+    ((major >= 13)) || wheel=nvidia-nvjpeg-cu$major
+    python3 -m pip install --quiet --disable-pip-version-check --no-deps --only-binary=:all: \
+      --root-user-action=ignore --target "$folder" "$wheel" >&2 || {
+      say "Without nvJPEG, JPEGs will be decoded on the CPU."
+      return
+    }
+  fi
+  find "$folder" -path '*/include/nvjpeg.h' -printf '%h\n' -quit | sed 's|/include$||'
+}
+
+# configure FOLDER [MESON_OPTION...]
+configure() {
+  local folder=$1 again=()
+  shift
+  [[ ! -f $folder/build.ninja ]] || again=(--reconfigure)
+  local gpu=()
+  if find_nvcc >/dev/null; then gpu=("-Dnvjpeg_root=$(nvjpeg_root)"); fi
+  meson setup "${again[@]}" "${gpu[@]}" "$@" "$folder"
+}
+
+configure_for_this_machine() {
+  local folder=$1 archs=()
+  shift
+  if find_nvcc >/dev/null && [[ $* != *-Dgpu_archs=* ]]; then archs=("-Dgpu_archs=$(gpu_archs)"); fi
+  configure "$folder" "${archs[@]}" "$@"
+}
