@@ -2,6 +2,8 @@
 
 #include <fmt/core.h>
 
+#include <utility>
+
 #include "batch/text.h"
 
 namespace facemill::cli {
