@@ -4,10 +4,10 @@
 #include <array>
 #include <bitset>
 #include <cstring>
-#include <numeric>
 
 #include "image/codecs.h"
 #include "image/exif.h"
+#include "image/jpeg_tail.h"
 #include "image/reading.h"
 
 namespace facemill::image {
@@ -24,7 +24,6 @@ constexpr int arithmetic_progressive = 0xca;
 constexpr int arithmetic_conditioning = 0xcc;
 constexpr int last_frame = 0xcf;
 constexpr int first_restart = 0xd0;
-constexpr int last_restart = 0xd7;
 constexpr int start_of_image = 0xd8;
 constexpr int end_of_image = 0xd9;
 constexpr int scan = 0xda;
@@ -34,6 +33,8 @@ constexpr int jfif = 0xe0;
 constexpr int exif = 0xe1;
 constexpr int profile = 0xe2;
 constexpr int adobe = 0xee;
+
+bool is_restart(int code) { return code >= first_restart && code < first_restart + 8; }
 }  // namespace marker
 
 constexpr std::string_view jfif_prefix{"JFIF\0", 5};
@@ -48,6 +49,11 @@ struct Component {
   int quantisation_table = 0;
 };
 
+struct Restarts {
+  Index count = 0;
+  ByteView last_interval;  ///< The coded data after the last of them.
+};
+
 /// True if `data` has a stretch of zeros such as a lost disk sector or an unfinished download leaves.
 bool has_hole(ByteView data) {
   static constexpr std::array<std::uint8_t, 64> zeros{};
@@ -55,16 +61,6 @@ bool has_hole(ByteView data) {
     if (data[at] == 0 && std::memcmp(&data[at], zeros.data(), zeros.size()) == 0) return true;
   }
   return false;
-}
-
-/// True if a Huffman table with `counts[i]` codes of i + 1 bits can exist.
-bool is_prefix_code(ByteView counts) {
-  int unused = 1;
-  for (const int count : counts) {
-    unused = 2 * unused - count;
-    if (unused < 1) return false;  // The code of all ones is reserved.
-  }
-  return true;
 }
 
 class MarkerWalk {
@@ -77,7 +73,7 @@ class MarkerWalk {
     check_length();
     if (jfif_density_.known()) info_.metadata.dpi = jfif_density_;
     join_profile();
-    info_.plain_jpeg = regular_ && frame_ == marker::baseline && scans_ == 1 && has_plain_colours();
+    info_.plain_jpeg = regular_ && has_plain_colours();
     return std::move(info_);
   }
 
@@ -100,7 +96,7 @@ class MarkerWalk {
 
   void read_segment(int code) {
     if (code == marker::start_of_image) throw_damaged("a second JPEG starts inside the first");
-    if (code == marker::temporary || (code >= marker::first_restart && code <= marker::last_restart)) {
+    if (code == marker::temporary || marker::is_restart(code)) {
       regular_ = false;
       return;
     }
@@ -160,17 +156,13 @@ class MarkerWalk {
   }
 
   void read_huffman_tables(ByteView body) {
-    constexpr std::size_t header_bytes = 17;
-    std::size_t at = 0;
-    while (holds(body, at, header_bytes)) {
-      const ByteView counts = body.subspan(at + 1, header_bytes - 1);
-      const std::size_t symbols = std::accumulate(counts.begin(), counts.end(), std::size_t{0});
+    while (!body.empty() && regular_) {
+      HuffmanTable table = body.subspan(1);
       // Baseline has tables 0 and 1 of each class, DC and AC.
-      regular_ &= (body[at] & 0xeeU) == 0 && symbols > 0 && symbols <= 256 && is_prefix_code(counts);
-      huffman_defined_.set(body[at]);
-      at += header_bytes + symbols;
+      regular_ = (body[0] & 0xeeU) == 0 && take_huffman_table(table);
+      huffman_tables_[body[0]] = table;
+      body = body.subspan(1 + table.size());
     }
-    regular_ &= at == body.size();
   }
 
   void read_metadata(int code, ByteView body) {
@@ -192,40 +184,52 @@ class MarkerWalk {
   void read_scan(ByteView header) {
     if (frame_ == 0) throw_damaged("the JPEG has no frame header");
     if (++scans_ > max_scans) throw_unsupported("JPEG of more than " + std::to_string(max_scans) + " scans");
-    regular_ = regular_ && is_whole_picture_scan(header);
-
     const std::size_t start = position_;
-    const Index restarts = pass_coded_data();
+    const Restarts restarts = pass_coded_data();
     coded_bytes_ += static_cast<Index>(position_ - start);
-    regular_ = regular_ && restarts == (restart_interval_ > 0 ? (mcu_count() - 1) / restart_interval_ : 0) &&
-               !has_hole(file_.subspan(start, position_ - start));
+
+    regular_ = regular_ && frame_ == marker::baseline && scans_ == 1;
+    if (!regular_) return;
+    const std::vector<ComponentCoding> coding = whole_picture_coding(header);
+    regular_ = !coding.empty() &&
+               restarts.count == (restart_interval_ > 0 ? (mcu_count() - 1) / restart_interval_ : 0) &&
+               !has_hole(file_.subspan(start, position_ - start)) &&
+               ends_with_whole_mcu(restarts.last_interval, coding);
   }
 
-  /// True if the scan has every coefficient of every component, in order, and their tables are defined.
-  bool is_whole_picture_scan(ByteView header) const {
+  /// Empty unless the scan has every coefficient of every component, in order, and their tables are defined.
+  std::vector<ComponentCoding> whole_picture_coding(ByteView header) {
+    constexpr std::uint32_t all_coefficients = 0x003f00;  // 0 to 63, at full precision.
     const std::size_t count = components_.size();
-    if (header.size() != 4 + 2 * count || header[0] != count) return false;
+    if (header.size() != 4 + 2 * count || header[0] != count ||
+        big_endian(header, 1 + 2 * count, 3) != all_coefficients) {
+      return {};
+    }
+    std::vector<ComponentCoding> coding;
     for (std::size_t i = 0; i < count; ++i) {
-      const unsigned tables = header[2 + 2 * i];
-      if (header[1 + 2 * i] != components_[i].id ||
-          !quantisation_defined_[components_[i].quantisation_table] || !huffman_defined_[tables >> 4U] ||
-          !huffman_defined_[16U | (tables & 15U)]) {
-        return false;
+      const Component& component = components_[i];
+      const int tables = header[2 + 2 * i];
+      coding.push_back({component.across * component.down, huffman_tables_[tables >> 4],
+                        huffman_tables_[16 | (tables & 15)]});
+      if (header[1 + 2 * i] != component.id || !quantisation_defined_[component.quantisation_table] ||
+          coding.back().dc.empty() || coding.back().ac.empty()) {
+        return {};
       }
     }
-    return big_endian(header, 1 + 2 * count, 3) == 0x003f00;  // Coefficients 0 to 63, at full precision.
+    return coding;
   }
 
-  /// Moves to the marker that ends a scan, and counts the restart markers on the way.
-  Index pass_coded_data() {
-    Index restarts = 0;
-    for (;; position_ += 2) {
-      position_ = find_ff(position_);
+  /// Moves to the marker that ends a scan.
+  Restarts pass_coded_data() {
+    Index count = 0;
+    for (std::size_t interval = position_;; position_ += 2) {
+      const std::size_t end = position_ = find_ff(position_);
       while (big_endian(file_, position_ + 1, 1) == 0xff) ++position_;
       const int code = file_[position_ + 1];
       if (code == 0) continue;
-      if (code < marker::first_restart || code > marker::last_restart) return restarts;
-      regular_ &= code - marker::first_restart == restarts++ % 8;
+      if (!marker::is_restart(code)) return {count, file_.subspan(interval, end - interval)};
+      regular_ &= code - marker::first_restart == count++ % 8;
+      interval = position_ + 2;
     }
   }
 
@@ -269,7 +273,7 @@ class MarkerWalk {
   int frame_ = 0;  ///< Its marker.
   std::vector<Component> components_;
   std::bitset<256> quantisation_defined_;
-  std::bitset<256> huffman_defined_;  ///< By class * 16 + number.
+  std::map<int, HuffmanTable> huffman_tables_;  ///< By class * 16 + number.
   Index restart_interval_ = 0;
   int scans_ = 0;
   Index coded_bytes_ = 0;

@@ -1,5 +1,5 @@
 # Debian ships opencv4.pc only with the whole of OpenCV, so the core module is also looked for by itself.
-opencv_package = dependency('opencv4', required: false, include_type: 'system')
+opencv_package = dependency('opencv4', method: 'pkg-config', required: false, include_type: 'system')
 opencv_headers = declare_dependency(compile_args: ['-isystem', '/usr/include/opencv4'])
 opencv_folders = []
 if opencv_package.found()
@@ -28,8 +28,8 @@ foreach name : ['lcms2', 'libdeflate', 'libjpeg', 'libpng', 'libwebp', 'libwebpd
   image_libraries += dependency(name, include_type: 'system')
 endforeach
 
-image_args = ['-DFACEMILL_IMGCODECS_LIBRARY="@0@"'.format(imgcodecs_library)]
-image_sources = files(
+image_lib = static_library(
+  'image',
   'bmp.cpp',
   'colour.cpp',
   'convert.cpp',
@@ -42,18 +42,18 @@ image_sources = files(
   'jpeg.cpp',
   'jpeg_patch.cpp',
   'jpeg_probe.cpp',
+  'jpeg_tail.cpp',
   'png_read.cpp',
   'png_write.cpp',
   'tiff_read.cpp',
   'tiff_write.cpp',
   'webp.cpp',
   'zlib_stream.cpp',
-)
-image_lib = static_library(
-  'image',
-  image_sources,
-  # At -O2, GCC vectorises only loops whose length it knows; the PNG filters need more.
-  cpp_args: image_args + cpp.get_supported_arguments('-fvect-cost-model=dynamic'),
+  cpp_args: [
+    '-DFACEMILL_IMGCODECS_LIBRARY="@0@"'.format(imgcodecs_library),
+    # At -O2, GCC vectorises only loops whose length it knows; the PNG filters need more.
+    cpp.get_supported_arguments('-fvect-cost-model=dynamic'),
+  ],
   dependencies: [core_dep, image_libraries],
 )
 image_dep = declare_dependency(link_with: image_lib, dependencies: core_dep)
