@@ -34,6 +34,7 @@ image_lib = static_library(
   'colour.cpp',
   'convert.cpp',
   'decode.cpp',
+  'deflate.cpp',
   'encode.cpp',
   'exif.cpp',
   'format.cpp',
@@ -48,7 +49,6 @@ image_lib = static_library(
   'tiff_read.cpp',
   'tiff_write.cpp',
   'webp.cpp',
-  'zlib_stream.cpp',
   cpp_args: [
     '-DFACEMILL_IMGCODECS_LIBRARY="@0@"'.format(imgcodecs_library),
     # At -O2, GCC vectorises only loops whose length it knows; the PNG filters need more.

@@ -1,3 +1,4 @@
+#include <libdeflate.h>
 #include <png.h>
 
 #include <algorithm>
@@ -9,12 +10,27 @@
 #include "image/convert.h"
 #include "image/exif.h"
 #include "image/reading.h"
-#include "image/zlib_stream.h"
 
 namespace facemill::image {
 namespace {
 
-constexpr std::size_t max_metadata_bytes = 8U << 20U;
+/// Empty if `stream` is damaged, or holds more than any real metadata does.
+Bytes inflated(ByteView stream) {
+  constexpr std::size_t max_bytes = 16U << 20U;
+  const std::unique_ptr<libdeflate_decompressor, decltype(&libdeflate_free_decompressor)> decompressor(
+      libdeflate_alloc_decompressor(), libdeflate_free_decompressor);
+  if (!decompressor) throw std::bad_alloc();
+  for (std::size_t room = 4096; room <= max_bytes; room *= 4) {
+    Bytes data(room);
+    std::size_t size = 0;
+    const libdeflate_result result = libdeflate_zlib_decompress(decompressor.get(), stream.data(),
+                                                                stream.size(), data.data(), room, &size);
+    if (result == LIBDEFLATE_INSUFFICIENT_SPACE) continue;
+    data.resize(result == LIBDEFLATE_SUCCESS ? size : 0);
+    return data;
+  }
+  return {};
+}
 
 void read_header(ByteView body, Info& info) {
   if (body.size() != 13 || body[0] > 127 || body[4] > 127) throw_damaged("the PNG's header is malformed");
@@ -31,7 +47,7 @@ std::string_view keyword_of(ByteView body) { return text_of(body).substr(0, text
 Bytes value_of(std::string_view type, ByteView body) {
   const bool compressed = type != "tEXt";
   const ByteView rest = body.subspan(std::min(body.size(), keyword_of(body).size() + (compressed ? 2 : 1)));
-  return compressed ? inflated(rest, max_metadata_bytes) : Bytes(rest.begin(), rest.end());
+  return compressed ? inflated(rest) : Bytes(rest.begin(), rest.end());
 }
 
 /// ImageMagick keeps EXIF in a text chunk: an empty line, a name, a length, then lines of hexadecimal.

@@ -1,12 +1,12 @@
-// Writes PNG without libpng, whose zlib is several times slower than libdeflate.
+// Writes PNG without libpng, whose zlib is many times slower than deflate.h.
 #include <libdeflate.h>
 
 #include <algorithm>
 #include <array>
 
 #include "image/codecs.h"
+#include "image/deflate.h"
 #include "image/exif.h"
-#include "image/zlib_stream.h"
 
 namespace facemill::image {
 namespace {

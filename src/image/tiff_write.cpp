@@ -4,8 +4,8 @@
 #include <algorithm>
 
 #include "image/codecs.h"
+#include "image/deflate.h"
 #include "image/exif.h"
-#include "image/zlib_stream.h"
 
 namespace facemill::image {
 namespace {

@@ -1,0 +1,186 @@
+// Orientation, the screening for hardware decoders, and patching.
+#include <algorithm>
+
+#include "image/convert.h"
+#include "image/exif.h"
+#include "image/jpeg_patch.h"
+#include "image/libjpeg.h"
+#include "pictures.h"
+
+namespace facemill::image {
+namespace {
+
+/// Part of a photograph, with sides that are no multiple of any MCU's.
+Image photo(int channels = 3) {
+  static const Image whole = read(sample("astronaut.jpg"));
+  return picture_of({109, 75}, {channels},
+                    [](int x, int y, int c) { return whole.pixels.load(x + 170, y + 70, c); });
+}
+
+struct Recipe {
+  Size sampling{2, 2};
+  int orientation = 1;
+  int restart_interval = 0;
+  bool progressive = false;
+  bool rgb = false;
+};
+
+Bytes jpeg_of(const Image& stored, const Recipe& recipe) {
+  JpegWriter writer;
+  writer.expect(stored.pixels);
+  jpeg_set_defaults(writer.get());
+  if (recipe.rgb) jpeg_set_colorspace(writer.get(), JCS_RGB);
+  jpeg_set_quality(writer.get(), 90, TRUE);
+  writer->comp_info[0].h_samp_factor = recipe.sampling.width;
+  writer->comp_info[0].v_samp_factor = recipe.sampling.height;
+  writer->restart_interval = recipe.restart_interval;
+  if (recipe.progressive) jpeg_simple_progression(writer.get());
+  jpeg_start_compress(writer.get(), TRUE);
+  writer.write_metadata({}, recipe.orientation);
+  writer.write_rows(stored.pixels);
+  return writer.finish();
+}
+
+Bytes with_segment(Bytes file, std::size_t at, std::uint8_t marker, const std::string& body) {
+  Bytes segment{0xff, marker, 0, static_cast<std::uint8_t>(body.size() + 2)};
+  for (const std::uint8_t byte : bytes_of(body)) segment.push_back(byte);
+  file.insert(file.begin() + static_cast<Index>(at), segment.begin(), segment.end());
+  return file;
+}
+
+/// The luma blocks' coefficients, in rows as stored.
+std::vector<std::vector<JCOEF>> luma_blocks(ByteView file) {
+  JpegReader reader(file);
+  jvirt_barray_ptr array = jpeg_read_coefficients(reader.get())[0];
+  std::vector<std::vector<JCOEF>> blocks;
+  for (unsigned y = 0; y < reader->comp_info[0].height_in_blocks; ++y) {
+    JBLOCKROW row =
+        reader->mem->access_virt_barray(reinterpret_cast<j_common_ptr>(reader.get()), array, y, 1, FALSE)[0];
+    for (unsigned x = 0; x < reader->comp_info[0].width_in_blocks; ++x)
+      blocks.emplace_back(row[x], row[x] + DCTSIZE2);
+  }
+  return blocks;
+}
+
+TEST_CASE("each orientation turns the pixels as EXIF defines it") {
+  const Image stored = picture_of({3, 2}, {1}, [](int x, int y, int) { return 'a' + 3 * y + x; });
+  const std::array want{"abcdef", "cbafed", "fedcba", "defabc", "adbecf", "daebfc", "fcebda", "cfbead"};
+  for (int orientation = 1; orientation <= 8; ++orientation) {
+    const Image turned = upright(stored, orientation);
+    CHECK(text_of({turned.pixels.row(0), 6}) == want[orientation - 1]);
+    CHECK(same(as_stored(turned, orientation).pixels, stored.pixels));
+  }
+}
+
+TEST_CASE("EXIF is found after XMP and after the scan, and a damaged block is passed over") {
+  const Bytes plain = jpeg_of(photo(), {});
+  const std::string exif =
+      std::string(exif_prefix) + std::string(text_of(write_exif({.dpi = {100, 200}}, 6)));
+  const Bytes after_xmp =
+      with_segment(with_segment(plain, 2, 0xe1, exif), 2, 0xe1, "http://ns.adobe.com/xap/1.0/");
+  for (const Bytes& file : {after_xmp, with_segment(plain, plain.size() - 2, 0xe1, exif)}) {
+    CHECK(probe(file).size() == Size{75, 109});
+    CHECK(probe(file).metadata.dpi == Density{200, 100});
+  }
+  for (std::size_t size = 0; size < 24; ++size) {
+    CHECK(probe(with_segment(plain, 2, 0xe1, exif.substr(0, size))).orientation == 1);
+  }
+}
+
+TEST_CASE("only ordinary JPEGs are plain") {
+  const auto is_plain = [](const Recipe& recipe) { return probe(jpeg_of(photo(), recipe)).plain_jpeg; };
+  for (const Size sampling : {Size{1, 1}, Size{2, 1}, Size{1, 2}, Size{2, 2}}) {
+    for (const int interval : {0, 1, 3, 7})
+      CHECK(is_plain({.sampling = sampling, .restart_interval = interval}));
+  }
+  CHECK(probe(jpeg_of(photo(1), {.sampling = {1, 1}})).plain_jpeg);
+  CHECK(!is_plain({.sampling = {4, 1}}));
+  CHECK(!is_plain({.progressive = true}));
+  CHECK(!is_plain({.sampling = {1, 1}, .rgb = true}));
+
+  Bytes with_video = sample("group.jpg");
+  with_video.resize(with_video.size() + 1000, 0xff);
+  CHECK(probe(with_video).plain_jpeg);
+}
+
+TEST_CASE("a JPEG that was cut and closed again fails to decode, and is seldom plain") {
+  const Bytes whole = sample("astronaut.jpg");
+  int plain = 0;
+  for (Index cut = 0; cut < 200; ++cut) {
+    Bytes file(whole.begin(), whole.begin() + 5000 + 101 * cut);
+    for (const std::uint8_t byte : {0xff, 0xd9}) file.push_back(byte);
+    plain += probe(file).plain_jpeg ? 1 : 0;
+    CHECK(error_code([&] { read(file); }) == "truncated");
+  }
+  CHECK(plain <= 4);
+}
+
+TEST_CASE("a lost sector or restart interval keeps a JPEG from the hardware") {
+  Bytes holed = sample("astronaut.jpg");
+  std::fill_n(holed.begin() + 20000, 512, 0);
+  CHECK(!probe(holed).plain_jpeg);
+
+  Bytes gapped = jpeg_of(photo(), {.restart_interval = 2});
+  const auto restart = [&](const char* marker) {
+    return gapped.begin() + static_cast<Index>(text_of(gapped).find(marker));
+  };
+  gapped.erase(restart("\xff\xd2"), restart("\xff\xd3"));
+  CHECK(!probe(gapped).plain_jpeg);
+  CHECK(error_code([&] { read(gapped); }) == "damaged");
+}
+
+TEST_CASE("patching gives the touched MCUs a fresh encoding's coefficients, and keeps all others") {
+  for (const Recipe base :
+       {Recipe{}, Recipe{.sampling = {1, 1}}, Recipe{.sampling = {4, 1}},
+        Recipe{.sampling = {1, 2}, .progressive = true}, Recipe{.sampling = {1, 1}, .rgb = true}})
+    for (const int channels : {1, 3})
+      for (int orientation = 1; orientation <= 8 && (channels == 3 || !base.rgb); ++orientation) {
+        INFO(base.sampling.width, "x", base.sampling.height, ", ", channels, " channels, orientation ",
+             orientation);
+        Recipe recipe = base;
+        recipe.orientation = orientation;
+        const Bytes source = jpeg_of(photo(channels), recipe);
+        const Info info = probe(source);
+        // A block of the stored picture's lower right corner, where MCUs are incomplete.
+        const Image stored = as_stored(read(source), orientation);
+        const Image edited = picture_of(info.stored_size, {channels}, [&](int x, int y, int c) {
+          return x >= 70 && y >= 50 ? 40.F * static_cast<float>(c) : stored.pixels.load(x, y, c);
+        });
+        const Image after = upright(edited, orientation);
+        const Bytes patched = patch_jpeg(source, info, after.pixels,
+                                         changed_pixels(read(source).pixels, after.pixels).pixels, {});
+
+        const Size mcu = channels == 1 ? Size{1, 1} : recipe.sampling;
+        const auto fresh = luma_blocks(jpeg_of(edited, recipe));
+        auto want = luma_blocks(source);
+        for (int y = 50 / 8 / mcu.height * mcu.height; y < 10; ++y) {
+          for (int x = 70 / 8 / mcu.width * mcu.width; x < 14; ++x) want[y * 14 + x] = fresh[y * 14 + x];
+        }
+        CHECK(luma_blocks(patched) == want);
+        const Image back = as_stored(read(patched), probe(patched).orientation);
+        for (int c = 0; c < channels; ++c) CHECK(std::fabs(back.pixels.load(104, 72, c) - 40.F * c) <= 2);
+      }
+}
+
+TEST_CASE("patching with an empty mask keeps every pixel, and nothing else of the file") {
+  Bytes source =
+      with_segment(with_segment(jpeg_of(photo(), {.orientation = 6}), 2, 0xfe, "secret"), 2, 0xed, "secret");
+  for (const std::uint8_t byte : bytes_of("secret")) source.push_back(byte);
+  const Image image = read(source);
+  const Bytes patched =
+      patch_jpeg(source, probe(source), image.pixels, changed_pixels(image.pixels, image.pixels).pixels, {});
+  CHECK(same(read(patched).pixels, image.pixels));
+  CHECK(text_of(patched).find("secret") == std::string_view::npos);
+}
+
+TEST_CASE("patching every MCU of a large picture equals encoding it afresh") {
+  const Image before = read(sample("astronaut.jpg"));
+  const Image after = upright(before, 3);
+  const Image all = picture_of(before.pixels.size, {1}, [](int, int, int) { return 255; });
+  const Bytes source = jpeg_of(before, {.sampling = {1, 1}});
+  const Bytes patched = patch_jpeg(source, probe(source), after.pixels, all.pixels, {});
+  CHECK(same(read(patched).pixels, read(jpeg_of(after, {.sampling = {1, 1}})).pixels));
+}
+
+}  // namespace
+}  // namespace facemill::image
