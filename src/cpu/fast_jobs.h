@@ -1,0 +1,44 @@
+// Faster code for some types of job. Each function returns false, having done nothing, for a job that it
+// does not cover, which then runs as it stands. That choice never depends on the number of samples.
+#pragma once
+
+#include "cpu/thread_pool.h"
+#include "ops/graph_jobs.h"
+#include "ops/warp.h"
+
+namespace facemill::cpu {
+
+// conv_jobs.cpp
+bool run_fast(ThreadPool& pool, const ops::Conv& job);
+bool run_fast(ThreadPool& pool, const ops::ConvTranspose& job);
+bool run_fast(ThreadPool& pool, const ops::ConvInputGradient& job);
+bool run_fast(ThreadPool& pool, const ops::ConvWeightGradient& job);
+bool run_fast(ThreadPool& pool, const ops::Pool& job);
+bool run_fast(ThreadPool& pool, const ops::MatrixProduct& job);
+
+// row_jobs.cpp
+bool run_fast(ThreadPool& pool, const ops::Convert& job);
+bool run_fast(ThreadPool& pool, const ops::Unary& job);
+bool run_fast(ThreadPool& pool, const ops::Binary& job);
+bool run_fast(ThreadPool& pool, const ops::StridedCopy& job);
+bool run_fast(ThreadPool& pool, const ops::Reduce& job);
+bool run_fast(ThreadPool& pool, const ops::Interpolate& job);
+
+// warp.cpp
+bool run_fast(ThreadPool& pool, const ops::Warp& job);
+
+using FastJobs = ops::JobList<ops::Conv, ops::ConvTranspose, ops::ConvInputGradient, ops::ConvWeightGradient,
+                              ops::Pool, ops::MatrixProduct, ops::Convert, ops::Unary, ops::Binary,
+                              ops::StridedCopy, ops::Reduce, ops::Interpolate, ops::Warp>;
+
+template <class... Operands>
+bool all_f32(const Operands&... operands) {
+  return ((operands.type == DataType::f32) && ...);
+}
+
+/// A sample of an f32 operand.
+inline float* floats(const Operand& operand, Index sample = 0) {
+  return static_cast<float*>(operand.data) + sample * operand.sample_stride;
+}
+
+}  // namespace facemill::cpu
