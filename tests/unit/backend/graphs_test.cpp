@@ -1,0 +1,211 @@
+// Whatever a back end fuses or speeds up in a graph must still agree with the reference.
+#include "cases.h"
+#include "net/load.h"
+
+namespace facemill::test {
+namespace {
+
+using Kind = ops::Activation::Kind;
+using Padding = net::WindowRule::Padding;
+using net::ValueId;
+
+constexpr ops::Activation relu{Kind::relu};
+constexpr int depthwise = ConvSpec::depthwise;
+
+/// Down to one pixel, round the edges of tiles, and with equal sizes both together and apart.
+const std::vector<Size> ragged{{37, 21}, {1, 1}, {16, 16}, {16, 16}, {2, 35}, {37, 21}, {67, 3}, {9, 8}};
+
+void check(const Sketch& sketch, std::vector<ValueId> outputs, const std::vector<Size>& sizes = ragged) {
+  const auto graph = sketch.graph(std::move(outputs));
+  check_network(graph, random_images(sizes, static_cast<int>(graph->inputs[0].declared.back())));
+}
+
+ValueId yunet_unit(Sketch& sketch, ValueId in, int channels, ops::Activation activation = relu) {
+  return sketch.conv(sketch.conv(in, {.outputs = channels}),
+                     {.taps = 3, .groups = depthwise, .activation = activation});
+}
+
+ValueId blaze_block(Sketch& sketch, ValueId in, int channels, int taps, int stride, bool slopes) {
+  const ValueId shortcut = stride == 1 ? in : sketch.pool(in);
+  const ValueId filtered =
+      sketch.conv(in, {.taps = taps, .stride = stride, .groups = depthwise, .padding = Padding::same_upper});
+  return sketch.conv(filtered,
+                     {.outputs = channels, .activation = relu, .slopes = slopes, .residual = shortcut});
+}
+
+}  // namespace
+
+TEST_CASE("a YuNet-style stem, units, pools and heads match the reference") {
+  Sketch sketch(3);
+  ValueId x = sketch.conv(Sketch::input, {.outputs = 16, .taps = 3, .stride = 2, .activation = relu});
+  x = sketch.pool(yunet_unit(sketch, x, 16));
+  x = yunet_unit(sketch, yunet_unit(sketch, yunet_unit(sketch, x, 16), 32), 32);
+  const ValueId fine = yunet_unit(sketch, x, 64);
+  const ValueId coarse = yunet_unit(sketch, sketch.pool(fine), 64);
+  std::vector<Size> sizes = ragged;
+  sizes.push_back({160, 96});
+  check(sketch,
+        {yunet_unit(sketch, fine, 1, {Kind::sigmoid}), yunet_unit(sketch, fine, 4, {}),
+         yunet_unit(sketch, coarse, 10, {})},
+        sizes);
+}
+
+TEST_CASE("BlazeFace-style blocks with pooled and widened shortcuts match the reference") {
+  for (const bool slopes : {false, true}) {
+    CAPTURE(slopes);
+    Sketch sketch(3);
+    ValueId x = sketch.conv(Sketch::input, {.outputs = slopes ? 16 : 24,
+                                            .taps = slopes ? 3 : 5,
+                                            .stride = 2,
+                                            .padding = Padding::same_upper,
+                                            .activation = relu,
+                                            .slopes = slopes});
+    x = blaze_block(sketch, x, slopes ? 16 : 28, 3, 1, slopes);
+    x = blaze_block(sketch, x, 32, 3, 2, slopes);
+    x = blaze_block(sketch, x, slopes ? 32 : 42, slopes ? 3 : 5, 1, slopes);
+    x = blaze_block(sketch, x, 128, 3, 2, slopes);
+    check(sketch, {blaze_block(sketch, x, 128, 3, 1, slopes)});
+  }
+}
+
+TEST_CASE("a shortcut round two depthwise convolutions matches the reference") {
+  Sketch sketch(32);
+  ValueId x = sketch.conv(Sketch::input, {.taps = 3, .groups = depthwise});
+  x = sketch.conv(sketch.conv(x, {.outputs = 8, .activation = relu}), {.taps = 3, .groups = depthwise});
+  check(sketch, {sketch.conv(x, {.outputs = 32, .activation = relu, .residual = Sketch::input})});
+}
+
+TEST_CASE("a MobileNet-style block with squeeze and excitation matches the reference") {
+  for (const int stride : {1, 2}) {
+    CAPTURE(stride);
+    Sketch sketch(24);
+    ValueId x = sketch.conv(Sketch::input, {.outputs = 72, .activation = {Kind::hard_swish}});
+    x = sketch.conv(x, {.taps = 5,
+                        .stride = stride,
+                        .groups = depthwise,
+                        .padding = Padding::same_upper,
+                        .activation = {Kind::clip, 0, 6}});
+    ValueId gate = sketch.add(net::Reduce{ops::Reduction::mean, 1, 3}, {x});
+    gate = sketch.conv(gate, {.outputs = 18, .activation = relu});
+    gate = sketch.conv(gate, {.outputs = 72, .activation = {Kind::hard_sigmoid, 0.2F, 0.5F}});
+    x = sketch.add(net::Binary{ops::BinaryFunction::multiply}, {x, gate});
+    check(sketch, {sketch.conv(x, {.outputs = 24, .residual = stride == 1 ? Sketch::input : net::no_value})});
+  }
+}
+
+TEST_CASE("a value inside a chain is still written if something else reads it") {
+  Sketch sketch(16);
+  const ValueId first = sketch.conv(Sketch::input, {.outputs = 16});
+  const ValueId second = sketch.conv(first, {.taps = 3, .groups = depthwise, .activation = relu});
+  check(sketch, {sketch.pool(second), first, second});
+}
+
+TEST_CASE("convolutions of awkward shapes match the reference") {
+  const std::vector<std::pair<int, ConvSpec>> cases{
+      {1, {.outputs = 1, .taps = 3}},
+      {4, {.outputs = 8, .taps = 2, .stride = 2, .padding = Padding::same_upper, .slopes = true}},
+      {3, {.outputs = 5, .taps = 7, .stride = 2, .bias = false}},
+      {7, {.outputs = 33, .taps = 3, .dilation = 4, .activation = {Kind::leaky_relu, 0.1F}}},
+      {17, {.outputs = 9, .stride = 3}},
+      {5, {.outputs = 6, .taps = 4, .stride = 3, .padding = Padding::same_lower}},
+      {13, {.taps = 3, .stride = 2, .dilation = 2, .groups = depthwise, .activation = {Kind::sigmoid}}},
+      {6, {.outputs = 12, .taps = 3, .groups = depthwise}},
+      {12, {.outputs = 42, .taps = 3, .groups = 3, .residual = Sketch::input}},
+      {130, {.outputs = 19}},
+  };
+  for (const auto& entry : cases) {
+    const ConvSpec& spec = entry.second;
+    INFO(entry.first, " to ", spec.outputs, " channels, ", spec.taps, " taps");
+    Sketch sketch(entry.first);
+    check(sketch, {sketch.conv(Sketch::input, spec)});
+  }
+}
+
+TEST_CASE("pools match the reference, where padding cuts their windows too") {
+  using enum net::Pool::Kind;
+  Sketch sketch(5);
+  std::vector<ValueId> outputs;
+  for (const net::Pool::Kind kind : {max, average, average_with_padding}) {
+    outputs.push_back(sketch.pool(Sketch::input, 2, 2, kind));
+    outputs.push_back(sketch.pool(Sketch::input, 3, 2, kind, Padding::given));
+    outputs.push_back(sketch.pool(sketch.conv(Sketch::input, {.outputs = 16}), 5, 1, kind));
+  }
+  check(sketch, outputs);
+}
+
+TEST_CASE("broadcasts, copies, sums, resizes and matrix products match the reference") {
+  using enum ops::BinaryFunction;
+  Sketch sketch(11);
+  const ValueId x = Sketch::input;
+  const ValueId by_pixel = sketch.add(net::Reduce{ops::Reduction::sum, 3, 4}, {x});
+  const ValueId by_column = sketch.add(net::Reduce{ops::Reduction::mean, 1, 2}, {x});
+  const ValueId turned = sketch.add(net::Transpose{{0, 1, 3, 2}}, {x});
+  const ValueId scales = sketch.constant({{4}, {1, 2, 1.5F, 1}});
+  const net::WindowRule spread{.x = {3, 2}, .y = {3, 2}, .padding = Padding::same_upper};
+  check(sketch, {
+                    sketch.add(net::Binary{subtract, relu}, {by_pixel, x}),
+                    sketch.add(net::Binary{add, {Kind::sigmoid}}, {x, by_column}),
+                    sketch.add(net::Binary{multiply}, {x, sketch.random({11})}),
+                    sketch.add(net::Binary{divide}, {x, sketch.constant({{}, {3}})}),
+                    sketch.add(net::Unary{.activation = {Kind::leaky_relu, 0.3F}}, {x}),
+                    sketch.add(net::Concat{3}, {x, by_pixel, x}),
+                    sketch.add(net::MatMul{}, {turned, x}),
+                    sketch.add(net::MatMul{}, {x, sketch.random({11, 16})}),
+                    sketch.add(net::Resize{.by_scales = true}, {x, scales}),
+                    sketch.add(net::Resize{{ops::Sampling::Kind::floor}, net::Resize::Grid::asymmetric, true},
+                               {x, scales}),
+                    sketch.add(net::ConvTranspose{spread, 1, relu},
+                               {x, sketch.random({2, 3, 3, 11}), sketch.random({2})}),
+                });
+}
+
+TEST_CASE("a sample of several images matches the reference") {
+  Sketch sketch(8);
+  const ValueId x = sketch.pool(yunet_unit(sketch, Sketch::input, 16));
+  check_network(sketch.graph({x}), {{random_tensor({3, 5, 9, 8}, 1)}, {random_tensor({3, 5, 9, 8}, 2)}});
+}
+
+namespace {
+
+void check_model(const std::string& file, const std::vector<Size>& sizes, float low, float high) {
+  const std::string path = model_path(file);
+  SKIP_UNLESS(!path.empty(), file + " is not installed");
+  const auto graph = std::make_shared<const net::Graph>(net::load_graph(path, net::InputLayout::nhwc));
+  check_network(graph, random_images(sizes, static_cast<int>(graph->inputs[0].declared.back()), low, high),
+                10);
+}
+
+}  // namespace
+
+TEST_CASE("YuNet matches the reference") {
+  check_model("face_detection_yunet_2023mar.onnx", {{96, 64}, {32, 160}, {96, 64}}, 0, 255);
+}
+TEST_CASE("YuNet-n matches the reference") {
+  check_model("yunet_n_dynamic.onnx", {{96, 64}, {32, 32}}, 0, 255);
+}
+TEST_CASE("short-range BlazeFace matches the reference") {
+  check_model("face_detection_short_range.tflite", {{128, 128}}, -1, 1);
+}
+TEST_CASE("sparse BlazeFace matches the reference") {
+  check_model("face_detection_full_range_sparse.tflite", {{96, 64}, {32, 64}}, -1, 1);
+}
+TEST_CASE("dense BlazeFace matches the reference") {
+  check_model("face_detection_full_range.tflite", {{96, 64}, {32, 64}}, -1, 1);
+}
+TEST_CASE("Face Mesh matches the reference") {
+  check_model("face_landmark.tflite", {{192, 192}, {192, 192}}, 0, 1);
+}
+TEST_CASE("the attention mesh matches the reference") {
+  check_model("face_landmark_with_attention.tflite", {{192, 192}}, 0, 1);
+}
+TEST_CASE("the selfie segmenter matches the reference") {
+  check_model("selfie_segmentation.tflite", {{256, 256}, {256, 256}}, 0, 1);
+}
+TEST_CASE("the landscape selfie segmenter matches the reference") {
+  check_model("selfie_segmentation_landscape.tflite", {{256, 144}}, 0, 1);
+}
+TEST_CASE("the hair segmenter matches the reference") {
+  check_model("hair_segmentation.tflite", {{128, 128}}, 0, 1);
+}
+
+}  // namespace facemill::test
