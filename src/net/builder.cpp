@@ -6,6 +6,7 @@
 #include "net/node_view.h"
 #include "net/passes.h"
 #include "net/require.h"
+#include "net/samples.h"
 
 namespace facemill::net {
 namespace {
@@ -24,6 +25,11 @@ Shape trial_shape(Shape shape, int channel_axis) {
   for (int axis = 0; axis < shape.rank(); ++axis)
     if (shape[axis] < 0) shape[axis] = axis == 0 ? 1 : axis == channel_axis ? 3 : 256;
   return shape;
+}
+
+bool fits(const Shape& given, const Shape& declared) {
+  return std::equal(given.begin(), given.end(), declared.begin(), declared.end(),
+                    [](Index side, Index wanted) { return wanted < 0 || side == wanted; });
 }
 
 std::vector<int> inverse_of(const std::vector<int>& order) {
@@ -84,12 +90,13 @@ ValueId Builder::input(const std::string& name, const std::optional<Shape>& decl
   const bool is_picture = layout_ == InputLayout::nhwc && graph_.inputs.empty();
   Shape sides = declared ? *declared : example != nullptr ? example->shape : Shape{-1, -1, -1, -1};
   require(!is_picture || sides.rank() == 4, "{} is not the shape of a picture", sides);
-  require(example == nullptr || example->shape.rank() == sides.rank(), "expected a tensor of {}, not of {}",
-          sides, example == nullptr ? sides : example->shape);
   const bool nchw = sides.rank() == 4 && is_nchw(sides, usually_nchw);
   Shape trial = example != nullptr ? example->shape : trial_shape(sides, nchw ? 1 : 3);
   const bool batched = is_batch_for(trial, sides);
   if (batched) trial[0] = 1;
+  if (!fits(trial, sides))
+    misfit_ = fmt::format("its input '{}' is {}, and {} will not do", printable(name), sides, trial);
+  require(trial.rank() == sides.rank(), "the number of axes differs");
   checked_elements(trial);
   if (is_picture && nchw) {
     sides = {sides[0], sides[2], sides[3], sides[1]};

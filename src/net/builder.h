@@ -23,6 +23,9 @@ class Builder {
   void set_origin(std::string origin) { origin_ = std::move(origin); }
   const std::string& origin() const { return origin_; }
 
+  /// Says which example has a shape that the file does not declare; empty if none has.
+  const std::string& misfit() const { return misfit_; }
+
   /// `declared` has -1 for open sides. `usually_nchw` decides where the sides do not show a picture's layout.
   ValueId input(const std::string& name, const std::optional<Shape>& declared, bool usually_nchw);
   void output(ValueId value, const std::string& name, bool whole);
@@ -61,6 +64,7 @@ class Builder {
   InputLayout layout_;
   Examples examples_;
   std::string origin_;
+  std::string misfit_;
 };
 
 }  // namespace facemill::net

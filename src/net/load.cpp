@@ -26,7 +26,9 @@ Graph import(ByteView model, const std::string& source, InputLayout layout, Buil
     return builder.finish();
   } catch (const ShapeError& error) {
     const std::string& origin = builder.origin();
-    throw ModelError(fmt::format("{}: {}{}{}", source, origin, origin.empty() ? "" : ": ", error.what()));
+    const std::string cause = origin.empty() ? error.what() : fmt::format("{}: {}", origin, error.what());
+    if (builder.misfit().empty()) throw ModelError(fmt::format("{}: {}", source, cause));
+    throw InputError("unsupported", fmt::format("{}: {} ({})", source, builder.misfit(), cause));
   }
 }
 
@@ -65,10 +67,6 @@ Graph load_graph_for(const std::string& path, std::span<const Example> examples,
   if (!left.empty())
     throw UsageError(fmt::format("{} takes {} tensors, not {}", path, tensors.size(), examples.size()));
   return graph;
-}
-
-bool is_batch_for(const Shape& given, const Shape& declared) {
-  return declared.rank() > 1 && given.rank() == declared.rank() && declared[0] == 1 && given[0] > 1;
 }
 
 }  // namespace facemill::net

@@ -27,11 +27,9 @@ Graph load_graph(ByteView model, const std::string& source, InputLayout layout);
 Graph load_graph(const std::string& path, InputLayout layout);
 
 /// The same for given inputs, which also suits models that take shapes or axes as inputs: those are built in.
-/// `tensors` gets them in the graph's order. Throws UsageError unless each input has one example.
+/// `tensors` gets them in the graph's order. Throws UsageError unless each input has one example, and
+/// InputError if the model fails on a shape that it does not declare.
 Graph load_graph_for(const std::string& path, std::span<const Example> examples,
                      std::vector<const Tensor*>& tensors);
-
-/// Whether a tensor is a batch of samples for an input that takes one at a time.
-bool is_batch_for(const Shape& given, const Shape& declared);
 
 }  // namespace facemill::net

@@ -18,6 +18,7 @@ net_lib = static_library(
   'onnx_shape_ops.cpp',
   'passes.cpp',
   'require.cpp',
+  'samples.cpp',
   'shapes.cpp',
   'tflite_custom_ops.cpp',
   'tflite_import.cpp',

@@ -1,0 +1,21 @@
+// Running a batch through a model that takes one sample at a time.
+#pragma once
+
+#include <span>
+
+#include "net/graph.h"
+
+namespace facemill::net {
+
+/// Whether a tensor is several samples for an input whose first side is declared as 1.
+bool is_batch_for(const Shape& given, const Shape& declared);
+
+/// By sample, then by input. Tensors that are no batch go to every sample. Throws UsageError if batches
+/// differ in length.
+std::vector<std::vector<Tensor>> split_samples(const Graph& graph, std::span<const Tensor* const> inputs);
+
+/// One output of all samples: along its first axis if that has side 1, else along a new one. A lone sample's
+/// output stays as it is.
+Tensor stack_output(const std::vector<std::vector<Tensor>>& samples, std::size_t output);
+
+}  // namespace facemill::net
