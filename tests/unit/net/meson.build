@@ -1,0 +1,1 @@
+unit_tests += {'net': {'sources': files('import_test.cpp', 'jobs_test.cpp')}}
