@@ -19,11 +19,13 @@ struct Command {
 };
 
 Command devices_command();
+Command infer_command();
 Command models_command();
 
 /// In the order of --help.
 inline std::vector<Command> all_commands() {
   return {
+      infer_command(),    //
       models_command(),   //
       devices_command(),  //
   };

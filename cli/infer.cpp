@@ -171,7 +171,7 @@ int run(const batch::Arguments& arguments) {
   std::size_t elements = 0;
   for (std::size_t i = 0; i < sources.size(); ++i) {
     tensors[i] = net::decode_npy(read_file(sources[i].path), sources[i].path);
-    examples.push_back({operands[i].input, &tensors[i]});
+    examples.push_back({sources[i].input, &tensors[i]});
     elements += tensors[i].values.size();
   }
   std::vector<const Tensor*> inputs;

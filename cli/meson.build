@@ -3,6 +3,7 @@ cli_lib = static_library(
   'completions.cpp',
   'devices.cpp',
   'help.cpp',
+  'infer.cpp',
   'main.cpp',
   'models.cpp',
   'parse.cpp',

@@ -9,18 +9,41 @@ namespace {
 
 using ops::BinaryFunction;
 
-/// A one-dimensional signal becomes an image of one row.
-ValueId as_nhwc(Builder& builder, ValueId x) {
+ValueId channels_last(Builder& builder, ValueId x) {
   const int rank = builder.rank(x);
-  require(rank == 3 || rank == 4, "{} spatial axes are not supported", rank - 2);
+  require(rank >= 3 && rank <= 5, "{} spatial axes are not supported", rank - 2);
+  if (rank == 5) return transpose(builder, x, {0, 2, 3, 4, 1});
+  // A one-dimensional signal becomes an image of one row.
   return to_nhwc(builder, rank == 3 ? unsqueeze(builder, x, {2}) : x);
 }
 
-/// Back to the form of the first input.
-ValueId as_given(const Call& call, ValueId nhwc) {
-  const ValueId nchw = to_nchw(call.builder, nhwc);
-  return call.rank() == 3 ? squeeze(call.builder, nchw, {2}) : nchw;
+/// Applies an op on NHWC images to the first input. A volume gets it slice by slice, and then `across`, on
+/// images that have a row for each slice.
+ValueId on_images(const Call& call, const std::function<ValueId(ValueId)>& within,
+                  const std::function<ValueId(ValueId)>& across) {
+  Builder& builder = call.builder;
+  const ValueId x = channels_last(builder, call[0]);
+  if (call.rank() == 3) return squeeze(builder, to_nchw(builder, within(x)), {2});
+  if (call.rank() == 4) return to_nchw(builder, within(x));
+  const auto sides = [&](ValueId value, std::vector<int> axes) {
+    return builder.add(ShapeOf{std::move(axes)}, {value});
+  };
+  const ValueId slices = within(builder.add(Regroup{{0, 2, 3, 4, 5}}, {x}));
+  const ValueId rows = across(builder.add(
+      Reshape{}, {slices, concat(builder, {sides(x, {0, 1}), list(builder, {-1}), sides(slices, {3})}, 0)}));
+  const ValueId volume = builder.add(
+      Reshape{}, {rows, concat(builder, {sides(rows, {0, 1}), sides(slices, {1, 2}), sides(rows, {3})}, 0)});
+  return transpose(builder, volume, {0, 4, 1, 2, 3});
 }
+
+/// Which spatial axes a window's x and y run along, counted from the last. An axis that the input lacks is
+/// left alone.
+struct Plane {
+  int x;
+  int y;
+};
+constexpr Plane within_slices{1, 2};
+constexpr Plane across_slices{4, 3};
 
 /// An attribute with `per_axis` numbers for each spatial axis, at one of these, counted from the last.
 int along(const Call& call, std::string_view name, int back, int fallback, int per_axis = 1, int which = 0) {
@@ -32,86 +55,92 @@ int along(const Call& call, std::string_view name, int back, int fallback, int p
   return values[(which + 1) * axes - back];
 }
 
-/// Over the spatial axes `back_y` and `back_x` from the end. One that the input lacks is left alone.
-WindowRule window_rule(const Call& call, Size kernel, int back_y = 2, int back_x = 1) {
+WindowRule window_rule(const Call& call, Size kernel, Plane plane) {
   using enum WindowRule::Padding;
   const auto slide = [&](int back, int taps) {
     return ops::Slide{along(call, "kernel_shape", back, taps), along(call, "strides", back, 1),
                       along(call, "dilations", back, 1), along(call, "pads", back, 0, 2)};
   };
   const std::size_t padding = call.choice("auto_pad", {"NOTSET", "VALID", "SAME_UPPER", "SAME_LOWER"});
-  return {.x = slide(back_x, kernel.width),
-          .y = slide(back_y, kernel.height),
+  return {.x = slide(plane.x, kernel.width),
+          .y = slide(plane.y, kernel.height),
           .padding = std::array{given, given, same_upper, same_lower}[padding],
-          .pad_right = along(call, "pads", back_x, 0, 2, 1),
-          .pad_bottom = along(call, "pads", back_y, 0, 2, 1),
+          .pad_right = along(call, "pads", plane.x, 0, 2, 1),
+          .pad_bottom = along(call, "pads", plane.y, 0, 2, 1),
           .ceil_mode = call.integer("ceil_mode", 0) != 0};
 }
 
-Size size_of_images(const Builder& builder, ValueId nhwc) {
-  return {checked_int(builder.shape(nhwc)[2]), checked_int(builder.shape(nhwc)[1])};
+/// ConvTranspose's padding, which the shape of its output may decide.
+WindowRule spreading_rule(const Call& call, WindowRule rule, const Shape& in, Plane plane) {
+  rule.pad_right -= along(call, "output_padding", plane.x, 0);
+  rule.pad_bottom -= along(call, "output_padding", plane.y, 0);
+  if (call.attribute("output_shape") == nullptr) return rule;
+  const bool upper = rule.padding == WindowRule::Padding::same_upper;
+  rule = {.x = rule.x, .y = rule.y};
+  rule.x.pad_before = rule.y.pad_before = 0;
+  const Size full = rule.spread_from(in).out;
+  const auto crop = [&](int back, int side, int& before, int& after) {
+    const int excess = side - along(call, "output_shape", back, side);
+    before = std::max(excess + along(call, "output_padding", back, 0) + (upper ? 0 : 1), 0) / 2;
+    after = excess - before;
+  };
+  crop(plane.x, full.width, rule.x.pad_before, rule.pad_right);
+  crop(plane.y, full.height, rule.y.pad_before, rule.pad_bottom);
+  return rule;
 }
 
-ValueId conv(Call& call) {
-  Builder& builder = call.builder;
-  const ValueId x = as_nhwc(builder, call[0]);
-  const ValueId weights = as_nhwc(builder, call[1]);
-  const Conv op{window_rule(call, size_of_images(builder, weights)), call.integer("group", 1)};
-  return as_given(call, builder.add(op, {x, weights, call[2]}));
-}
-
-/// From in x height x width x (out / groups).
+/// From ConvTranspose's in x (out / groups) x ... to Conv's out x (in / groups) x ...
 ValueId outputs_first(Builder& builder, ValueId weights, int groups) {
   const Shape shape = builder.shape(weights);
-  const auto side = [&](int axis) { return static_cast<float>(shape[axis]); };
-  const ValueId sides = list(builder, {static_cast<float>(groups), -1, side(1), side(2), side(3)});
-  const ValueId grouped = transpose(builder, builder.add(Reshape{}, {weights, sides}), {0, 4, 2, 3, 1});
-  return builder.add(Regroup{{0, 2, 3, 4, 5}}, {grouped});
+  std::vector<float> sides{static_cast<float>(groups), -1};
+  for (int axis = 1; axis < shape.rank(); ++axis) sides.push_back(static_cast<float>(shape[axis]));
+  const ValueId grouped = builder.add(Reshape{}, {weights, list(builder, sides)});
+  require(shape.rank() >= 2, "{} is not the shape of weights", shape);
+  std::vector<int> order = count_to(shape.rank() + 1);
+  std::swap(order[1], order[2]);
+  Regroup merge{count_to(shape.rank() + 2)};
+  std::erase(merge.cuts, 1);
+  return builder.add(merge, {transpose(builder, grouped, order)});
 }
 
-ValueId conv_transpose(Call& call) {
+/// In a volume, each depth of the kernel first makes channels of its own, which a second pass shifts and
+/// sums.
+template <class ConvOp>
+ValueId convolve(Call& call) {
+  constexpr bool spreads = std::is_same_v<ConvOp, ConvTranspose>;
   Builder& builder = call.builder;
-  const ValueId x = as_nhwc(builder, call[0]);
   const int groups = call.integer("group", 1);
-  const ValueId weights = outputs_first(builder, as_nhwc(builder, call[1]), groups);
-  WindowRule rule = window_rule(call, size_of_images(builder, weights));
-  rule.pad_right -= along(call, "output_padding", 1, 0);
-  rule.pad_bottom -= along(call, "output_padding", 2, 0);
-  if (call.attribute("output_shape") != nullptr) {
-    const bool upper = rule.padding == WindowRule::Padding::same_upper;
-    rule = {.x = rule.x, .y = rule.y};
-    rule.x.pad_before = rule.y.pad_before = 0;
-    const Size full = rule.spread_from(builder.shape(x)).out;
-    const auto crop = [&](int back, int side, int& before, int& after) {
-      const int excess = side - along(call, "output_shape", back, side);
-      before = std::max(excess + along(call, "output_padding", back, 0) + (upper ? 0 : 1), 0) / 2;
-      after = excess - before;
-    };
-    crop(1, full.width, rule.x.pad_before, rule.pad_right);
-    crop(2, full.height, rule.y.pad_before, rule.pad_bottom);
-  }
-  return as_given(call, builder.add(ConvTranspose{rule, groups}, {x, weights, call[2]}));
-}
-
-/// Pools each slice of a volume, then across the slices.
-ValueId pool_volume(const Call& call, Pool::Kind kind) {
-  Builder& builder = call.builder;
-  const auto pooled = [&](ValueId volume, const WindowRule& rule) {
-    const ValueId planes = builder.add(Regroup{{0, 3, 4, 5, 5}}, {volume});
-    const ValueId result = builder.add(Pool{kind, rule}, {planes});
-    const ValueId sides = concat(
-        builder, {builder.add(ShapeOf{{0, 1, 2}}, {volume}), builder.add(ShapeOf{{1, 2}}, {result})}, 0);
-    return builder.add(Reshape{}, {result, sides});
+  const ValueId weights = channels_last(builder, spreads ? outputs_first(builder, call[1], groups) : call[1]);
+  const auto pass = [&](ValueId x, ValueId kernel, ValueId bias, int pass_groups, Plane plane) {
+    const Shape shape = builder.shape(kernel);
+    const WindowRule rule = window_rule(call, {checked_int(shape[2]), checked_int(shape[1])}, plane);
+    return builder.add(
+        ConvOp{spreads ? spreading_rule(call, rule, builder.shape(x), plane) : rule, pass_groups},
+        {x, kernel, bias});
   };
-  const std::vector<int> swap_depth_and_width{0, 1, 4, 3, 2};
-  const ValueId slices = transpose(builder, pooled(call[0], window_rule(call, {})), swap_depth_and_width);
-  return transpose(builder, pooled(slices, window_rule(call, {0, 1}, 4, 3)), swap_depth_and_width);
+  const auto within = [&](ValueId x) {
+    if (call.rank() < 5) return pass(x, weights, call[2], groups, within_slices);
+    return pass(x, builder.add(Regroup{{0, 2, 3, 4, 5}}, {weights}), no_value, groups, within_slices);
+  };
+  const auto across = [&](ValueId x) {
+    const Index outputs = builder.shape(weights)[0];
+    const Index depth = builder.shape(weights)[1];
+    Tensor picks{{outputs, depth, 1, depth}};
+    picks.values.resize(builder.reserve(picks.shape));
+    for (Index row = 0; row < outputs * depth; ++row) picks.values[row * depth + row % depth] = 1;
+    return pass(x, builder.constant(std::move(picks)), call[2], checked_int(outputs), across_slices);
+  };
+  return on_images(call, within, across);
 }
 
 ValueId pool(const Call& call, Pool::Kind kind) {
-  if (call.rank() == 5) return pool_volume(call, kind);
-  const ValueId x = as_nhwc(call.builder, call[0]);
-  return as_given(call, call.builder.add(Pool{kind, window_rule(call, {0, 1})}, {x}));
+  const auto pass = [&](Plane plane) {
+    return [&, plane](ValueId x) {
+      return call.builder.add(Pool{kind, window_rule(call, {1, 1}, plane)}, {x});
+    };
+  };
+  require(call.attribute("kernel_shape") != nullptr, "kernel_shape is missing");
+  return on_images(call, pass(within_slices), pass(across_slices));
 }
 
 template <ops::Reduction reduction>
@@ -221,8 +250,8 @@ Translations image_ops() {
                                                                      : Pool::Kind::average);
        }},
       {"BatchNormalization", batch_norm},
-      {"Conv", conv},
-      {"ConvTranspose", conv_transpose},
+      {"Conv", convolve<Conv>},
+      {"ConvTranspose", convolve<ConvTranspose>},
       {"DepthToSpace", depth_to_space<false>},
       {"GlobalAveragePool", global_pool<ops::Reduction::mean>},
       {"GlobalMaxPool", global_pool<ops::Reduction::max>},
