@@ -29,6 +29,7 @@ test_packages=(
   libdlib-dev
   libimage-exiftool-perl
   libonnx-testdata
+  libtiff-tools
   parallel
 )
 venv=$PWD/.deps/venv

@@ -1,0 +1,42 @@
+"""Runs the manual's `sh` blocks: each page's in order, in a scratch copy of the files that they may use."""
+
+import os
+import re
+import shutil
+import subprocess
+from pathlib import Path
+
+import pytest
+
+ROOT = Path(__file__).resolve().parents[2]
+PAGES = [*ROOT.glob("README.md"), *sorted(ROOT.glob("docs/*.md"))]
+
+
+def commands_of(page):
+    return "".join(re.findall(r"^ *```sh\n(.*?)^ *```$", page.read_text(), re.MULTILINE | re.DOTALL))
+
+
+@pytest.mark.parametrize("page", [page for page in PAGES if commands_of(page)], ids=lambda page: page.name)
+def test_commands_work(page, program, tmp_path):
+    listing = subprocess.run([program, "models", "list"], capture_output=True, text=True, check=True).stdout
+    if not re.search(r"^facemesh +\S+ +installed", listing, re.MULTILINE):
+        pytest.skip("the models are not installed")
+    for folder in ("docs", "examples", "models", "samples"):
+        if (ROOT / folder).is_dir():
+            shutil.copytree(ROOT / folder, tmp_path / folder)
+    done = subprocess.run(
+        ["bash", "-euxo", "pipefail", "-c", commands_of(page)],
+        cwd=tmp_path,
+        env=os.environ | {"PATH": f"{program.parent}:{os.environ['PATH']}"},
+        stdin=subprocess.DEVNULL,
+        capture_output=True,
+        timeout=900,
+        check=False,
+    )
+    assert done.returncode == 0, done.stderr.decode(errors="replace")[-3000:]
+
+
+@pytest.mark.parametrize("page", PAGES, ids=lambda page: page.name)
+def test_links_lead_somewhere(page):
+    targets = re.findall(r"\]\(([^):#]+)(?:#[^)]*)?\)", page.read_text())
+    assert [target for target in targets if not (page.parent / target).exists()] == []
