@@ -36,4 +36,6 @@ subdir('cli')
 # Declared here so that it is built as build/facemill.
 facemill = executable('facemill', dependencies: cli_dep, install: true)
 subdir('cli/generated')
-subdir('tests')
+if get_option('tests')
+  subdir('tests')
+endif

@@ -1,9 +1,12 @@
 # Each file is a test of its own, so that Meson runs them side by side.
 cli_tests = [
+  'test_docs.py',
+  'test_formats.py',
+  'test_install.py',
   'test_usage.py',
 ]
 
-pytest = find_program(meson.project_source_root() / '.venv/bin/pytest', 'pytest', 'pytest-3', required: false)
+pytest = find_program(meson.project_source_root() / '.deps/venv/bin/pytest', 'pytest', 'pytest-3', required: false)
 foreach file : cli_tests
   name = file.replace('test_', '').replace('.py', '')
   if not pytest.found()
