@@ -137,7 +137,7 @@ configure() {
   shift
   [[ ! -f $folder/build.ninja ]] || again=(--reconfigure)
   local gpu=()
-  if find_nvcc >/dev/null; then gpu=("-Dnvjpeg_root=$(nvjpeg_root)"); fi
+  if find_nvcc >/dev/null && [[ $* != *-Dcuda=disabled* ]]; then gpu=("-Dnvjpeg_root=$(nvjpeg_root)"); fi
   meson setup "${again[@]}" "${gpu[@]}" "$@" "$folder"
 }
 
