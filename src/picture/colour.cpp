@@ -58,29 +58,71 @@ std::optional<Colour> parse_triple(std::string_view text) {
 
 using Triple = std::array<float, 3>;
 
-Triple mapped(const ColourTable& table, const Triple& rgb) {
-  const ops::Rgba result = ops::interpolate(table, {rgb[0], rgb[1], rgb[2], 1});
-  return {result.r, result.g, result.b};
+Triple moved(const Triple& from, const Triple& by, float share) {
+  return {from[0] + share * by[0], from[1] + share * by[1], from[2] + share * by[2]};
 }
 
-/// The values that `table` takes to `srgb`. Each sRGB channel rises with its own far more than with the
-/// others in any real profile, so bisecting one channel at a time converges, and stays in gamut.
-Triple unmapped(const ColourTable& table, const Triple& srgb) {
-  constexpr int sweeps = 5;
-  constexpr int halvings = 13;
-  Triple own = srgb;
-  for (int sweep = 0; sweep < sweeps; ++sweep) {
-    for (std::size_t c = 0; c < 3; ++c) {
-      float low = 0;
-      float high = 1;
-      for (int i = 0; i < halvings; ++i) {
-        own[c] = (low + high) / 2;
-        (mapped(table, own)[c] < srgb[c] ? low : high) = own[c];
+float dot(const Triple& a, const Triple& b) { return a[0] * b[0] + a[1] * b[1] + a[2] * b[2]; }
+
+float determinant(const Triple& a, const Triple& b, const Triple& c) {
+  return dot(a, {b[1] * c[2] - b[2] * c[1], b[2] * c[0] - b[0] * c[2], b[0] * c[1] - b[1] * c[0]});
+}
+
+/// Searches for the values that a table takes to an sRGB colour, or as near it as its gamut allows.
+class Unmapping {
+ public:
+  Unmapping(const ColourTable& table, const Triple& srgb) : table_(table), srgb_(srgb) {}
+
+  /// Newton's method from mid grey, with steps halved until they help.
+  Triple solve() const {
+    constexpr int most_steps = 20;
+    Triple own{0.5F, 0.5F, 0.5F};
+    float share = 1;
+    for (int i = 0; i < most_steps && share > 1e-3F && squared_error(own) > 1e-8F; ++i) {
+      const Triple step = newton_step(own);
+      for (share = 1; share > 1e-3F; share /= 2) {
+        Triple next = moved(own, step, -share);
+        for (float& value : next) value = ops::saturate(value);
+        if (squared_error(next) >= squared_error(own)) continue;
+        own = next;
+        break;
       }
     }
+    return own;
   }
-  return own;
-}
+
+ private:
+  Triple error(const Triple& own) const {
+    const ops::Rgba result = ops::interpolate(table_, {own[0], own[1], own[2], 1});
+    return moved({result.r, result.g, result.b}, srgb_, -1);
+  }
+  float squared_error(const Triple& own) const {
+    const Triple miss = error(own);
+    return dot(miss, miss);
+  }
+
+  Triple newton_step(const Triple& own) const {
+    const Triple miss = error(own);
+    const auto slope = [&](std::size_t c) {
+      const float nudge = own[c] < 0.5F ? 1e-3F : -1e-3F;
+      Triple near = own;
+      near[c] += nudge;
+      return moved({}, moved(error(near), miss, -1), 1 / nudge);
+    };
+    const Triple r = slope(0);
+    const Triple g = slope(1);
+    const Triple b = slope(2);
+    const float whole = determinant(r, g, b);
+    if (std::fabs(whole) < 1e-6F) return miss;
+    return {determinant(miss, g, b) / whole, determinant(r, miss, b) / whole,
+            determinant(r, g, miss) / whole};
+  }
+
+  ColourTable table_;
+  Triple srgb_;
+};
+
+Triple unmapped(const ColourTable& table, const Triple& srgb) { return Unmapping(table, srgb).solve(); }
 
 std::vector<float> inverse_entries(const ColourTable& table) {
   std::vector<float> entries;
