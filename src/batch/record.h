@@ -33,7 +33,7 @@ struct Alignment {
   Size size;
   float scale = 1;   ///< Crop pixels per source pixel.
   float padded = 0;  ///< The share of the crop that lies outside the photo.
-  std::string pad;   ///< "blur" if FFHQ's padding was used, whose blur reaches into the photo.
+  std::string pad;   ///< What fills that share, spelled as for --pad.
   UnknownFields unknown;
 };
 

@@ -20,7 +20,7 @@ float longer_side(const Picture& picture) {
 
 /// Copies of the pictures, with their backdrops blended in on one side of their masks.
 std::vector<Picture> overlay(Backend& backend, std::span<const Staging> stagings, ops::MaskSense sense,
-                             ops::Opacity opacity) {
+                             ops::BlendMode mode) {
   std::vector<picture::Rendering> copies;
   copies.reserve(stagings.size());
   for (const Staging& staging : stagings) {
@@ -32,7 +32,7 @@ std::vector<Picture> overlay(Backend& backend, std::span<const Staging> stagings
   blendings.reserve(stagings.size());
   for (const Staging& staging : stagings) {
     blendings.push_back({results[blendings.size()], staging.backdrop,
-                         picture::Layer::exact(staging.subject.mask), sense, opacity});
+                         picture::Layer::exact(staging.subject.mask), sense, mode});
   }
   picture::blend(backend, blendings);
   return results;
@@ -54,7 +54,7 @@ void refine_masks(Backend& backend, std::span<Subject> subjects) {
 }
 
 std::vector<Picture> stage(Backend& backend, std::span<const Staging> stagings) {
-  return overlay(backend, stagings, ops::MaskSense::keep, ops::Opacity::mixed);
+  return overlay(backend, stagings, ops::MaskSense::keep, ops::BlendMode::top);
 }
 
 std::vector<Picture> blur_backgrounds(Backend& backend, std::span<const Subject> subjects) {
@@ -66,13 +66,13 @@ std::vector<Picture> blur_backgrounds(Backend& backend, std::span<const Subject>
                         picture::format_with(subject.picture.pixels.format, picture::transparent)});
   }
   std::vector<picture::Blurring> blurrings;
-  for (const Picture& background : overlay(backend, stagings, ops::MaskSense::replace, ops::Opacity::mixed)) {
+  for (const Picture& background : overlay(backend, stagings, ops::MaskSense::replace, ops::BlendMode::top)) {
     blurrings.push_back({background, std::max(1.F, background_sigma * longer_side(background))});
   }
   const std::vector<picture::Layer> blurred = picture::blur(backend, blurrings);
   for (std::size_t i = 0; i < stagings.size(); ++i)
     stagings[i] = {subjects[i], blurred[i], subjects[i].picture.pixels.format};
-  return overlay(backend, stagings, ops::MaskSense::keep, ops::Opacity::kept);
+  return overlay(backend, stagings, ops::MaskSense::keep, ops::BlendMode::hue);
 }
 
 }  // namespace facemill::face

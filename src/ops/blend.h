@@ -10,11 +10,12 @@ namespace facemill::ops {
 /// What the white of a mask stands for.
 enum class MaskSense : std::uint8_t { replace, keep };
 
-/// What a blend does about alpha.
-enum class Opacity : std::uint8_t {
-  mixed,          ///< Like the colours.
-  kept,           ///< The target keeps its own, and takes the top's hue however faint that is.
-  shows_through,  ///< The target keeps its own, and its hue shows where the top is not opaque.
+/// What a target's pixel moves towards. With all but the first, it keeps its opacity.
+enum class BlendMode : std::uint8_t {
+  top,   ///< The top, alpha and all.
+  hue,   ///< The top's hue, however faint that is.
+  atop,  ///< The top, with its own hue showing where that is not opaque.
+  sum,   ///< Its own hue plus the top's, which is opaque and may be negative.
 };
 
 /// Each of red, green and blue becomes value * gain + offset, from 0 to 1.
@@ -36,7 +37,7 @@ struct Blend {
   Sampler top;
   Sampler mask;
   MaskSense sense = MaskSense::replace;
-  Opacity opacity = Opacity::mixed;
+  BlendMode mode = BlendMode::top;
   Tint tint;
   Pixels changed;  ///< If it has data: one u8 channel of the target's size, set to 255 where that is written.
 
@@ -48,11 +49,37 @@ struct Blend {
     const float share = sense == MaskSense::replace ? white : 1 - white;
     if (share < 0.5F / 255) return;
     const Rgba from = load_colour(target, x, y);
-    Rgba to = tint(top(x, y));
-    if (opacity == Opacity::kept) to = with_alpha(to, from.a);
-    if (opacity == Opacity::shows_through) to = to * from.a + from * (1 - to.a);
-    store_colour(target, x, y, mix(from, to, share));
+    store_colour(target, x, y, mix(from, goal(from, tint(top(x, y))), share));
     if (changed.data != nullptr) changed.row(y)[x] = 255;
+  }
+
+ private:
+  FM_HOST_DEVICE Rgba goal(Rgba own, Rgba above) const {
+    if (mode == BlendMode::hue) return with_alpha(above, own.a);
+    if (mode == BlendMode::atop) return above * own.a + own * (1 - above.a);
+    return mode == BlendMode::sum ? own + Rgba{above.r, above.g, above.b, 0} * own.a : above;
+  }
+};
+
+/// How the hues of a tinted picture differ from those of another, where it is opaque.
+struct Subtract {
+  Pixels difference;  ///< Three f32 channels, of `changed`'s size.
+  Pixels strength;    ///< One: the mean square difference, scaled so that `slight` gives 0 and `marked` 1.
+  Pixels changed;
+  Tint tint;
+  Sampler original;
+  float slight = 0;
+  float marked = 1;
+
+  FM_HOST_DEVICE Extent extent() const { return {changed.size.width, changed.size.height}; }
+  FM_HOST_DEVICE void operator()(Index column, Index row) const {
+    const int x = static_cast<int>(column);
+    const int y = static_cast<int>(row);
+    const Rgba colour = tint(load_colour(changed, x, y));
+    const Rgba d = colour + with_alpha(original(x, y), colour.a) * -1;
+    store_colour(difference, x, y, {d.r, d.g, d.b, 1});
+    const float square = (d.r * d.r + d.g * d.g + d.b * d.b) / 3;
+    strength.store(x, y, 0, (square - slight * slight) / (marked * marked - slight * slight));
   }
 };
 

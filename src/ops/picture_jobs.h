@@ -10,7 +10,7 @@
 
 namespace facemill::ops {
 
-using PictureJobs =
-    JobList<Warp, Orient, Paint, Blend, FadeBorder, Convolve, Median, GuideMoments, GuideFit, GuideApply>;
+using PictureJobs = JobList<Warp, Orient, Paint, Blend, Subtract, FadeBorder, Convolve, Median, GuideMoments,
+                            GuideFit, GuideApply>;
 
 }  // namespace facemill::ops

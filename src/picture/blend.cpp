@@ -24,7 +24,7 @@ void blend(Backend& backend, std::span<const Blending> blendings) {
     earlier.push_back({region, round});
     if (round == rounds.size()) rounds.emplace_back();
     rounds[round].push_back({target, region, blending.top.sampler(), blending.mask.sampler(), blending.sense,
-                             blending.opacity, blending.tint, blending.changed.pixels});
+                             blending.mode, blending.tint, blending.changed.pixels});
   }
   for (const auto& jobs : rounds) backend.run(jobs);
 }

@@ -13,7 +13,7 @@ struct Blending {
   Layer top;
   Layer mask = Layer::solid(white);
   ops::MaskSense sense = ops::MaskSense::replace;
-  ops::Opacity opacity = ops::Opacity::mixed;
+  ops::BlendMode mode = ops::BlendMode::top;
   ops::Tint tint;
   std::optional<Box> within;  ///< Nothing outside it is looked at.
   Picture changed;            ///< A mask that notes the pixels written, if it has any.

@@ -1,10 +1,14 @@
 #include "picture/crop.h"
 
+#include <fmt/core.h>
+
 #include "ops/smooth.h"
 #include "picture/smooth.h"
 
 namespace facemill::picture {
 namespace {
+
+constexpr std::array<std::string_view, 3> padding_names{"blur", "edge", "mirror"};
 
 // FFHQ's figures, as shares of a crop's side.
 constexpr float blur_sigma = 0.02F;
@@ -111,6 +115,21 @@ void fade_borders(Backend& backend, std::span<const Crop> crops, std::span<const
 }
 
 }  // namespace
+
+std::optional<Padding> parse_padding(std::string_view text) {
+  for (std::size_t i = 0; i < padding_names.size(); ++i) {
+    if (text == padding_names[i]) return Padding{static_cast<Padding::Kind>(i)};
+  }
+  if (const auto colour = parse_colour(text)) return Padding{Padding::Kind::colour, *colour};
+  return {};
+}
+
+std::string spelling_of(const Padding& padding) {
+  if (padding.kind != Padding::Kind::colour)
+    return std::string(padding_names[static_cast<std::size_t>(padding.kind)]);
+  const auto hex = [&](std::size_t c) { return fmt::format("{:02x}", std::lround(255 * padding.colour[c])); };
+  return "#" + hex(0) + hex(1) + hex(2) + (padding.colour[3] < 1 ? hex(3) : "");
+}
 
 std::vector<Picture> cut(Backend& backend, std::span<const Crop> crops) {
   std::vector<Rendering> renderings;

@@ -17,8 +17,12 @@ struct Padding {
   };
 
   Kind kind = Kind::colour;
-  Colour colour = black;  ///< In the picture's own colours.
+  Colour colour = black;  ///< In a Crop, in its picture's own colours.
 };
+
+/// "blur", "edge", "mirror", or what `parse_colour` takes.
+std::optional<Padding> parse_padding(std::string_view text);
+std::string spelling_of(const Padding& padding);
 
 struct Crop {
   Picture picture;

@@ -12,32 +12,30 @@ using picture::Padding;
 /// Resampling takes time by the area under a crop, so one this many times its photo's longer side is refused.
 constexpr float max_reach = 16;
 
-/// False for NaN too.
-bool is_sane(const Affine& matrix, Size crop, Size photo) {
-  const float side = static_cast<float>(std::max(crop.width, crop.height)) / matrix.scale();
-  return side > 1 && side < max_reach * static_cast<float>(std::max(photo.width, photo.height));
-}
-
 }  // namespace
 
+bool is_sane_crop(const Affine& matrix, Size crop, Size photo) {
+  const Box under = picture::bounds_of(picture::corners_of(picture::frame_of(crop), matrix.inverse()));
+  const float reach = max_reach * static_cast<float>(std::max(photo.width, photo.height));
+  return under.area() > 1 && under.width < reach && under.height < reach;
+}
+
 Padding read_padding(const batch::Arguments& arguments) {
-  const std::string text = arguments.text("--pad");
-  if (text == "blur" || text == "edge" || text == "mirror") return {arguments.choice<Padding::Kind>("--pad")};
-  return {Padding::Kind::colour, read_colour(arguments, "--pad")};
+  if (const auto padding = picture::parse_padding(arguments.text("--pad"))) return *padding;
+  arguments.refuse("--pad", fmt::format("blur, edge, mirror, or {}", picture::colour_spellings));
 }
 
 void place_crop(batch::Item& item, batch::FaceRecord& face, const std::optional<Affine>& matrix, Size size,
                 const Padding& padding) {
   const Size photo = item.source.pixels.size;
-  if (!matrix || !is_sane(*matrix, size, photo)) {
+  if (!matrix || !is_sane_crop(*matrix, size, photo)) {
     item.record.fail("bad_landmarks",
                      fmt::format("{}: the landmarks of face {} do not outline a face of this picture",
                                  item.record.where(), face.id));
     return;
   }
   const float padded = picture::padded_share(*matrix, size, photo);
-  face.align = {*matrix, size, matrix->scale(), padded,
-                padded > 0 && padding.kind == Padding::Kind::blur ? "blur" : ""};
+  face.align = {*matrix, size, matrix->scale(), padded, padded > 0 ? picture::spelling_of(padding) : ""};
 }
 
 void cut_crops(batch::Workbench& workbench, batch::Items items, ops::Filter filter, const Padding& padding) {

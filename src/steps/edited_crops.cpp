@@ -21,17 +21,28 @@ std::string_view written_crop(const batch::FaceRecord& face) {
 }  // namespace
 
 EditedCrops::EditedCrops(const std::string& from)
-    : from_(from.find('{') == std::string::npos ? batch::PathTemplate::in_folder(from, true)
-                                                : batch::PathTemplate(from)) {}
+    : folder_(from.find('{') == std::string::npos ? from : ""),
+      from_(folder_.empty() ? batch::PathTemplate(from) : batch::PathTemplate::in_folder(from, true)) {}
 
 std::vector<std::string> EditedCrops::candidates(const batch::Record& record,
                                                  const batch::FaceRecord& face) const {
   const std::string_view written = written_crop(face);
-  if (!from_) return written.empty() ? std::vector<std::string>{} : std::vector{std::string(written)};
-  std::vector<std::string> paths{
-      from_->fill({record.name, face.id, batch::extension_of(written.empty() ? record.name : written)})};
-  for (const std::string_view extension : extensions)
-    paths.push_back(from_->fill({record.name, face.id, extension}));
+  std::vector<std::string> paths;
+  if (!from_) {
+    if (!written.empty()) paths.emplace_back(written);
+    return paths;
+  }
+  const std::string_view own = batch::extension_of(written.empty() ? record.name : written);
+  const auto add_all = [&](const batch::PathTemplate& pattern, std::string_view name, std::optional<int> id) {
+    paths.push_back(pattern.fill({name, id, own}));
+    for (const std::string_view extension : extensions) paths.push_back(pattern.fill({name, id, extension}));
+  };
+  add_all(*from_, record.name, face.id);
+  // Where align was given names of its own, the folder may hold those.
+  if (!folder_.empty() && !written.empty() &&
+      !written.ends_with(std::string_view(paths.front()).substr(folder_.size()))) {
+    add_all(batch::PathTemplate::in_folder(folder_, false), batch::file_of(written), {});
+  }
   return paths;
 }
 

@@ -17,12 +17,15 @@ class EditedCrops {
   /// In a folder, or by a template. Throws UsageError.
   explicit EditedCrops(const std::string& from);
 
+  bool given() const { return from_.has_value(); }
+
   /// Where a face's crop may be, the likeliest first: the other program may have changed the format.
   std::vector<std::string> candidates(const batch::Record& record, const batch::FaceRecord& face) const;
   /// The first candidate that exists.
   std::optional<std::string> find(const batch::Record& record, const batch::FaceRecord& face) const;
 
  private:
+  std::string folder_;  ///< Empty unless a folder was given.
   std::optional<batch::PathTemplate> from_;
 };
 

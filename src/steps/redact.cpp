@@ -140,7 +140,7 @@ class Redact : public batch::Step {
       const Picture opaque =
           backend_.allocate(searched.pixels.size, {searched.pixels.format.colour_channels()});
       backend_.zero(opaque.pixels.data, opaque.pixels.bytes());
-      unveilings.push_back({.target = opaque, .top = Layer::exact(searched), .opacity = ops::Opacity::kept});
+      unveilings.push_back({.target = opaque, .top = Layer::exact(searched), .mode = ops::BlendMode::hue});
       searched.pixels = opaque.pixels;
     }
     picture::blend(backend_, unveilings);
@@ -206,7 +206,7 @@ class Redact : public batch::Step {
            .top = tops[i],
            .mask = {shape, to_shape, interpolate ? ops::Filter::bilinear : ops::Filter::nearest,
                     ops::Border::skip},
-           .opacity = ops::Opacity::kept,
+           .mode = ops::BlendMode::hue,
            .within = patch.bounds(),
            .changed = patch.result->changed.value_or(Picture{})});
     }
@@ -311,7 +311,7 @@ batch::StepType redact_step() {
                {{"Anonymise a folder", "facemill redact samples/ -o public/"},
                 {"Hide whole heads, and keep the dates",
                  "facemill redact samples/ --style mosaic --region head --keep-metadata date -o heads/"}}},
-      .face_defaults = {{"--search", "thorough"}, {"--no-face", "copy"}},
+      .face_defaults = {{"--search", "thorough"}, {"--faces", "all"}, {"--no-face", "copy"}},
       .plan = plan};
 }
 

@@ -3,9 +3,9 @@
 #include <numeric>
 
 #include "picture/blend.h"
+#include "picture/compare.h"
 #include "picture/helpers.h"
 #include "picture/lettering.h"
-#include "picture/tone.h"
 
 namespace facemill::test {
 namespace {
@@ -79,18 +79,18 @@ TEST_CASE("every printable character is lettered within its own cell") {
 }
 
 TEST_CASE("a blend treats alpha as it is told") {
-  const auto blended = [](ops::Opacity opacity) {
+  const auto blended = [](ops::BlendMode mode) {
     return values_of(on_every_backend([&](Backend& backend) {
       const picture::Blending blending{.target = flat(backend, {1, 1}, {200, 0, 0, 102}),
                                        .top = Layer::solid({0, 0, 1, 0.2F}),
-                                       .opacity = opacity};
+                                       .mode = mode};
       picture::blend(backend, {&blending, 1});
       return blending.target;
     }));
   };
-  CHECK(blended(ops::Opacity::mixed) == std::vector<float>{0, 0, 255, 51});
-  CHECK(blended(ops::Opacity::kept) == std::vector<float>{0, 0, 255, 102});
-  CHECK(blended(ops::Opacity::shows_through) == std::vector<float>{160, 0, 51, 102});
+  CHECK(blended(ops::BlendMode::top) == std::vector<float>{0, 0, 255, 51});
+  CHECK(blended(ops::BlendMode::hue) == std::vector<float>{0, 0, 255, 102});
+  CHECK(blended(ops::BlendMode::atop) == std::vector<float>{160, 0, 51, 102});
 }
 
 TEST_CASE("overlapping blends apply in order, through their masks, and note what they change") {
@@ -126,6 +126,26 @@ TEST_CASE("matching tones undoes a change of brightness and contrast") {
     const ops::Tint tint = picture::match_tones(backend, {&comparison, 1}).front();
     CHECK(relative_error(tint.gain, std::vector{1.25F, 1.25F, 1.25F}) < 1e-4);
     CHECK(relative_error(tint.offset, std::vector{0.F, -0.0625F, -0.125F}) < 1e-4);
+  }
+}
+
+TEST_CASE("adding a change to its original gives the changed picture, and tells slight from marked") {
+  const Image original = random_image({40, 8}, {}, 1);
+  const Image changed = image_from({40, 8}, {}, [&](int x, int y, int c) {
+    return x < 20 ? original.pixels.load(x, y, c) - 2 : 255 - original.pixels.load(x, y, c);
+  });
+  for (Backend& backend : backends()) {
+    INFO(name(backend));
+    const Picture before = backend.upload(original);
+    const picture::Edit edit{backend.upload(changed), {}, Layer::exact(before)};
+    const picture::Change change = picture::changes_of(backend, {&edit, 1}).front();
+    const picture::Blending sum{
+        .target = picture::copy_of(backend, before), .top = change.difference, .mode = ops::BlendMode::sum};
+    picture::blend(backend, {&sum, 1});
+    CHECK(largest_difference(fetch(backend, sum.target), changed) == 0);
+    const Image marked = rendered(backend, {change.marked, {40, 8}, picture::mask_format});
+    CHECK(marked.pixels.load(10, 4, 0) == 0);
+    CHECK(marked.pixels.load(20, 4, 0) == 255);
   }
 }
 

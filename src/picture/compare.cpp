@@ -1,10 +1,17 @@
-#include "picture/tone.h"
+#include "picture/compare.h"
+
+#include "picture/smooth.h"
 
 namespace facemill::picture {
 namespace {
 
 /// Small enough that sharpening or denoising does not count as a change of spread.
 constexpr Size thumbnail{48, 48};
+
+// Root mean square differences over a few pixels. A JPEG of quality 95 stays below the first.
+constexpr float slight_change = 4.F / 255;
+constexpr float marked_change = 10.F / 255;
+constexpr float change_sigma = 2;
 
 struct Spread {
   float mean = 0;
@@ -51,6 +58,24 @@ std::vector<ops::Tint> match_tones(Backend& backend, std::span<const Comparison>
     }
   }
   return tints;
+}
+
+std::vector<Change> changes_of(Backend& backend, std::span<const Edit> edits) {
+  std::vector<Change> changes;
+  std::vector<Blurring> strengths;
+  std::vector<ops::Subtract> jobs;
+  for (const auto& [changed, tint, original] : edits) {
+    const Picture difference = backend.allocate(changed.pixels.size, {3, DataType::f32});
+    const Picture strength = backend.allocate(changed.pixels.size, {1, DataType::f32});
+    changes.push_back({{difference}});
+    strengths.push_back({strength, change_sigma});
+    jobs.push_back({difference.pixels, strength.pixels, changed.pixels, tint, original.sampler(),
+                    slight_change, marked_change});
+  }
+  backend.run(jobs);
+  const std::vector<Layer> marked = blur(backend, strengths);
+  for (std::size_t i = 0; i < changes.size(); ++i) changes[i].marked = marked[i];
+  return changes;
 }
 
 }  // namespace facemill::picture
