@@ -1,8 +1,12 @@
 # Each file is a test of its own, so that Meson runs them side by side.
 cli_tests = [
+  'test_align.py',
+  'test_composite.py',
   'test_docs.py',
   'test_formats.py',
   'test_install.py',
+  'test_redact.py',
+  'test_resize.py',
   'test_usage.py',
 ]
 

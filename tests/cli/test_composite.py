@@ -1,0 +1,127 @@
+"""composite pastes back what another program has made of align's crops."""
+
+import pytest
+from pictures import BOX, FIVE_POINTS, Image, given, np, pixels, swapped_profile
+
+NOSE, MOUTH, EYE = (127, 224), (145, 223), (101, 203)
+
+
+@pytest.fixture
+def photo(samples):
+    return samples / "astronaut-lossless.png"
+
+
+@pytest.fixture
+def paste(facemill, tmp_path):
+    """Aligns a face, lets `edit` change the crop, and returns the composite's path."""
+
+    def run(photo, edit, *options, points=FIVE_POINTS, align=("--size", 256), suffix=".png"):
+        record = given(photo, points)
+        record["faces"][0]["box"] = (BOX + np.pad(np.subtract(points, FIVE_POINTS)[0], (0, 2))).tolist()
+        replace = ["--existing", "replace"]
+        record = facemill("align", *align, *replace, "-o", "crops/{stem}_{face}.png", stdin=[record]).record
+        crop = tmp_path / record["faces"][0]["outputs"][0]["path"]
+        (tmp_path / "edited").mkdir(exist_ok=True)
+        edit(Image.open(crop)).save(tmp_path / "edited" / crop.with_suffix(suffix).name, quality=95)
+        result = facemill("composite", "--from", "edited", *options, *replace, "-o", "out", stdin=[record])
+        return tmp_path / result.record["outputs"][-1]["path"]
+
+    return run
+
+
+def greener(crop):
+    return Image.fromarray(np.clip(np.asarray(crop) + np.array([-40, 40, -40]), 0, 255).astype(np.uint8))
+
+
+@pytest.mark.parametrize("pad", ["blur", "red"])
+@pytest.mark.parametrize("trim", [(0, 0, 512, 512), (160, 40, 300, 200)])
+def test_an_unedited_crop_leaves_no_seam(paste, photo, tmp_path, trim, pad):
+    Image.open(photo).crop(trim).save(tmp_path / "photo.png")
+    result = paste(
+        "photo.png",
+        lambda crop: crop,
+        points=np.array(FIVE_POINTS) - trim[:2],
+        align=["--size", 128, "--pad", pad],
+    )
+    assert np.abs(pixels(result) - pixels(tmp_path / "photo.png")).max() <= 1
+
+
+def test_a_small_lossy_crop_costs_no_detail(paste, photo):
+    result = paste(photo, lambda crop: crop, align=["--size", 96], suffix=".jpg")
+    assert np.abs(pixels(result) - pixels(photo))[50:165, 165:285].mean() < 2.5
+
+
+def test_an_enlarged_crop_in_another_format_lands_in_place(paste, photo):
+    result = paste(
+        photo, lambda crop: greener(crop).resize((700, 700), Image.Resampling.LANCZOS), suffix=".bmp"
+    )
+    difference = pixels(result) - pixels(photo)
+    assert np.abs(pixels(result) - np.asarray(greener(Image.open(photo))))[50:165, 165:285].mean() < 2
+    assert 5 < difference[105, 146, 1] < 35, "the edge is feathered"
+    difference[12:200, 131:319] = 0
+    assert not difference.any()
+
+
+def test_jpeg_blocks_outside_the_mask_are_exact(paste, samples):
+    changed = (pixels(paste(samples / "astronaut.jpg", greener)) != pixels(samples / "astronaut.jpg")).any(2)
+    assert changed[NOSE]
+    changed[:210, 126:322] = False
+    assert not changed.any()
+
+
+def test_matching_colour_undoes_a_cast(paste, photo):
+    result = paste(photo, lambda crop: crop.point(lambda value: 0.7 * value + 10), "--match-color")
+    assert np.abs(pixels(result) - pixels(photo))[50:165, 165:285].mean() < 1.5
+
+
+def test_parts_are_kept_or_excluded(paste, photo):
+    lips = "mouth,u_lip,l_lip"
+    kept, excluded = (
+        pixels(paste(photo, greener, option, lips))[..., 0] - pixels(photo)[..., 0]
+        for option in ("--keep", "--exclude")
+    )
+    assert kept[MOUTH] < -35
+    assert not kept[:130].any()
+    assert excluded[MOUTH] == 0
+    assert excluded[NOSE] < -35
+
+
+def test_what_is_transparent_in_the_crop_shows_the_photo(paste, photo):
+    def lower_half(crop):
+        crop = greener(crop).convert("RGBA")
+        crop.paste((0, 0, 0, 0), (0, 0, 256, 145))
+        return crop
+
+    difference = pixels(paste(photo, lower_half)) - pixels(photo)
+    assert not difference[EYE].any()
+    assert difference[MOUTH][0] < -35
+
+
+def test_a_crop_in_another_profile_is_converted(paste, photo):
+    def swap(crop):
+        swapped = Image.fromarray(np.asarray(crop)[..., [1, 0, 2]])
+        swapped.info["icc_profile"] = swapped_profile()
+        return swapped
+
+    assert np.abs(pixels(paste(photo, swap)) - pixels(photo))[50:165, 165:285].mean() < 1
+
+
+def test_a_chain_pastes_its_own_crops(facemill, photo, tmp_path):
+    words = "align + redact --style solid --color blue + composite -o x.png"
+    facemill(*words.split(), stdin=[given(photo, FIVE_POINTS)])
+    assert pixels(tmp_path / "x.png").shape == (512, 512, 3)
+    assert pixels(tmp_path / "x.png")[NOSE].tolist() == [0, 0, 255]
+
+
+def test_faults_name_their_cause(facemill, photo, tmp_path):
+    def error(record, folder):
+        return facemill("composite", "--from", folder, "-o", "out", stdin=[record], status=1).record["error"]
+
+    record = facemill("align", "-o", "crops", stdin=[given(photo, FIVE_POINTS) | {"name": "a.png"}]).record
+    assert error(given(photo, FIVE_POINTS), "crops")["code"] == "no_alignment"
+    assert "elsewhere/a_0.png" in error(record, "elsewhere")["message"]
+    Image.new("RGB", (512, 400)).save(tmp_path / "crops/a_0.png")
+    assert error(record, "crops")["code"] == "crop_shape"
+    (tmp_path / "crops/a_0.png").write_bytes(b"")
+    assert "crops/a_0.png" in error(record, "crops")["message"]
+    assert not (tmp_path / "out/a.png").exists()
