@@ -13,7 +13,7 @@ def test_installed_program_stands_alone(program, samples, tmp_path):
     subprocess.run(
         ["meson", "install", "-C", program.parent, "--no-rebuild", "--quiet", "--destdir", stage], check=True
     )
-    expected = ["man1/facemill.1", "completions/facemill", "_facemill", "facemill.fish", "models/yunet.json"]
+    expected = ["man1/facemill.1", "facemill.bash", "_facemill", "facemill.fish", "models/yunet.json"]
     assert [name for name in expected if not any(path.stat().st_size for path in stage.rglob(name))] == []
 
     (installed,) = stage.rglob("bin/facemill")
