@@ -94,11 +94,11 @@ install_test_tools() {
 # The newest version of clang-tidy, up to the one that the checks are chosen for. From 22 it passes over
 # system headers, which makes it several times faster.
 newest_llvm_version() {
-  local version
-  is_installed clang-tidy-22 || update_package_lists
-  for version in {22..14}; do
-    if [[ $(apt-cache show "clang-tidy-$version" 2>/dev/null) == *Version:* ]]; then break; fi
-  done
+  local version=22
+  if ! is_installed "clang-tidy-$version"; then
+    update_package_lists
+    version=$(apt-cache pkgnames clang-tidy- | cut -d- -f3 | awk -v most="$version" '$1 <= most' | sort -n | tail -1)
+  fi
   echo "$version"
 }
 
