@@ -2,6 +2,7 @@
 # it needs, since all of that is compiled afresh with instrumentation.
 fuzz_targets = {
   'image': {'sources': files('image.cpp'), 'dependencies': [image_dep]},
+  'model': {'sources': files('model.cpp'), 'dependencies': [net_dep]},
 }
 
 foreach name, parts : fuzz_targets

@@ -19,7 +19,7 @@ constexpr ops::Activation relu{ops::Activation::Kind::relu};
 /// An input with values is a constant; one with only a shape is fed in.
 using Inputs = std::vector<Tensor>;
 
-Tensor numbers(std::vector<float> values) { return {{std::ssize(values)}, values}; }
+Tensor numbers(const std::vector<float>& values) { return {{std::ssize(values)}, values}; }
 
 WindowRule square_window(int taps, int stride, Padding padding = Padding::given) {
   return {.x = {taps, stride}, .y = {taps, stride}, .padding = padding};

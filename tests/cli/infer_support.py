@@ -1,0 +1,54 @@
+"""What the tests of `infer` share."""
+
+import pytest
+
+np = pytest.importorskip("numpy")
+
+
+def noise(*shape, seed=0):
+    return np.random.default_rng(seed).uniform(-1, 1, shape).astype(np.float32)
+
+
+def try_infer(facemill, model, tensors, *options):
+    """The finished process, and the outputs in the model's order."""
+    for index, tensor in enumerate(tensors):
+        np.save(facemill.folder / f"in{index}.npy", tensor)
+    files = [f"in{index}.npy" for index in range(len(tensors))]
+    options = ("-o", "out{index}.npy", "--existing", "replace", "--precision", "fp32", *options)
+    done = facemill("infer", model, *files, *options, status=None)
+    return done, [np.load(facemill.folder / line.split("\t")[0]) for line in done.text.splitlines()]
+
+
+def infer(facemill, model, *tensors):
+    done, outputs = try_infer(facemill, model, tensors)
+    assert done.returncode == 0, done.stderr
+    return outputs
+
+
+def assert_close(got, want, tolerance=1e-3):
+    """Each output's largest difference, relative to its largest magnitude."""
+    assert [tensor.shape for tensor in got] == [tensor.shape for tensor in want]
+    for ours, theirs in zip(got, want, strict=True):
+        # ONNX Runtime's sigmoid is only good to 2e-7 near zero.
+        assert np.abs(ours - theirs).max() <= tolerance * np.abs(theirs).max() + 2e-7
+
+
+def onnx_runtime(model, *tensors):
+    session = pytest.importorskip("onnxruntime").InferenceSession(str(model))
+    return session.run(None, {port.name: x for port, x in zip(session.get_inputs(), tensors, strict=True)})
+
+
+def litert(model, *tensors):
+    interpreter = pytest.importorskip("ai_edge_litert.interpreter").Interpreter(str(model))
+    interpreter.allocate_tensors()
+    for port, tensor in zip(interpreter.get_input_details(), tensors, strict=True):
+        interpreter.set_tensor(port["index"], tensor)
+    interpreter.invoke()
+    return [interpreter.get_tensor(port["index"]) for port in interpreter.get_output_details()]
+
+
+def documented_ops(root, heading):
+    """The names in backquotes in the table under a heading of the manual."""
+    section = (root / "docs/networks.md").read_text().split(f"## {heading}\n")[1].split("\n## ")[0]
+    cells = [line.split("|")[2] for line in section.splitlines() if line.startswith("|")]
+    return {name for cell in cells for name in cell.split("`")[1::2]}

@@ -1,0 +1,123 @@
+"""The ONNX importer, against ONNX's own test data and ONNX Runtime."""
+
+import os
+from pathlib import Path
+
+import pytest
+from infer_support import assert_close, documented_ops, infer, noise, np, onnx_runtime, try_infer
+
+onnx = pytest.importorskip("onnx")
+ONNX_DATA = Path("/usr/share/libonnx-testdata/data")
+PROTO = onnx.TensorProto
+TYPES = {PROTO.FLOAT, PROTO.FLOAT16, PROTO.INT32, PROTO.INT64, PROTO.BOOL}
+# What the manual excepts from the ops that it lists.
+EXCEPTED = ("test_maxpool_with_argmax", "test_training_dropout")
+
+
+def stored_tensors(case, kind):
+    paths = sorted(case.glob(f"test_data_set_0/{kind}_*.pb"))
+    return [onnx.numpy_helper.to_array(onnx.load_tensor(path)) for path in paths]
+
+
+def judge(facemill, case, listed):
+    """Whether the case passes or is refused as it should be. Anything else is an AssertionError."""
+    graph = onnx.load(case / "model.onnx").graph
+    ops = {node.op_type for node in graph.node}
+    if not ops <= listed:
+        message = facemill("infer", case / "model.onnx", status=3).stderr.split("not supported: ")[1]
+        assert all(op in message for op in ops - listed)
+        return "refused"
+    types = {port.type.tensor_type.elem_type for port in [*graph.input, *graph.output]}
+    numeric = not types & {PROTO.UNDEFINED, PROTO.STRING, PROTO.BFLOAT16}
+    shapes = [[side.dim_value for side in port.type.tensor_type.shape.dim] for port in graph.input]
+    inputs = stored_tensors(case, "input") if numeric else [np.zeros(shape) for shape in shapes]
+    # A process for each case is too many to start on a GPU, whose ops the unit tests cover.
+    done, got = try_infer(facemill, case / "model.onnx", inputs, "--device", "cpu")
+    if done.returncode != 0:
+        assert not types <= TYPES or case.name.startswith(EXCEPTED) or case.parent.name != "node", done.stderr
+        assert done.returncode == 3 and any(f": {op} '" in done.stderr for op in ops), done.stderr
+        return "refused"
+    for ours, theirs in zip(got, stored_tensors(case, "output"), strict=True):
+        assert ours.shape == theirs.shape
+        np.testing.assert_allclose(ours, theirs, rtol=1e-3, atol=1e-5)
+    return "passed"
+
+
+@pytest.mark.parametrize("suite", ["node", "pytorch-converted", "pytorch-operator"])
+def test_onnx_test_data_passes_or_is_refused_by_name(facemill, root, suite):
+    if not (ONNX_DATA / suite).is_dir():
+        pytest.skip("libonnx-testdata is not installed")
+    listed = documented_ops(root, "ONNX ops")
+    verdicts, faults = [], []
+    for case in sorted((ONNX_DATA / suite).iterdir()):
+        try:
+            verdicts.append(judge(facemill, case, listed))
+        except AssertionError as fault:
+            faults.append(f"{case.name}: {fault}")
+    print(f"{suite}: {verdicts.count('passed')} passed, {verdicts.count('refused')} refused")
+    assert not faults, "\n".join(faults)
+    assert verdicts.count("passed") > verdicts.count("refused") / 2
+
+
+@pytest.mark.parametrize(
+    ("name", "shape"),
+    [
+        ("resnet18", (1, 3, 224, 224)),
+        ("mobilenet_v3", (2, 3, 224, 224)),
+        ("lraspp", (1, 3, 130, 200)),
+        ("segformer", (2, 3, 96, 160)),
+        ("segformer_opset20", (1, 3, 128, 128)),
+        ("bisenet", (1, 3, 512, 512)),
+    ],
+)
+def test_export_matches_onnx_runtime(facemill, name, shape):
+    model = Path(os.environ.get("FACEMILL_TEST_EXPORTS", "")).resolve() / f"{name}.onnx"
+    if not model.is_file():
+        pytest.skip("FACEMILL_TEST_EXPORTS names no folder filled by tests/export_networks.py")
+    picture = 2 * noise(*shape)
+    assert_close(infer(facemill, model, picture), onnx_runtime(model, picture))
+
+
+# Each starts from c, a convolution of x, so that the ops meet the transposes and fusions that follow one.
+BODIES = {
+    "batch_norm": "n = BatchNormalization(c, v, v, v, positive) y = LeakyRelu(n)",
+    "scaled_residual": "s = Add(c, x) y = Mul(s, by_channel)",
+    "bias_after_activation": "r = Relu(c) y = Add(r, by_channel)",
+    "constant_minus": "y = Sub(by_channel, c)",
+    "shared_weights": "d = Conv<pads=[1,1,1,1]>(c, w) y = Div(d, by_channel)",
+    "read_twice": "r = Sigmoid(c) y = Mul(c, r)",
+    "self_sum": "y = Add(c, c)",
+    "per_column": "y = Add(c, by_column)",
+    "prelu": "y = PRelu(c, by_channel)",
+    "squeeze_excite": "g = GlobalAveragePool(c) h = HardSigmoid(g) y = Mul(h, c)",
+    "softmax": "y = Softmax<axis=1>(c)",
+    "layer_norm": "y = LayerNormalization<axis=3>(c, by_column)",
+    "instance_norm": "y = InstanceNormalization(c, v, v)",
+    "split": "a, b = Split<axis=1, num_outputs=2>(c) y = Concat<axis=3>(b, a)",
+    "reduce_apart": "k = Constant<value_ints=[1, 3]>() y = ReduceMax<keepdims=0>(c, k)",
+    "reduce_turned": "k = Constant<value_ints=[1, 2]>() y = ReduceSum(c, k)",
+    "arg_max": "y = ArgMax<axis=1>(c)",
+    "pad": 'k = Constant<value_ints=[0,1,2,0,0,0,1,3]>() y = Pad<mode="wrap">(c, k)',
+    "pad_conv": "k = Constant<value_ints=[0,0,2,0,0,0,1,3]>() p = Pad(c, k) y = Conv<strides=[2,1]>(p, w)",
+    "pool": "y = AveragePool<kernel_shape=[3,3], strides=[2,2], pads=[1,1,1,1], ceil_mode=1,"
+    " count_include_pad=1>(c)",
+    "transposed": "y = ConvTranspose<group=2, strides=[2,3], pads=[1,0,0,1], output_padding=[1,2]>(c, w)",
+    "resize_axes": 'k = Constant<value_ints=[9, 4]>() y = Resize<mode="linear", axes=[2,3]>(c, , , k)',
+    "gelu": 'g = Gelu<approximate="tanh">(c) y = Mish(g)',
+    "flatten": "f = Flatten<axis=3>(c) m = MatMul(f, by_column) y = Relu(m)",
+}
+
+
+@pytest.mark.parametrize("name", BODIES)
+def test_ops_after_a_convolution_match_onnx_runtime(facemill, tmp_path, name):
+    model = pytest.importorskip("onnx.parser").parse_model(f"""<ir_version: 9, opset_import: ["": 20]>
+        graph (float[2, 4, 6, 7] x) => (y) {{ c = Conv<pads=[1,1,1,1]>(x, w, v) {BODIES[name]} }}""")
+    shapes = {"w": (4, 4, 3, 3), "v": (4,), "by_channel": (4, 1, 1), "by_column": (7,)}
+    constants = {key: noise(*shape, seed=len(key)) for key, shape in shapes.items()} | {
+        "positive": noise(4) + 2
+    }
+    for key in constants.keys() & {name for node in model.graph.node for name in node.input}:
+        model.graph.initializer.append(onnx.numpy_helper.from_array(constants[key], key))
+    onnx.save(model, tmp_path / "model.onnx")
+    x = noise(2, 4, 6, 7)
+    assert_close(infer(facemill, "model.onnx", x), onnx_runtime(tmp_path / "model.onnx", x), 1e-5)
