@@ -29,7 +29,7 @@ class GifReader {
   bool has_transparency() const { return transparent_ != NO_TRANSPARENT_COLOR; }
 
   void check_remaining_frames() {
-    for (bool more = true; more; more = find_frame()) {
+    for (bool more = true; more; more = record_follows() && find_frame()) {
       int code_size = 0;
       GifByteType* block = nullptr;
       check(DGifGetCode(gif_.get(), &code_size, &block));
@@ -73,6 +73,9 @@ class GifReader {
   void check(int status) const {
     if (status != GIF_OK) fail(gif_->Error);
   }
+
+  /// Many encoders leave out the trailer, or put junk in its place.
+  bool record_follows() const { return has_text(unread_, 0, ",") || has_text(unread_, 0, "!"); }
 
   /// False at the end of the file.
   bool find_frame() {

@@ -138,6 +138,12 @@ def test_tiff_layouts(photo, copy, tmp_path):
         assert_reads_like_pillow(source, got)
 
 
+def test_gif_needs_no_trailer(photo, copy, tmp_path):
+    whole = save(photo, tmp_path / "whole.gif")
+    (tmp_path / "open.gif").write_bytes(whole.read_bytes()[:-1])
+    assert_reads_like_pillow(whole, *copy([tmp_path / "open.gif"]))
+
+
 def test_bmp_channel_masks(copy, tmp_path):
     def bmp(bits, masks, row):
         header = struct.pack("<IiiHHI20x4I52x", 108, 2, -1, 1, bits, 3, *masks)
