@@ -23,7 +23,7 @@ foreach file : cli_tests
   test(
     name,
     pytest,
-    args: ['-q', '-p', 'no:cacheprovider', files(file)],
+    args: ['-q', '--capture=sys', '-p', 'no:cacheprovider', files(file)],
     env: {'FACEMILL_PROGRAM': facemill.full_path(), 'FACEMILL_TAP': '1', 'PYTHONDONTWRITEBYTECODE': '1'},
     depends: facemill,
     protocol: 'tap',
