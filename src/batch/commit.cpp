@@ -11,6 +11,7 @@ Commit::Commit(const Settings& settings, RecordLog& log, OutputFiles& files, Rep
     sinks_.push_back(open_sink(link, files));
   }
   if (log.resumes()) go_on_from(log.progress());
+  log.start(settings.fingerprint);
 }
 
 void Commit::go_on_from(RecordLog::Progress progress) {

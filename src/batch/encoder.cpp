@@ -94,7 +94,7 @@ void Encoder::add_draft(Task& task, const Product& product, const Destination& d
     draft.bytes = contents();
   } else if (destination.kind == Kind::tar) {
     draft.output.member = place.path;
-    draft.key = hash_of(sample_key(place.path), hash_of(destination.path));
+    draft.key = hash_of(sample_key(place.path), product.link + 1);
     draft.bytes = contents();
   } else {
     draft.output.path = place.path;

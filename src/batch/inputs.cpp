@@ -102,9 +102,15 @@ class Enumeration {
     walk_folder(root, {source_.is_output, image, unreadable, passed_over});
   }
 
-  void add_file(const std::string& path, const std::string& name) {
-    if (!has_extension(path, "tar")) return add(task_for({.path = path, .name = name}));
+  void add_file(const std::string& path, const std::string& name, std::size_t line_number = 0) {
     if (!is_ours(name)) return;
+    if (has_extension(path, "tar")) return add_tar(path, name);
+    std::unique_ptr<Task> task = task_for({.path = path, .name = name});
+    task->line_number = line_number;
+    visit_(std::move(task));
+  }
+
+  void add_tar(const std::string& path, const std::string& name) {
     try {
       passed_over_ += scan_tar(path, [&](TarSample sample) {
         const std::string& member = picture_of(sample).name;
@@ -156,7 +162,7 @@ class Enumeration {
     if (path.find('\0') != std::string::npos) return refuse("it has NUL bytes; if they end paths, give -0");
     if (path.size() > max_path_bytes) return refuse("too long for a path, and a record starts with {");
     if (settings_.from_outputs) return refuse("--input outputs takes records, not paths");
-    add_file(path, namer_.name(path, path));
+    add_file(path, namer_.name(path, path), number);
   }
 
   void add_outputs_of(const std::string& line, std::size_t number) {

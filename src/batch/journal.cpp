@@ -44,6 +44,11 @@ void visit(char kind, std::span<const std::uint64_t> numbers, const Journal::Vis
 
 Journal::Journal(std::string path) : path_(std::move(path)), file_(File::to_write(path_)) { file_.lock(); }
 
+bool Journal::has_news() const {
+  const File file = File::to_read(path_);
+  return LineReader(bytes_from(file)).next().size() < file.size();
+}
+
 void Journal::start_afresh(const Fingerprint& fingerprint) {
   file_.cut(0);
   file_.write(bytes_of(fmt::format("{} {} {:x} {:x} {:x}\n", magic, version, fingerprint.inputs,

@@ -35,6 +35,8 @@ class Journal {
   /// Locks it, and leaves it as it is.
   explicit Journal(std::string path);
 
+  /// Whether it tells of anything done.
+  bool has_news() const;
   void start_afresh(const Fingerprint& fingerprint);
   /// Throws UsageError unless it is the journal of such a run.
   void go_on(const Fingerprint& fingerprint);

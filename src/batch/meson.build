@@ -1,5 +1,9 @@
 batch_deps = [devices_dep, image_dep, picture_dep, face_dep]
 
+# Apart, so that the fuzzer can be built from these alone.
+record_sources = files('record.cpp', 'record_parser.cpp', 'record_writer.cpp', 'text.cpp')
+record_deps = [core_dep, dependency('nlohmann_json', include_type: 'system')]
+
 batch_lib = static_library(
   'batch',
   'arguments.cpp',
@@ -17,10 +21,7 @@ batch_lib = static_library(
   'output_files.cpp',
   'path_template.cpp',
   'reader.cpp',
-  'record.cpp',
   'record_log.cpp',
-  'record_parser.cpp',
-  'record_writer.cpp',
   'report.cpp',
   'run.cpp',
   'settings.cpp',
@@ -28,13 +29,9 @@ batch_lib = static_library(
   'sinks.cpp',
   'tar.cpp',
   'task.cpp',
-  'text.cpp',
   'walk.cpp',
   'worker.cpp',
-  dependencies: [
-    batch_deps,
-    dependency('libarchive', include_type: 'system'),
-    dependency('nlohmann_json', include_type: 'system'),
-  ],
+  record_sources,
+  dependencies: [batch_deps, record_deps, dependency('libarchive', include_type: 'system')],
 )
 batch_dep = declare_dependency(link_with: batch_lib, dependencies: batch_deps)

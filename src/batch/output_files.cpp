@@ -65,7 +65,10 @@ void give_name(const Draft& draft) {
 
 }  // namespace
 
-OutputFiles::OutputFiles(const Settings& settings, RecordLog& log) : settings_(settings), log_(log) {
+OutputFiles::OutputFiles(const Settings& settings, RecordLog& log)
+    : settings_(settings),
+      log_(log),
+      home_(join(canonical_path(std::string(folder_of(settings.records))), "")) {
   const std::string staging = staging_name(settings, log.journal() != nullptr);
   for (const Link& link : settings.chain) {
     Folders& folders = folders_.emplace_back();
@@ -97,6 +100,11 @@ void OutputFiles::note_input(const std::string& path) {
   if (status) inputs_.insert(status->identity);
 }
 
+std::uint64_t OutputFiles::key_of(std::string_view canonical) const {
+  // From the records' folder where it can be, so that a job can be moved and then resumed.
+  return hash_of(canonical.substr(canonical.starts_with(home_) ? home_.size() : 0));
+}
+
 bool OutputFiles::is_input(const FileStatus& status) const {
   const std::scoped_lock lock(mutex_);
   return inputs_.contains(status.identity);
@@ -110,7 +118,7 @@ bool OutputFiles::is_output(const std::string& canonical, bool is_folder) const 
     }
     return file_of(canonical).starts_with(staging_prefix);
   }
-  const std::uint64_t key = hash_of(canonical);
+  const std::uint64_t key = key_of(canonical);
   const std::scoped_lock lock(mutex_);
   return claims_.contains(key) || log_.owns(key);
 }
@@ -119,7 +127,7 @@ bool OutputFiles::look_ahead(Draft& draft, const Record& record) const {
   const std::string& path = draft.output.path;
   const std::string_view below =
       std::string_view(path).substr(folder_of(folders_[draft.link].staging).size());
-  draft.key = hash_of(join(folders_[draft.link].canonical, safe_name(below)));
+  draft.key = key_of(join(folders_[draft.link].canonical, safe_name(below)));
   const std::optional<FileStatus> status = status_of(path);
   if (!status && errno != ENOENT) fail_to_name(path);
   if (!status) return true;
@@ -222,7 +230,7 @@ void OutputFiles::reserve(const std::string& path) {
     throw UsageError(fmt::format("{} exists; give --existing replace, or another -o", path));
   }
   const std::scoped_lock lock(mutex_);
-  claims_.insert(hash_of(canonical_path(path)));
+  claims_.insert(key_of(canonical_path(path)));
 }
 
 }  // namespace facemill::batch

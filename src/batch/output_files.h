@@ -45,12 +45,14 @@ class OutputFiles {
     std::string staging;
   };
 
+  std::uint64_t key_of(std::string_view canonical) const;
   bool is_input(const FileStatus& status) const;
   std::vector<std::uint64_t> check(const std::vector<Draft>& drafts) const;
   void rename_all(const std::vector<Draft>& drafts);
 
   const Settings& settings_;
   RecordLog& log_;
+  std::string home_;              ///< The records' folder, with a slash.
   std::vector<Folders> folders_;  ///< For each link.
   std::atomic<std::size_t> staged_ = 0;
   mutable std::mutex mutex_;

@@ -2,6 +2,7 @@
 
 #include <fmt/core.h>
 
+#include <unordered_map>
 #include <utility>
 
 #include "batch/record_json.h"
@@ -45,31 +46,30 @@ RecordLog::RecordLog(const Settings& settings) : path_(settings.records) {
   if (is_stream || path_.empty()) return;
   if (status) refuse_if_an_input(settings, *status);
   const bool has_records = status && status->size != 0;
-  const bool has_journal = status_of(path_ + ".resume").value_or(FileStatus{}).size != 0;
   if (has_records && !settings.resume && settings.existing == Existing::fail) {
     throw UsageError(fmt::format("{} exists; give --resume to go on with it, or --existing replace", path_));
   }
-  if (has_records && settings.resume && !has_journal) {
+  if (has_records && settings.resume && !status_of(path_ + ".resume")) {
     throw UsageError(
         fmt::format("cannot resume: {}.resume is missing; --existing replace starts again", path_));
   }
-  settings.resume&& status&& has_journal ? open_to_resume(settings) : open_afresh(settings);
+  Journal& journal = journal_.emplace(path_ + ".resume");
+  if (settings.resume && status && (has_records || journal.has_news())) open_to_resume(settings, journal);
 }
 
 RecordLog::~RecordLog() {
   if (catching_up_) remove_tree(path_ + ".partial");
 }
 
-void RecordLog::open_afresh(const Settings& settings) {
-  Journal& journal = journal_.emplace(path_ + ".resume");
+void RecordLog::start(const Fingerprint& fingerprint) {
+  if (!journal_ || resumes()) return;
   // In this order, old records never meet a new journal, nor a new file an old one.
   if (status_of(path_)) File::to_write(path_).cut(0);
-  journal.start_afresh(settings.fingerprint);
+  journal_->start_afresh(fingerprint);
   file_ = File::to_write(path_);
 }
 
-void RecordLog::open_to_resume(const Settings& settings) {
-  Journal& journal = journal_.emplace(path_ + ".resume");
+void RecordLog::open_to_resume(const Settings& settings, Journal& journal) {
   journal.go_on(settings.fingerprint);
   HashSet lines;
   journal.read({.output = [&](std::uint64_t key, bool ours) { (ours ? owned_ : disowned_).insert(key); },
@@ -102,14 +102,17 @@ RecordLog::Progress RecordLog::progress(std::size_t count) const {
   for (std::size_t i = 0; i < std::min(count, earlier_count_); ++i) {
     if (const std::string line = reader.next(); is_finished(line)) finished.insert(hash_of(line));
   }
-  HashSet counted;
+  // A record that was made twice, perhaps on another device, counts as it was the last time.
+  std::unordered_map<std::uint64_t, std::vector<std::uint64_t>> growths;
   journal_->read({.entry = [&](const Journal::Entry& entry) {
-    if (!finished.contains(entry.line) || counted.contains(entry.line)) return;
-    counted.insert(entry.line);
+    if (!finished.contains(entry.line)) return;
     for (const std::uint64_t key : entry.keys) progress.claims.insert(key);
-    progress.sizes.resize(entry.growth.size());
-    for (std::size_t i = 0; i < entry.growth.size(); ++i) progress.sizes[i] += entry.growth[i];
+    if (!entry.growth.empty()) growths[entry.line] = entry.growth;
   }});
+  for (const auto& [line, growth] : growths) {
+    progress.sizes.resize(growth.size());
+    for (std::size_t i = 0; i < growth.size(); ++i) progress.sizes[i] += growth[i];
+  }
   return progress;
 }
 
@@ -150,7 +153,7 @@ void RecordLog::add(const Task& task, Journal::Entry entry) {
   if (!journal_ || task.replayed) return;
   entry.line = hash_of(task.text);
   entry.input = task.identity;
-  if (!known_.contains(pair_of(entry.line, entry.input))) journal_->add(entry);
+  if (!task.drafts.empty() || !known_.contains(pair_of(entry.line, entry.input))) journal_->add(entry);
 }
 
 void RecordLog::flush() {

@@ -27,6 +27,9 @@ class RecordLog {
   RecordLog& operator=(const RecordLog&) = delete;
   ~RecordLog();
 
+  /// Empties the file unless the run resumes. Call it once nothing else stands in the way of the run.
+  void start(const Fingerprint& fingerprint);
+
   /// Null unless records go to a regular file.
   Journal* journal() { return journal_ ? &*journal_ : nullptr; }
   bool resumes() const { return earlier_file_.has_value(); }
@@ -42,7 +45,7 @@ class RecordLog {
 
   // For the commit.
   /// Whether the earlier run's later records are still to be copied.
-  bool is_catching_up() const { return catching_up_; }
+  bool is_catching_up() const { return catching_up_ && count_ < earlier_count_; }
   /// Gives those up. The source must be waiting.
   void forget_the_rest();
   void add(const Task& task, Journal::Entry entry);
@@ -51,8 +54,7 @@ class RecordLog {
   void finish();
 
  private:
-  void open_afresh(const Settings& settings);
-  void open_to_resume(const Settings& settings);
+  void open_to_resume(const Settings& settings, Journal& journal);
   void catch_up();
 
   std::string path_;

@@ -128,11 +128,12 @@ class StackSink : public GrowingSink {
     text.remove_prefix(std::min(text.find("'descr'"), text.size()));
     type_ = text.substr(0, text.find(',')).ends_with("f2'") ? DataType::f16 : DataType::f32;
     text = text.substr(0, text.find(')'));
-    const std::vector<std::string_view> sides = split(text.substr(text.find('(') + 1), ' ');
+    const std::vector<std::string_view> sides = split(text.substr(text.find('(') + 1), ',');
     row_ = {};
     for (const std::string_view side : std::span(sides).subspan(1)) {
       Index length = 1;
-      std::from_chars(side.data(), side.data() + side.size(), length);
+      const std::string_view digits = side.substr(std::min(side.find_first_not_of(' '), side.size()));
+      std::from_chars(digits.data(), digits.data() + digits.size(), length);
       row_.push_back(length);
     }
   }

@@ -28,6 +28,10 @@ void Task::fail(const InputError& error) {
   const std::string_view cause = error.what();
   const bool named = cause.starts_with(record.path + ": ");
   std::string message = named ? std::string(cause) : fmt::format("{}: {}", record.where(), cause);
+  // These are faults of the line, not of a file.
+  const bool misled =
+      error.code() == "not_found" || error.code() == "size_mismatch" || error.code() == "bad_record";
+  if (misled && line_number != 0) message = fmt::format("line {}: {}", line_number, message);
   if (error.code() == "max_bytes") {
     record.reject(error.code(), std::move(message));
   } else {

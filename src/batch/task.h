@@ -51,8 +51,8 @@ struct Task {
   Stage stage = Stage::read;
   std::size_t weight = 0;  ///< The bytes that the conveyor counts for it.
 
-  std::string line;  ///< A record from stdin. Readers parse it, since there are many of them.
-  std::size_t line_number = 0;
+  std::string line;             ///< A record from stdin. Readers parse it, since there are many of them.
+  std::size_t line_number = 0;  ///< Of that or of a path, from 1.
   TarSample sample;
   bool on_stdin = false;
   bool passes_through = false;  ///< There is no file to read, though the record has not failed.

@@ -166,11 +166,12 @@ std::vector<Task*> Worker::decode_on_device(Tasks tasks) {
 void Worker::run_link(std::size_t link, Tasks tasks) {
   if (tasks.empty()) return;
   const StepPlan& plan = settings_.chain[link].plan;
+  const bool may_copy = settings_.no_face == NoFace::copy && plan.makes != StepPlan::Makes::cells;
   std::vector<Item*> items;
   std::vector<std::vector<View>> given;
   for (Task* task : tasks) {
     items.push_back(&task->item);
-    given.push_back(settings_.no_face == NoFace::copy ? task->item.views : std::vector<View>());
+    given.push_back(may_copy ? task->item.views : std::vector<View>());
   }
   {
     const Stopwatch::Lap lap(stats_.steps[link]);

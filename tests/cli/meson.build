@@ -7,9 +7,12 @@ cli_tests = [
   'test_infer.py',
   'test_infer_onnx.py',
   'test_infer_tflite.py',
+  'test_inputs.py',
   'test_install.py',
+  'test_outputs.py',
   'test_redact.py',
   'test_resize.py',
+  'test_resume.py',
   'test_usage.py',
 ]
 

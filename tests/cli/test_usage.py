@@ -1,5 +1,106 @@
 """Help, wrong usage, the man page and completions."""
 
+import re
+import shlex
+import shutil
+import subprocess
 
-def test_version(facemill):
+import pytest
+from batches import photos
+
+
+def topics(facemill):
+    listed = facemill("--help").text.split("Steps:")[1].split("Examples:")[0]
+    return re.findall(r"^  (\w+)", listed, re.MULTILINE)
+
+
+def test_every_option_is_in_the_help_the_man_page_and_the_completions(facemill):
     assert facemill("--version").text.startswith("facemill 0.")
+    pages = [facemill("--generate", kind).text.replace("\\-", "-") for kind in ("man", "bash", "zsh")]
+    pages.append(facemill("--generate", "fish").text.replace("-l ", "--"))
+    for topic in topics(facemill):
+        text = facemill(topic, "--help").text
+        assert "\nExamples:\n" in text
+        for option in re.findall(r"^  (?:-\w, )?(--[\w-]+)", text, re.MULTILINE):
+            assert all(option in page for page in pages), option
+
+
+def test_the_examples_of_steps_are_right_usage(facemill, tmp_path):
+    """Where none of their inputs exist, they may fail, but not as wrong usage."""
+    steps = topics(facemill)[: topics(facemill).index("draw") + 1]
+    for step in steps:
+        for example in re.findall(r"\bfacemill (\w[^|<>\n]*)", facemill(step, "--help").text.split("Examples:")[1]):
+            result = facemill(*shlex.split(example), "--existing", "replace", status=None)
+            assert result.returncode != 2 or "no input" in result.stderr or "No such file" in result.stderr, example
+
+
+@pytest.mark.parametrize(
+    ("line", "hint"),
+    [
+        ("aling x", "did you mean align?"),
+        ("align --templat ffhq", "did you mean --template?"),
+        ("align -size 5", "did you mean --size?"),
+        ("detect --mean 0", "put it after '+ normalize'"),
+        ("align x", "align needs -o"),
+        ("align -o", "-o needs a value"),
+        ("align --size --quiet -o x", "--size needs a value"),
+        ("resize -o x", "--size WxH|N is needed"),
+        ("resize --size 0 -o x", "not '0'"),
+        ("resize --size 8 --fit squash -o x", "contain|cover|pad|stretch"),
+        ("detect --quiet=1", "takes no value"),
+        ("detect +", "a step must follow"),
+        ("detect + models", "not a step"),
+        ("detect -o faces.jsonl", "--records"),
+        ("align faces.jsonl -o x", "< faces.jsonl"),
+        ("align -o {name}.jpg", "the fields are"),
+        ("align -o x.heic", "read but not written"),
+        ("align -o x.npy", "normalize"),
+        ("align -o x.png --format jpg", "--format"),
+        ("align -o - --records -", "two things"),
+        ("align -o x.tar --shard 0/2", "{shard}"),
+        ("detect --records r --shard 0/2", "{shard}"),
+        ("detect --shard 2/2", "0 to N - 1"),
+        ("detect --resume", "--records"),
+        ("detect --device gpu", "cuda:all"),
+        ("normalize + detect", "no step can follow"),
+    ],
+)
+def test_wrong_usage_says_what_to_do(facemill, tmp_path, line, hint):
+    result = facemill(*line.split(), status=2)
+    assert hint in result.stderr
+    assert (result.stdout, list(tmp_path.iterdir())) == (b"", [])
+
+
+def test_run_options_and_inputs_may_stand_anywhere(facemill, tmp_path):
+    photos(tmp_path, "-a.jpg", "+")
+    result = facemill("resize", "--size=8", "--", "-a.jpg", "+", "resize", "--size", "4", "-o", "out", "-q", "--", "+")
+    assert ([record["name"] for record in result.records], result.stderr) == (["-a.jpg", "+"], "")
+
+
+def test_a_missing_gpu_is_never_made_up_for(facemill, samples):
+    assert facemill("devices").text.startswith("cpu ")
+    assert facemill("detect", samples, "--device", "cuda:99", status=3).stdout == b""
+
+
+COMPLETE = {
+    "bash": 'source ./script; COMP_WORDS=({0}); COMP_CWORD=$((${{#COMP_WORDS[@]}} - 1)); _facemill; echo "${{COMPREPLY[@]}}"',
+    "zsh": "compadd() {{ print -- ${{(M)@:#$words[-1]*}} }}; _files() {{ }}; words=({0}); CURRENT=$#words; source ./script",
+    "fish": "source ./script; complete -C '{0}' | cut -f1",
+}
+
+
+@pytest.mark.parametrize("shell", COMPLETE)
+def test_completions_follow_the_chain(facemill, tmp_path, shell):
+    if not shutil.which(shell):
+        pytest.skip(f"{shell} is not installed")
+    (tmp_path / "script").write_bytes(facemill("--generate", shell).stdout)
+    for typed, offered in {
+        "ali": "align",
+        "align x + norm": "normalize",
+        "align x + normalize --lay": "--layout",
+        "resize --fit st": "stretch",
+        "models fe": "fetch",
+    }.items():
+        script = COMPLETE[shell].format(f"facemill {typed}")
+        done = subprocess.run([shell, "-c", script], cwd=tmp_path, capture_output=True, text=True, check=False)
+        assert done.stdout.split() == [offered], done.stderr

@@ -1,0 +1,227 @@
+"""Where pictures go, and that nothing is lost on the way."""
+
+import io
+import subprocess
+import tarfile
+
+import pytest
+from batches import FACE, SHRINK, Image, codes, names, photos, picture, tree
+
+ALIGN = ("align", "--size", "16")
+
+
+def with_faces(path, count):
+    return {"path": path, "faces": [FACE] * count}
+
+
+@pytest.mark.parametrize(
+    ("options", "path", "kind"),
+    [
+        (["-o", "out"], "out/d/x.y_0.jpeg", "JPEG"),
+        (["-o", "v1.2", "--format", "png"], "v1.2/d/x.y_0.png", "PNG"),
+        (["-o", "out/{face}/{dir}-{stem}.webp"], "out/0/d-x.y.webp", "WEBP"),
+        (["-o", "{{s{shard}}}/{file}"], "{s0}/x.y.jpeg", "JPEG"),
+        (["-o", "new/one.PNG"], "new/one.PNG", "PNG"),
+    ],
+)
+def test_o_goes_by_spelling(facemill, tmp_path, options, path, kind):
+    photos(tmp_path, "d/x.y.jpeg")
+    record = facemill(*ALIGN, *options, stdin=[with_faces("d/x.y.jpeg", 1)]).record
+    assert record["faces"][0]["outputs"] == [{"step": "align", "path": path}]
+    assert set(tree(tmp_path)) == {"d/x.y.jpeg", path}
+    assert Image.open(tmp_path / path).format == kind
+
+
+def test_stdout_takes_one_picture_and_stderr_only_failures(facemill):
+    result = facemill(*SHRINK, "-", "-o", "-", stdin=picture(kind="PNG"))
+    assert (Image.open(io.BytesIO(result.stdout)).size, result.stderr) == ((16, 16), "")
+    failed = facemill(*SHRINK, "-", "-o", "-", "--quiet", stdin=picture()[:700], status=1)
+    assert (failed.stdout, failed.stderr.count("\n")) == (b"", 1)
+
+
+def test_a_destination_for_one_picture_refuses_none_or_several(facemill, tmp_path):
+    photos(tmp_path, "a.jpg", "b.jpg")
+    for count, code in [(0, "no_face"), (2, "several_faces")]:
+        assert codes(facemill(*ALIGN, "-o", "x.jpg", stdin=[with_faces("a.jpg", count)], status=1)) == [code]
+    assert "several inputs" in facemill(*SHRINK, ".", "-o", "x.jpg", status=2).stderr
+    assert set(tree(tmp_path)) == {"a.jpg", "b.jpg"}
+
+
+def test_no_face_skips_copies_or_fails(facemill, tmp_path):
+    photos(tmp_path, "a.jpg")
+    given = [with_faces("a.jpg", 0)]
+    assert codes(facemill(*ALIGN, "-o", "skip", stdin=given)) == ["no_face"]
+    assert codes(facemill(*ALIGN, "-o", "copy", "--no-face", "copy", stdin=given)) == ["no_face"]
+    assert facemill(*ALIGN, "-o", "fail", "--no-face", "fail", stdin=given, status=1).record["status"] == "rejected"
+    assert tree(tmp_path) == {"a.jpg": picture(), "copy/a.jpg": picture()}
+
+
+def test_each_step_of_a_chain_may_write(facemill, tmp_path):
+    np = pytest.importorskip("numpy")
+    photos(tmp_path, "a.jpg", "b.jpg")
+    given = [with_faces("a.jpg", 2), "missing.jpg", with_faces("b.jpg", 1)]
+    result = facemill(*ALIGN, "-o", "c", "--format", "png", "+", "normalize", "-o", "t.npy", stdin=given, status=1)
+    outputs = [face["outputs"] for record in result.records for face in record["faces"]]
+    stack = np.load(tmp_path / "t.npy")
+    assert [tensor["row"] for _, tensor in outputs] == [0, 1, 2] == list(range(len(stack)))
+    for crop, tensor in outputs:
+        pixels = np.asarray(Image.open(tmp_path / crop["path"])).transpose(2, 0, 1)
+        np.testing.assert_allclose(stack[tensor["row"]], pixels / 255, atol=1e-5)
+
+
+def test_a_stack_refuses_another_shape(facemill, tmp_path):
+    np = pytest.importorskip("numpy")
+    photos(tmp_path, "in/a.jpg", "in/c.jpg")
+    (tmp_path / "in/b.jpg").write_bytes(picture(size=(8, 8)))
+    assert codes(facemill("normalize", "in", "-o", "t.npy", status=1)) == ["ok", "shape_mismatch", "ok"]
+    assert np.load(tmp_path / "t.npy").shape == (2, 3, 32, 32)
+
+
+def test_an_existing_output_is_refused_kept_or_replaced(facemill, tmp_path):
+    photos(tmp_path, "a.jpg", "out/a_1.jpg")
+    before = tree(tmp_path / "out")
+    run = lambda *more, status=0: facemill(*ALIGN, "-o", "out", *more, stdin=[with_faces("a.jpg", 2)], status=status)  # noqa: E731
+    refused = run(status=1).record
+    assert "--existing" in refused["error"]["message"]
+    assert (tree(tmp_path / "out"), refused["faces"][0]["outputs"]) == (before, [])
+    run("--existing", "skip")
+    assert tree(tmp_path / "out").items() > before.items()
+    run("--existing", "replace")
+    assert Image.open(tmp_path / "out/a_1.jpg").size == (16, 16)
+
+
+@pytest.mark.parametrize("existing", ["fail", "skip", "replace"])
+def test_of_two_inputs_with_one_output_the_first_wins(facemill, tmp_path, existing):
+    photos(tmp_path, "fast/x.jpg")
+    (tmp_path / "x.jpg").write_bytes(picture(size=(1200, 600)))
+    result = facemill(*SHRINK, "x.jpg", "fast/x.jpg", "-o", "out", "--existing", existing, "--threads", "4", status=1)
+    assert codes(result) == ["ok", "duplicate"]
+    assert Image.open(tmp_path / "out/x.jpg").size == (16, 8)
+
+
+def test_faces_that_would_share_a_name_leave_no_file(facemill, tmp_path):
+    photos(tmp_path, "a.jpg")
+    result = facemill(*ALIGN, "-o", "{stem}.png", stdin=[with_faces("a.jpg", 2)], status=1)
+    assert "{face}" in result.record["error"]["message"]
+    assert set(tree(tmp_path)) == {"a.jpg"}
+
+
+def test_an_input_is_never_overwritten(facemill, tmp_path):
+    photos(tmp_path, "in/a.png", "in/a.jpg")
+    (tmp_path / "link").symlink_to("in")
+    before = tree(tmp_path / "in")
+    replacing = (*SHRINK, "-o", "link/{stem}.jpg", "--existing", "replace")
+    for inputs, lines in [(["in"], []), (["in/a.png", "in/a.jpg"], []), ([], ["in/a.png", {"path": "in/a.jpg"}])]:
+        assert codes(facemill(*replacing, *inputs, stdin=lines, status=1)) == ["overwrites_input"] * 2
+    assert tree(tmp_path / "in") == before
+
+
+def test_a_name_that_cannot_be_written_fails_alone(facemill, tmp_path):
+    photos(tmp_path, "a.jpg", "out/file")
+    given = [{"path": "a.jpg", "name": name} for name in ["x" * 300, "file/a.jpg", "fine.jpg"]]
+    assert codes(facemill(*SHRINK, "-o", "out", stdin=given, status=1)) == ["unwritable", "unwritable", "ok"]
+
+
+def test_files_of_the_whole_run_are_not_lost_either(facemill, tmp_path):
+    photos(tmp_path, "a.jpg")
+    facemill(*SHRINK, "a.jpg", "-o", "x.tar", "--records", "r")
+    before = tree(tmp_path)
+    facemill(*SHRINK, "a.jpg", "-o", "out", "--records", "r", status=2)
+    facemill(*SHRINK, "a.jpg", "-o", "x.tar", "--records", "r", "--existing", "skip", status=2)
+    facemill(*SHRINK, "x.tar", "-o", "x.tar", "--existing", "replace", status=2)
+    with (tmp_path / "r").open() as records:
+        command = facemill.command(*SHRINK, "-o", "out", "--records", "r", "--existing", "replace")
+        assert subprocess.run(command, stdin=records, cwd=tmp_path, capture_output=True, check=False).returncode == 2
+    assert tree(tmp_path) == before
+
+
+def test_a_closed_pipe_ends_the_run_quietly(facemill, tmp_path):
+    photos(tmp_path, "a.jpg")
+    (tmp_path / "list").write_text("".join(f'{{"path":"a.jpg","name":"{i}"}}\n' for i in range(100_000)))
+    pipes = {"stdout": subprocess.PIPE, "stderr": subprocess.PIPE}
+    with (tmp_path / "list").open() as lines, subprocess.Popen(facemill.command(*SHRINK, "-o", "out"), cwd=tmp_path, stdin=lines, **pipes) as run:
+        run.stdout.readline()
+        run.stdout.close()
+        assert (run.stderr.read(), run.wait()) == (b"", 141)
+    assert not list((tmp_path / "out").glob(".*"))
+
+
+def test_little_memory_and_many_threads_change_nothing(facemill, tmp_path):
+    photos(tmp_path, *(f"in/{i}.jpg" for i in range(40)))
+    usual = facemill(*SHRINK, "in", "-o", "x.tar", "--stats")
+    shard = (tmp_path / "x.tar").read_bytes()
+    tight = facemill(*SHRINK, "in", "-o", "x.tar", "--existing", "replace", "--max-memory", "1", "--threads", "7")
+    assert (tight.stdout, (tmp_path / "x.tar").read_bytes()) == (usual.stdout, shard)
+    assert all(word in usual.stderr for word in ["decoders:", "peak memory:", "resize", "encode"])
+
+
+def test_two_gpus_give_what_one_does(gpu, facemill, samples):
+    listed = sorted(samples.glob("*.jpg")) * 100
+    one = facemill("landmarks", "--device", "cuda:0", stdin=listed)
+    assert facemill("landmarks", "--device", "cuda:0,0", stdin=listed).stdout == one.stdout
+
+
+def write_tar(path, members):
+    with tarfile.open(path, "w") as tar:
+        for name, contents in members.items():
+            info = tarfile.TarInfo(name)
+            info.size = len(contents)
+            tar.addfile(info, io.BytesIO(contents))
+
+
+def read_tar(path):
+    with tarfile.open(path) as tar:
+        return {member.name: tar.extractfile(member).read() for member in tar}
+
+
+LONG = "é/" + "long" * 40
+SHARD = {"a.txt": b"a cat", "a.jpg": picture(1), "a.seg.png": picture(2, "PNG"), "._a.jpg": b"", f"{LONG}.jpg": picture(3), f"{LONG}.cls": b"7"}
+
+
+def test_webdataset_reads_our_shards_with_their_side_files(facemill, tmp_path):
+    webdataset = pytest.importorskip("webdataset")
+    write_tar(tmp_path / "in.tar", SHARD)
+    photos(tmp_path, "v1.2.jpg")
+    facemill(*SHRINK, "in.tar", "v1.2.jpg", "-o", "out.tar")
+    first, second, third = webdataset.WebDataset(str(tmp_path / "out.tar"), shardshuffle=False).decode("pil")
+    assert (first["__key__"], first["txt"], first["jpg"].size, first["seg.png"].size) == ("a", "a cat", (16, 16), (32, 32))
+    assert (second["__key__"], second["cls"], third["__key__"]) == (LONG, 7, "v1_2")
+
+
+def test_records_lead_back_into_a_tar(facemill, tmp_path):
+    write_tar(tmp_path / "in.tar", SHARD)
+    records = facemill(*SHRINK, "in.tar", "-o", "small").records
+    assert [(record["path"], record["member"]) for record in records] == [("in.tar", "a.jpg"), ("in.tar", f"{LONG}.jpg")]
+    result = facemill(*ALIGN, "-o", "out.tar", stdin=[records[0] | {"faces": [FACE] * 2}])
+    assert result.record["faces"][1]["outputs"] == [{"step": "align", "path": "out.tar", "member": "a_1.jpg"}]
+    assert list(read_tar(tmp_path / "out.tar")) == [f"a_{i}.{end}" for i in (0, 1) for end in ("jpg", "txt", "seg.png")]
+
+
+def test_redact_carries_no_side_files(facemill, tmp_path):
+    write_tar(tmp_path / "in.tar", SHARD)
+    facemill("redact", "-o", "out.tar", stdin=[{"path": "in.tar", "member": "a.jpg", "faces": []}])
+    assert list(read_tar(tmp_path / "out.tar")) == ["a.jpg"]
+
+
+def test_member_names_cannot_lead_out_of_the_output(facemill, tmp_path):
+    write_tar(tmp_path / "in.tar", {"../../a.jpg": picture(), "../../a.txt": b"", f"{tmp_path}/b.jpg": picture()})
+    facemill(*SHRINK, "in.tar", "-o", "deep/out")
+    assert set(tree(tmp_path)) == {"in.tar", "deep/out/a.jpg", "deep/out/a.txt", f"deep/out{tmp_path}/b.jpg"}
+
+
+@pytest.mark.parametrize(("cut", "whole"), [(0, 0), (2100, 1), (2700, 1), (4096, 2)])
+def test_a_tar_that_is_cut_short_ends_with_an_error(facemill, tmp_path, cut, whole):
+    with tarfile.open(tmp_path / "in.tar", "w", format=tarfile.USTAR_FORMAT) as tar:
+        for name in "abc":
+            info = tarfile.TarInfo(f"{name}.jpg")
+            info.size = 1536
+            tar.addfile(info, io.BytesIO(picture(size=(8, 8)).ljust(info.size, b"\0")))
+    (tmp_path / "in.tar").write_bytes((tmp_path / "in.tar").read_bytes()[:cut])
+    result = facemill(*SHRINK, "in.tar", "-o", "out", status=1)
+    assert [record["status"] for record in result.records] == ["ok"] * whole + ["error"]
+
+
+def test_shards_take_tars_whole(facemill, tmp_path):
+    write_tar(tmp_path / "in.tar", SHARD)
+    parts = [names(facemill(*SHRINK, "in.tar", "-o", "out-{shard}.tar", "--shard", f"{i}/2")) for i in range(2)]
+    assert sorted(map(len, parts)) == sorted(len(read_tar(tmp_path / f"out-{i}.tar")) * 2 // 5 for i in range(2)) == [0, 2]

@@ -1,0 +1,198 @@
+// The threads of a GPU run, on a stand-in that computes on the CPU and fails on demand.
+#include <fmt/core.h>
+#include <unistd.h>
+
+#include <filesystem>
+#include <map>
+
+#include "batch/file.h"
+#include "batch/messages.h"
+#include "batch/run.h"
+#include "core/error.h"
+#include "cpu/open.h"
+#include "image/decode.h"
+#include "image/encode.h"
+#include "ops/warp.h"
+#include "steps/registry.h"
+#include "support/support.h"
+
+namespace facemill::batch {
+namespace {
+
+namespace fs = std::filesystem;
+
+constexpr int photo_count = 150;
+constexpr int damaged_photo = 70;
+
+struct Faults {
+  std::size_t most_pictures = 1000;  ///< A larger batch runs out of memory.
+  int hopeless_width = 0;            ///< So does a photo of this width.
+  std::atomic<int> pictures_until_lost = 1'000'000;
+  std::atomic<std::size_t> largest_batch = 0;
+};
+
+class FaultyGpu : public Backend {
+ public:
+  explicit FaultyGpu(Faults& faults) : faults_(faults) {}
+
+  const Traits& traits() const override { return traits_; }
+  Buffer allocate(std::size_t bytes) override { return cpu_->allocate(bytes); }
+  std::size_t peak_bytes() const override { return cpu_->peak_bytes(); }
+  void upload(void* to, const void* host, std::size_t bytes) override { cpu_->upload(to, host, bytes); }
+  void download(void* host, const void* from, std::size_t bytes) override {
+    cpu_->download(host, from, bytes);
+  }
+  void copy(void* to, const void* from, std::size_t bytes) override { cpu_->copy(to, from, bytes); }
+  void zero(void* to, std::size_t bytes) override { cpu_->zero(to, bytes); }
+  void wait() override {}
+  Picture upload(const Image& image) override { return cpu_->upload(image); }
+
+  std::vector<Image> download(std::span<const Picture> pictures) override {
+    if ((faults_.pictures_until_lost -= static_cast<int>(pictures.size())) < 0) throw DeviceError("lost");
+    return cpu_->download(pictures);
+  }
+
+  /// Leaves photos of odd widths to the host.
+  std::vector<std::optional<Picture>> decode(std::span<const EncodedJpeg> files) override {
+    std::vector<std::optional<Picture>> pictures(files.size());
+    for (std::size_t i = 0; i < files.size(); ++i) {
+      if (files[i].size.width % 2 == 0)
+        pictures[i] = upload(image::decode(files[i].bytes, image::probe(files[i].bytes)));
+    }
+    return pictures;
+  }
+
+ private:
+  void run_jobs(std::type_index type, const void* jobs, std::size_t count) override {
+    if (type != typeid(ops::Warp)) throw Error("the stand-in only warps");
+    const std::span warps(static_cast<const ops::Warp*>(jobs), count);
+    if (count > faults_.largest_batch) faults_.largest_batch = count;
+    for (const ops::Warp& warp : warps) {
+      if (count > faults_.most_pictures || warp.source.size.width == faults_.hopeless_width) {
+        throw OutOfDeviceMemory("out of memory");
+      }
+      cpu_->run(warp);
+    }
+  }
+
+  Faults& faults_;
+  std::unique_ptr<Backend> cpu_ = cpu::open_backend();
+  Traits traits_{.name = "stand-in", .decodes_jpeg = true};
+};
+
+using Words = std::map<std::string_view, std::string>;
+using Tree = std::map<std::string, Bytes>;
+
+/// A folder of photos, of which number N is N + 8 pixels wide, to be resized into out/.
+class Job {
+ public:
+  Job() {
+    silence_notices();
+    for (int i = 0; i < photo_count; ++i) {
+      const Image photo = Image::allocate({i + 8, 8}, {});
+      std::fill_n(photo.pixels.row(0), photo.pixels.bytes(), i);
+      Bytes file = image::encode(photo.pixels, {}, {i % 10 == 9 ? image::Format::png : image::Format::jpeg});
+      if (i == damaged_photo) file.resize(file.size() / 2);
+      File::to_write(fmt::format("{}/in/{:03}.jpg", folder_, i)).write(file);
+    }
+  }
+  Job(const Job&) = delete;
+  Job& operator=(const Job&) = delete;
+  ~Job() { remove_tree(folder_); }
+
+  /// On two stand-ins unless `faults` is null.
+  void run_with(Faults* faults, const Words& words = {}) const {
+    StepCall call{steps::resize_step()};
+    Arguments& arguments = call.arguments;
+    for (const Options& options :
+         {call.type.usage.options, output_options(), no_face_option(), run_options()}) {
+      arguments.declare(options);
+    }
+    arguments.operands = {folder_ + "/in"};
+    const Words usual{{"--size", "6x6"},
+                      {"--output", path("pictures")},
+                      {"--records", path("records")},
+                      {"--threads", "3"}};
+    for (const Words& given : {usual, words}) {
+      for (const auto& [name, value] : given) arguments.set(name, value);
+    }
+    const auto choose = [&](const DeviceChoice& /*choice*/, bool worth_a_gpu) {
+      return faults != nullptr && worth_a_gpu ? std::vector{0, 0} : std::vector<int>();
+    };
+    run(Settings::read({call}, {}),
+        {choose, [&](auto& /*options*/) { return std::make_unique<FaultyGpu>(*faults); }});
+  }
+
+  std::string path(std::string_view name) const { return fmt::format("{}/out/{}", folder_, name); }
+
+  /// Everything in out/ but the journal, which it then empties.
+  Tree take_results() const {
+    Tree tree;
+    for (const fs::directory_entry& entry : fs::recursive_directory_iterator(path(""))) {
+      if (entry.is_regular_file() && entry.path().extension() != ".resume")
+        tree[entry.path()] = read_file(entry.path());
+    }
+    remove_tree(path(""));
+    return tree;
+  }
+
+  Tree results_on_cpu(const Words& words = {}) const {
+    run_with(nullptr, words);
+    return take_results();
+  }
+
+ private:
+  std::string folder_ = fs::temp_directory_path() / fmt::format("facemill-test-{}", ::getpid());
+};
+
+TEST_CASE_FIXTURE(Job, "batches on several workers give the CPU's files and records, in order") {
+  const Tree expected = results_on_cpu();
+  REQUIRE(expected.size() == photo_count);  // The records, in place of the damaged photo.
+  Faults none;
+  run_with(&none);
+  CHECK(take_results() == expected);
+}
+
+TEST_CASE_FIXTURE(Job, "with next to no memory, batches shrink and results stay the same") {
+  const Tree expected = results_on_cpu();
+  for (const char* option : {"--max-memory", "--max-gpu-memory"}) {
+    Faults none;
+    run_with(&none, {{option, "1"}});
+    CHECK(take_results() == expected);
+    CHECK(none.largest_batch == 1);
+  }
+}
+
+TEST_CASE_FIXTURE(Job, "running out of device memory splits the batch") {
+  const Tree expected = results_on_cpu();
+  Faults faults{.most_pictures = 2};
+  run_with(&faults);
+  CHECK(take_results() == expected);
+}
+
+TEST_CASE_FIXTURE(Job, "a photo that never fits fails alone, and a resumed run makes up for it") {
+  const Tree expected = results_on_cpu();
+  Faults faults{.hopeless_width = 20};
+  run_with(&faults);
+  CHECK(text_of(read_file(path("records"))).find("out_of_memory") != std::string::npos);
+  CHECK_FALSE(fs::exists(path("pictures/012.jpg")));
+  CHECK(fs::exists(path("pictures/013.jpg")));
+  run_with(nullptr, {{"--resume", ""}});
+  CHECK(take_results() == expected);
+}
+
+TEST_CASE_FIXTURE(Job, "a lost device ends the run, which can be resumed") {
+  for (const char* output : {"pictures", "pictures.tar"}) {
+    const Words words{{"--output", path(output)}, {"--resume", ""}};
+    const Tree expected = results_on_cpu(words);
+    Faults faults{.pictures_until_lost = 100};
+    CHECK_THROWS_AS(run_with(&faults, words), DeviceError);
+    CHECK_FALSE(fs::exists(path("pictures.tar")));
+    Faults none;
+    run_with(&none, words);
+    CHECK(take_results() == expected);
+  }
+}
+
+}  // namespace
+}  // namespace facemill::batch
