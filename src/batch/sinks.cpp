@@ -123,7 +123,7 @@ class StackSink : public GrowingSink {
   }
 
  private:
-  /// One that we wrote: {'descr': '<f4', 'fortran_order': False, 'shape': (0, 3, 8, 8), }
+  /// One that we wrote: {'descr': '<f4', 'fortran_order': False, 'shape': (0, 3, 8, 8,), }
   void read_header(std::string_view text) {
     text.remove_prefix(std::min(text.find("'descr'"), text.size()));
     type_ = text.substr(0, text.find(',')).ends_with("f2'") ? DataType::f16 : DataType::f32;
@@ -131,10 +131,10 @@ class StackSink : public GrowingSink {
     const std::vector<std::string_view> sides = split(text.substr(text.find('(') + 1), ',');
     row_ = {};
     for (const std::string_view side : std::span(sides).subspan(1)) {
-      Index length = 1;
       const std::string_view digits = side.substr(std::min(side.find_first_not_of(' '), side.size()));
+      Index length = 0;
       std::from_chars(digits.data(), digits.data() + digits.size(), length);
-      row_.push_back(length);
+      if (length != 0) row_.push_back(length);
     }
   }
 

@@ -146,7 +146,9 @@ def score(data) -> Callable:
         pytest.skip("there is no scorer beside FACEMILL_TEST_DATA")
 
     def run(*arguments, stdin=b""):
-        done = subprocess.run([scorer, *arguments], input=os.fsencode(stdin), stdout=subprocess.PIPE, check=True)
+        done = subprocess.run(
+            [scorer, *arguments], input=os.fsencode(stdin), stdout=subprocess.PIPE, check=True
+        )
         return json.loads(done.stdout)
 
     return run

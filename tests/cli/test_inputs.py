@@ -32,11 +32,20 @@ def test_a_walk_is_sorted_and_survives_what_folders_hold(facemill, tmp_path):
     (folder / "notes.txt").write_text("words")
     (folder / "empty.jpg").touch()
     os.mkfifo(folder / "fifo.jpg")
-    for link, target in {"a/loop": "..", "up": "..", "self": "self", "gone.jpg": "x", "far": "../elsewhere"}.items():
+    for link, target in {
+        "a/loop": "..",
+        "up": "..",
+        "self": "self",
+        "gone.jpg": "x",
+        "far": "../elsewhere",
+    }.items():
         (folder / link).symlink_to(target)
     result = facemill(*SMALL, "in", status=1)
     assert names(result) == ["a/z.jpg", "b.JPG", "empty.jpg", "far/far.jpg", "no-extension"]
-    assert "5 inputs: 4 ok, 0 no face, 0 rejected, 1 error; 4 outputs written; 5 files passed over" in result.stderr
+    assert (
+        "5 inputs: 4 ok, 0 no face, 0 rejected, 1 error; 4 outputs written; 5 files passed over"
+        in result.stderr
+    )
     assert set(tree(tmp_path / "out")) == {"a/z.jpg", "b.JPG", "far/far.jpg", "no-extension.jpg"}
 
 
@@ -45,7 +54,9 @@ def test_an_unreadable_folder_gives_an_error_record(facemill, tmp_path):
     (tmp_path / "in/a").chmod(0)
     # Without these capabilities, root too is bound by permissions.
     bound = ["setpriv", "--bounding-set=-dac_override,-dac_read_search"] if os.geteuid() == 0 else []
-    done = subprocess.run(bound + facemill.command(*SMALL, "in"), cwd=tmp_path, capture_output=True, check=False)
+    done = subprocess.run(
+        bound + facemill.command(*SMALL, "in"), cwd=tmp_path, capture_output=True, check=False
+    )
     (tmp_path / "in/a").chmod(0o700)
     if done.stderr.startswith(b"setpriv"):
         pytest.skip("permissions cannot be made to bind root here")
@@ -56,13 +67,26 @@ def test_an_unreadable_folder_gives_an_error_record(facemill, tmp_path):
 def test_a_walk_never_reads_the_runs_own_outputs(facemill, tmp_path):
     photos(tmp_path, "in/a.jpg", "in/z/b.jpg")
     for _ in range(2):
-        assert names(facemill(*SHRINK, "in", "-o", "in/small", "--existing", "replace")) == ["a.jpg", "z/b.jpg"]
+        assert names(facemill(*SHRINK, "in", "-o", "in/small", "--existing", "replace")) == [
+            "a.jpg",
+            "z/b.jpg",
+        ]
     beside = (*SHRINK, "in/z", "-o", "in/z/{stem}_small.jpg", "--records", "r", "--resume")
     for _ in range(2):
         assert "1 input: 1 ok" in facemill(*beside).stderr
 
 
-AWKWARD = [b"sp ace", "é日本".encode(), b"new\nline", b"\xff\xfe", b"{stem}", b"%s{}", b"\x1b[31m", b"-x", b'q"\\']
+AWKWARD = [
+    b"sp ace",
+    "é日本".encode(),
+    b"new\nline",
+    b"\xff\xfe",
+    b"{stem}",
+    b"%s{}",
+    b"\x1b[31m",
+    b"-x",
+    b'q"\\',
+]
 
 
 def test_any_path_survives_a_trip_through_records(facemill, tmp_path):
@@ -123,7 +147,9 @@ def test_limits_refuse_before_reading(facemill, tmp_path):
 def test_unknown_fields_pass_through(facemill, tmp_path):
     photos(tmp_path, "a.jpg")
     extra = {"label": {"é": [1, 2.5, None, 2**63]}, "note": "{stem}"}
-    record = facemill("align", "--size", "8", "-o", "out", stdin=[{"path": "a.jpg", "faces": [FACE | extra]} | extra]).record
+    record = facemill(
+        "align", "--size", "8", "-o", "out", stdin=[{"path": "a.jpg", "faces": [FACE | extra]} | extra]
+    ).record
     assert extra.items() <= record.items()
     assert extra.items() <= record["faces"][0].items()
     assert record["faces"][0]["box"] == [12, 12, 8, 8]
@@ -134,7 +160,10 @@ def test_input_outputs_starts_from_the_files_written(facemill, tmp_path):
     given = [{"path": "d/a.jpg", "faces": [FACE, FACE]}, {"path": "b.jpg", "faces": []}]
     crops = facemill("align", "--size", "24", "-o", "crops", stdin=given)
     result = facemill(*SMALL, "--input", "outputs", stdin=crops.stdout)
-    assert [(r["path"], r["width"]) for r in result.records[:2]] == [("crops/d/a_0.jpg", 24), ("crops/d/a_1.jpg", 24)]
+    assert [(r["path"], r["width"]) for r in result.records[:2]] == [
+        ("crops/d/a_0.jpg", 24),
+        ("crops/d/a_1.jpg", 24),
+    ]
     assert codes(result) == ["ok", "ok", "no_face"]
     assert set(tree(tmp_path / "out")) == {"d/a_0.jpg", "d/a_1.jpg"}
 
@@ -148,7 +177,9 @@ def test_an_image_on_stdin_needs_its_dash(facemill):
 @pytest.mark.parametrize("existing", ["fail", "replace"])
 def test_each_answer_comes_while_stdin_stays_open(facemill, tmp_path, existing):
     command = facemill.command(*SMALL, "--existing", existing, "--quiet")
-    with subprocess.Popen(command, cwd=tmp_path, stdin=subprocess.PIPE, stdout=subprocess.PIPE, bufsize=0) as server:
+    with subprocess.Popen(
+        command, cwd=tmp_path, stdin=subprocess.PIPE, stdout=subprocess.PIPE, bufsize=0
+    ) as server:
         for name in photos(tmp_path, "a.jpg", "b.jpg", "c.jpg"):
             server.stdin.write(f"{name}\n".encode())
             assert select.select([server.stdout], [], [], 120)[0]

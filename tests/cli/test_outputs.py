@@ -52,7 +52,10 @@ def test_no_face_skips_copies_or_fails(facemill, tmp_path):
     given = [with_faces("a.jpg", 0)]
     assert codes(facemill(*ALIGN, "-o", "skip", stdin=given)) == ["no_face"]
     assert codes(facemill(*ALIGN, "-o", "copy", "--no-face", "copy", stdin=given)) == ["no_face"]
-    assert facemill(*ALIGN, "-o", "fail", "--no-face", "fail", stdin=given, status=1).record["status"] == "rejected"
+    assert (
+        facemill(*ALIGN, "-o", "fail", "--no-face", "fail", stdin=given, status=1).record["status"]
+        == "rejected"
+    )
     assert tree(tmp_path) == {"a.jpg": picture(), "copy/a.jpg": picture()}
 
 
@@ -60,7 +63,9 @@ def test_each_step_of_a_chain_may_write(facemill, tmp_path):
     np = pytest.importorskip("numpy")
     photos(tmp_path, "a.jpg", "b.jpg")
     given = [with_faces("a.jpg", 2), "missing.jpg", with_faces("b.jpg", 1)]
-    result = facemill(*ALIGN, "-o", "c", "--format", "png", "+", "normalize", "-o", "t.npy", stdin=given, status=1)
+    result = facemill(
+        *ALIGN, "-o", "c", "--format", "png", "+", "normalize", "-o", "t.npy", stdin=given, status=1
+    )
     outputs = [face["outputs"] for record in result.records for face in record["faces"]]
     stack = np.load(tmp_path / "t.npy")
     assert [tensor["row"] for _, tensor in outputs] == [0, 1, 2] == list(range(len(stack)))
@@ -80,7 +85,9 @@ def test_a_stack_refuses_another_shape(facemill, tmp_path):
 def test_an_existing_output_is_refused_kept_or_replaced(facemill, tmp_path):
     photos(tmp_path, "a.jpg", "out/a_1.jpg")
     before = tree(tmp_path / "out")
-    run = lambda *more, status=0: facemill(*ALIGN, "-o", "out", *more, stdin=[with_faces("a.jpg", 2)], status=status)  # noqa: E731
+    run = lambda *more, status=0: facemill(
+        *ALIGN, "-o", "out", *more, stdin=[with_faces("a.jpg", 2)], status=status
+    )
     refused = run(status=1).record
     assert "--existing" in refused["error"]["message"]
     assert (tree(tmp_path / "out"), refused["faces"][0]["outputs"]) == (before, [])
@@ -94,7 +101,9 @@ def test_an_existing_output_is_refused_kept_or_replaced(facemill, tmp_path):
 def test_of_two_inputs_with_one_output_the_first_wins(facemill, tmp_path, existing):
     photos(tmp_path, "fast/x.jpg")
     (tmp_path / "x.jpg").write_bytes(picture(size=(1200, 600)))
-    result = facemill(*SHRINK, "x.jpg", "fast/x.jpg", "-o", "out", "--existing", existing, "--threads", "4", status=1)
+    result = facemill(
+        *SHRINK, "x.jpg", "fast/x.jpg", "-o", "out", "--existing", existing, "--threads", "4", status=1
+    )
     assert codes(result) == ["ok", "duplicate"]
     assert Image.open(tmp_path / "out/x.jpg").size == (16, 8)
 
@@ -111,7 +120,11 @@ def test_an_input_is_never_overwritten(facemill, tmp_path):
     (tmp_path / "link").symlink_to("in")
     before = tree(tmp_path / "in")
     replacing = (*SHRINK, "-o", "link/{stem}.jpg", "--existing", "replace")
-    for inputs, lines in [(["in"], []), (["in/a.png", "in/a.jpg"], []), ([], ["in/a.png", {"path": "in/a.jpg"}])]:
+    for inputs, lines in [
+        (["in"], []),
+        (["in/a.png", "in/a.jpg"], []),
+        ([], ["in/a.png", {"path": "in/a.jpg"}]),
+    ]:
         assert codes(facemill(*replacing, *inputs, stdin=lines, status=1)) == ["overwrites_input"] * 2
     assert tree(tmp_path / "in") == before
 
@@ -131,7 +144,10 @@ def test_files_of_the_whole_run_are_not_lost_either(facemill, tmp_path):
     facemill(*SHRINK, "x.tar", "-o", "x.tar", "--existing", "replace", status=2)
     with (tmp_path / "r").open() as records:
         command = facemill.command(*SHRINK, "-o", "out", "--records", "r", "--existing", "replace")
-        assert subprocess.run(command, stdin=records, cwd=tmp_path, capture_output=True, check=False).returncode == 2
+        assert (
+            subprocess.run(command, stdin=records, cwd=tmp_path, capture_output=True, check=False).returncode
+            == 2
+        )
     assert tree(tmp_path) == before
 
 
@@ -139,7 +155,10 @@ def test_a_closed_pipe_ends_the_run_quietly(facemill, tmp_path):
     photos(tmp_path, "a.jpg")
     (tmp_path / "list").write_text("".join(f'{{"path":"a.jpg","name":"{i}"}}\n' for i in range(100_000)))
     pipes = {"stdout": subprocess.PIPE, "stderr": subprocess.PIPE}
-    with (tmp_path / "list").open() as lines, subprocess.Popen(facemill.command(*SHRINK, "-o", "out"), cwd=tmp_path, stdin=lines, **pipes) as run:
+    with (
+        (tmp_path / "list").open() as lines,
+        subprocess.Popen(facemill.command(*SHRINK, "-o", "out"), cwd=tmp_path, stdin=lines, **pipes) as run,
+    ):
         run.stdout.readline()
         run.stdout.close()
         assert (run.stderr.read(), run.wait()) == (b"", 141)
@@ -150,7 +169,9 @@ def test_little_memory_and_many_threads_change_nothing(facemill, tmp_path):
     photos(tmp_path, *(f"in/{i}.jpg" for i in range(40)))
     usual = facemill(*SHRINK, "in", "-o", "x.tar", "--stats")
     shard = (tmp_path / "x.tar").read_bytes()
-    tight = facemill(*SHRINK, "in", "-o", "x.tar", "--existing", "replace", "--max-memory", "1", "--threads", "7")
+    tight = facemill(
+        *SHRINK, "in", "-o", "x.tar", "--existing", "replace", "--max-memory", "1", "--threads", "7"
+    )
     assert (tight.stdout, (tmp_path / "x.tar").read_bytes()) == (usual.stdout, shard)
     assert all(word in usual.stderr for word in ["decoders:", "peak memory:", "resize", "encode"])
 
@@ -175,7 +196,14 @@ def read_tar(path):
 
 
 LONG = "é/" + "long" * 40
-SHARD = {"a.txt": b"a cat", "a.jpg": picture(1), "a.seg.png": picture(2, "PNG"), "._a.jpg": b"", f"{LONG}.jpg": picture(3), f"{LONG}.cls": b"7"}
+SHARD = {
+    "a.txt": b"a cat",
+    "a.jpg": picture(1),
+    "a.seg.png": picture(2, "PNG"),
+    "._a.jpg": b"",
+    f"{LONG}.jpg": picture(3),
+    f"{LONG}.cls": b"7",
+}
 
 
 def test_webdataset_reads_our_shards_with_their_side_files(facemill, tmp_path):
@@ -184,17 +212,27 @@ def test_webdataset_reads_our_shards_with_their_side_files(facemill, tmp_path):
     photos(tmp_path, "v1.2.jpg")
     facemill(*SHRINK, "in.tar", "v1.2.jpg", "-o", "out.tar")
     first, second, third = webdataset.WebDataset(str(tmp_path / "out.tar"), shardshuffle=False).decode("pil")
-    assert (first["__key__"], first["txt"], first["jpg"].size, first["seg.png"].size) == ("a", "a cat", (16, 16), (32, 32))
+    assert (first["__key__"], first["txt"], first["jpg"].size, first["seg.png"].size) == (
+        "a",
+        "a cat",
+        (16, 16),
+        (32, 32),
+    )
     assert (second["__key__"], second["cls"], third["__key__"]) == (LONG, 7, "v1_2")
 
 
 def test_records_lead_back_into_a_tar(facemill, tmp_path):
     write_tar(tmp_path / "in.tar", SHARD)
     records = facemill(*SHRINK, "in.tar", "-o", "small").records
-    assert [(record["path"], record["member"]) for record in records] == [("in.tar", "a.jpg"), ("in.tar", f"{LONG}.jpg")]
+    assert [(record["path"], record["member"]) for record in records] == [
+        ("in.tar", "a.jpg"),
+        ("in.tar", f"{LONG}.jpg"),
+    ]
     result = facemill(*ALIGN, "-o", "out.tar", stdin=[records[0] | {"faces": [FACE] * 2}])
     assert result.record["faces"][1]["outputs"] == [{"step": "align", "path": "out.tar", "member": "a_1.jpg"}]
-    assert list(read_tar(tmp_path / "out.tar")) == [f"a_{i}.{end}" for i in (0, 1) for end in ("jpg", "txt", "seg.png")]
+    assert list(read_tar(tmp_path / "out.tar")) == [
+        f"a_{i}.{end}" for i in (0, 1) for end in ("jpg", "txt", "seg.png")
+    ]
 
 
 def test_redact_carries_no_side_files(facemill, tmp_path):
@@ -204,7 +242,9 @@ def test_redact_carries_no_side_files(facemill, tmp_path):
 
 
 def test_member_names_cannot_lead_out_of_the_output(facemill, tmp_path):
-    write_tar(tmp_path / "in.tar", {"../../a.jpg": picture(), "../../a.txt": b"", f"{tmp_path}/b.jpg": picture()})
+    write_tar(
+        tmp_path / "in.tar", {"../../a.jpg": picture(), "../../a.txt": b"", f"{tmp_path}/b.jpg": picture()}
+    )
     facemill(*SHRINK, "in.tar", "-o", "deep/out")
     assert set(tree(tmp_path)) == {"in.tar", "deep/out/a.jpg", "deep/out/a.txt", f"deep/out{tmp_path}/b.jpg"}
 
@@ -223,5 +263,11 @@ def test_a_tar_that_is_cut_short_ends_with_an_error(facemill, tmp_path, cut, who
 
 def test_shards_take_tars_whole(facemill, tmp_path):
     write_tar(tmp_path / "in.tar", SHARD)
-    parts = [names(facemill(*SHRINK, "in.tar", "-o", "out-{shard}.tar", "--shard", f"{i}/2")) for i in range(2)]
-    assert sorted(map(len, parts)) == sorted(len(read_tar(tmp_path / f"out-{i}.tar")) * 2 // 5 for i in range(2)) == [0, 2]
+    parts = [
+        names(facemill(*SHRINK, "in.tar", "-o", "out-{shard}.tar", "--shard", f"{i}/2")) for i in range(2)
+    ]
+    assert (
+        sorted(map(len, parts))
+        == sorted(len(read_tar(tmp_path / f"out-{i}.tar")) * 2 // 5 for i in range(2))
+        == [0, 2]
+    )

@@ -14,7 +14,23 @@ BLAZEFACE = "face_detection_full_range_sparse.tflite"
 KEEP = ("--records", "job/records", "--resume")
 CHAINS = {
     "files": (*SHRINK, "-o", "job/small"),
-    "all": (*SHRINK, "-o", "job/small", "+", "resize", "--size", "8", "-o", "job/x.tar", "+", "normalize", "--dtype", "f16", "-o", "job/x.npy"),
+    "all": (
+        *SHRINK,
+        "-o",
+        "job/small",
+        "+",
+        "resize",
+        "--size",
+        "8",
+        "-o",
+        "job/x.tar",
+        "+",
+        "normalize",
+        "--dtype",
+        "f16",
+        "-o",
+        "job/x.npy",
+    ),
 }
 
 
@@ -54,7 +70,11 @@ def test_after_signals_at_any_moment(facemill, tmp_path, chain, number):
             wait_for(lambda: run.poll() is not None or (records.exists() and records.stat().st_size > far))  # noqa: B023
             run.send_signal(number)
         assert run.returncode in (1, 130, -number)
-        final = {name: data for name, data in results(tmp_path).items() if ".partial" not in name and name != "records"}
+        final = {
+            name: data
+            for name, data in results(tmp_path).items()
+            if ".partial" not in name and name != "records"
+        }
         assert final.items() <= expected.items()
     facemill(*CHAINS[chain], "in", *KEEP, status=1)
     assert results(tmp_path) == expected
@@ -91,7 +111,10 @@ def test_after_a_torn_record_finished_work_is_not_redone(facemill, tmp_path, cha
     (tmp_path / "job/records").write_bytes(expected["records"][: len(expected["records"]) * 7 // 12])
     for finished in files[:3]:
         (tmp_path / finished).unlink()
-    assert "6 ok, 0 no face, 0 rejected, 0 errors; 3 done before" in facemill(*CHAINS[chain], *KEEP, stdin=files).stderr
+    assert (
+        "6 ok, 0 no face, 0 rejected, 0 errors; 3 done before"
+        in facemill(*CHAINS[chain], *KEEP, stdin=files).stderr
+    )
     assert results(tmp_path) == expected
     assert "6 done before" in facemill(*CHAINS[chain], *KEEP, stdin=files).stderr
     assert results(tmp_path) == expected
@@ -161,11 +184,13 @@ def test_two_runs_cannot_share_their_records(facemill, tmp_path):
 
 def test_the_stored_formats_of_version_1_still_work(facemill, root, tmp_path, check_record):
     """The fixture is a run over three records of which only the first was written, but all outputs."""
-    shutil.copytree(root / "tests/cli/stored", tmp_path, dirs_exist_ok=True)
+    shutil.copytree(root / "tests/fixtures/run", tmp_path, dirs_exist_ok=True)
     photos(tmp_path, "b.jpg", "c.jpg", "small/c.jpg")
     given = (tmp_path / "given.jsonl").read_bytes()
     result = facemill(*SHRINK, "-o", "small", "--records", "records.jsonl", "--resume", stdin=given)
     assert "3 ok, 0 no face, 0 rejected, 0 errors; 1 done before" in result.stderr
-    for record, before in zip(read_records(tmp_path / "records.jsonl"), read_records(tmp_path / "given.jsonl"), strict=True):
+    for record, before in zip(
+        read_records(tmp_path / "records.jsonl"), read_records(tmp_path / "given.jsonl"), strict=True
+    ):
         check_record(record)
         assert record == before | {"outputs": [{"step": "resize", "path": f"small/{before['path']}"}]}

@@ -29,9 +29,13 @@ def test_the_examples_of_steps_are_right_usage(facemill, tmp_path):
     """Where none of their inputs exist, they may fail, but not as wrong usage."""
     steps = topics(facemill)[: topics(facemill).index("draw") + 1]
     for step in steps:
-        for example in re.findall(r"\bfacemill (\w[^|<>\n]*)", facemill(step, "--help").text.split("Examples:")[1]):
+        for example in re.findall(
+            r"\bfacemill (\w[^|<>\n]*)", facemill(step, "--help").text.split("Examples:")[1]
+        ):
             result = facemill(*shlex.split(example), "--existing", "replace", status=None)
-            assert result.returncode != 2 or "no input" in result.stderr or "No such file" in result.stderr, example
+            assert result.returncode != 2 or "no input" in result.stderr or "No such file" in result.stderr, (
+                example
+            )
 
 
 @pytest.mark.parametrize(
@@ -73,7 +77,9 @@ def test_wrong_usage_says_what_to_do(facemill, tmp_path, line, hint):
 
 def test_run_options_and_inputs_may_stand_anywhere(facemill, tmp_path):
     photos(tmp_path, "-a.jpg", "+")
-    result = facemill("resize", "--size=8", "--", "-a.jpg", "+", "resize", "--size", "4", "-o", "out", "-q", "--", "+")
+    result = facemill(
+        "resize", "--size=8", "--", "-a.jpg", "+", "resize", "--size", "4", "-o", "out", "-q", "--", "+"
+    )
     assert ([record["name"] for record in result.records], result.stderr) == (["-a.jpg", "+"], "")
 
 
@@ -102,5 +108,7 @@ def test_completions_follow_the_chain(facemill, tmp_path, shell):
         "models fe": "fetch",
     }.items():
         script = COMPLETE[shell].format(f"facemill {typed}")
-        done = subprocess.run([shell, "-c", script], cwd=tmp_path, capture_output=True, text=True, check=False)
+        done = subprocess.run(
+            [shell, "-c", script], cwd=tmp_path, capture_output=True, text=True, check=False
+        )
         assert done.stdout.split() == [offered], done.stderr
