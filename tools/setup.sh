@@ -5,7 +5,6 @@ build_packages=(
   ca-certificates g++ meson ninja-build pkg-config python3 python3-pip python3-venv
   doctest-dev
   libarchive-dev
-  libcli11-dev
   libdeflate-dev
   libflatbuffers-dev
   libfmt-dev

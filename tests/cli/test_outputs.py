@@ -85,9 +85,10 @@ def test_a_stack_refuses_another_shape(facemill, tmp_path):
 def test_an_existing_output_is_refused_kept_or_replaced(facemill, tmp_path):
     photos(tmp_path, "a.jpg", "out/a_1.jpg")
     before = tree(tmp_path / "out")
-    run = lambda *more, status=0: facemill(
-        *ALIGN, "-o", "out", *more, stdin=[with_faces("a.jpg", 2)], status=status
-    )
+
+    def run(*more, status=0):
+        return facemill(*ALIGN, "-o", "out", *more, stdin=[with_faces("a.jpg", 2)], status=status)
+
     refused = run(status=1).record
     assert "--existing" in refused["error"]["message"]
     assert (tree(tmp_path / "out"), refused["faces"][0]["outputs"]) == (before, [])

@@ -89,8 +89,10 @@ def test_a_missing_gpu_is_never_made_up_for(facemill, samples):
 
 
 COMPLETE = {
-    "bash": 'source ./script; COMP_WORDS=({0}); COMP_CWORD=$((${{#COMP_WORDS[@]}} - 1)); _facemill; echo "${{COMPREPLY[@]}}"',
-    "zsh": "compadd() {{ print -- ${{(M)@:#$words[-1]*}} }}; _files() {{ }}; words=({0}); CURRENT=$#words; source ./script",
+    "bash": "source ./script; COMP_WORDS=({0}); COMP_CWORD=$((${{#COMP_WORDS[@]}} - 1)); "
+    '_facemill; echo "${{COMPREPLY[@]}}"',
+    "zsh": "compadd() {{ print -- ${{(M)@:#$words[-1]*}} }}; _files() {{ }}; "
+    "words=({0}); CURRENT=$#words; source ./script",
     "fish": "source ./script; complete -C '{0}' | cut -f1",
 }
 
