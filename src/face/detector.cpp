@@ -82,10 +82,12 @@ std::optional<Sighting> sighting_of(const ops::Candidate& found, const Pass& pas
   if (common_area(box, picture::frame_of(scene.picture.pixels.size)) < box.area() / 5) return {};
 
   const Affine to_source = scene.from_source.inverse();
-  Sighting sighting{.box = mapped(box, to_source),
-                    .score = found.score,
-                    .turns = pass.turns,
-                    .weak = found.score < pass.min_score};
+  Sighting sighting{
+      .box = mapped(box, to_source),
+      .score = found.score,
+      .turns = pass.turns,
+      .weak =
+          found.score < pass.threshold.at(box.area() / static_cast<float>(scene.picture.pixels.size.area()))};
   for (std::size_t k = 0; k < found.points.size(); ++k)
     sighting.points[k] = to_source(to_picture(found.points[k]));
   return sighting;
@@ -105,7 +107,7 @@ void run_round(Backend& backend, Network& network, const models::Manifest& manif
   for (std::size_t i = 0; i < passes.size(); ++i) {
     for (const ops::AnchorGrid& grid : anchor_grids(manifest, outputs.samples[i], passes[i].size)) {
       // Much lower than half the threshold, nearly every anchor would pass.
-      const float floor = std::max(passes[i].min_score - support_margin, passes[i].min_score / 2);
+      const float floor = std::max(passes[i].threshold.small - support_margin, passes[i].threshold.small / 2);
       jobs.push_back({.grid = grid, .min_score = floor, .job = static_cast<int>(jobs.size())});
       pass_of_job.push_back(&passes[i]);
     }

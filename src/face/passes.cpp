@@ -72,7 +72,7 @@ class Planner {
     return levels;
   }
 
-  void add_passes(const Level& level, int turns, float min_score, std::vector<Pass>& passes) const {
+  void add_passes(const Level& level, int turns, Threshold threshold, std::vector<Pass>& passes) const {
     const Size size = size_of(level, turns);
     const Size tile = fixed_size() ? input_.size : is_tiled(level) ? Size{tile_side, tile_side} : size;
     const Affine to_picture = level_to_picture(level, turns);
@@ -82,7 +82,7 @@ class Planner {
         passes.push_back({.size = fixed_size() ? tile : Size{padded(columns.length), padded(rows.length)},
                           .to_picture = to_picture * Affine::translation(origin),
                           .turns = turns,
-                          .min_score = min_score,
+                          .threshold = threshold,
                           .min_size = level.min_size * level.scale,
                           .own = inset(columns, rows, 0.4F * static_cast<float>(overlap())),
                           .whole = inset(columns, rows, 0)});
@@ -159,21 +159,27 @@ class Planner {
   const models::Manifest::Output& output_;
 };
 
-float min_score(const models::Manifest::Output& output, const Search& search, int turns) {
-  if (search.min_score) return *search.min_score;
-  if (!search.thorough()) return output.min_score;
-  // Turned faces are rare, so weak findings on turned passes are nearly all false.
-  return turns == 0 ? output.thorough_min_score : (output.thorough_min_score + output.min_score) / 2;
+/// Of faces that are turned or large, a thorough search's weakest findings are nearly all false.
+Threshold threshold_for(const models::Manifest::Output& output, const Search& search, int turns) {
+  if (search.min_score) return {*search.min_score, *search.min_score};
+  if (!search.thorough()) return {output.min_score, output.min_score};
+  const float wary = std::lerp(output.thorough_min_score, output.min_score, 0.6F);
+  return {turns == 0 ? output.thorough_min_score : wary, wary};
 }
 
 }  // namespace
+
+float Threshold::at(float share) const {
+  constexpr float large_share = 0.1F;
+  return std::lerp(small, large, std::min(1.F, std::sqrt(share / large_share)));
+}
 
 std::vector<Pass> plan_passes(Size picture, const models::Manifest& detector, const Search& search) {
   const Planner planner(picture, detector);
   std::vector<Pass> passes;
   for (int turns = 0; turns < (search.rotations || search.thorough() ? 4 : 1); ++turns) {
     for (const Level& level : planner.levels(planner.finest_scale(search, turns))) {
-      planner.add_passes(level, turns, min_score(detector.output, search, turns), passes);
+      planner.add_passes(level, turns, threshold_for(detector.output, search, turns), passes);
     }
   }
   return passes;

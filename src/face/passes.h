@@ -9,12 +9,20 @@
 
 namespace facemill::face {
 
+/// The score that a face needs, by the share of the picture that its box takes.
+struct Threshold {
+  float small = 0;
+  float large = 0;
+
+  float at(float share) const;
+};
+
 /// One input to the network, and which of its findings count.
 struct Pass {
   Size size;
   Affine to_picture;
   int turns = 0;  ///< How many quarter turns clockwise the faces that it sees upright have.
-  float min_score = 0;
+  Threshold threshold;
   float min_size = 0;  ///< In the input's pixels. Smaller faces are left to a finer level.
   /// Likewise. A face counts if its centre is in `own` and its box is in `whole`; a neighbouring tile or a
   /// coarser level has a better view of the others.

@@ -25,6 +25,9 @@ constexpr float face_margin = 0.12F;
 /// A box that comes this near the frame may be that of a face which the frame cuts.
 constexpr float near_frame = 0.2F;
 
+/// The boxes of small faces are the least exact.
+constexpr float margin_pixels = 3;
+
 /// Covers are shapes in this square, which an affine map lays on the picture.
 constexpr Box unit_square{0, 0, 1, 1};
 /// A blurred cover fades out over this much beyond the square. Its round corners still hold the face's box.
@@ -51,8 +54,8 @@ Affine spanning(const Box& box) { return {box.width, 0, box.x, 0, box.height, bo
 Affine face_cover(const Box& box, Size photo) {
   const float side = longer_side(box);
   const Box near = picture::grown(box, near_frame * side);
-  const Box far = picture::grown(near, 2 * face_margin * side);
-  Box cover = picture::grown(box, std::max(1.5F, face_margin * side));
+  const Box far = picture::grown(near, 2 * face_margin * side + margin_pixels);
+  Box cover = picture::grown(box, face_margin * side + margin_pixels);
   const float left = near.x < 0 ? far.x : cover.x;
   const float top = near.y < 0 ? far.y : cover.y;
   const Box& right = near.x + near.width > static_cast<float>(photo.width) ? far : cover;
