@@ -1,42 +1,48 @@
-// A block makes a tile of the target in two passes. First each warp filters source rows down into one row of
-// shared memory, two rows and four bytes at a time; then each thread filters across for a run of pixels.
-#include "kernels/pixel_runs.cuh"
+// A block makes a tile of the target. It works out the tile's weights once; then each warp takes a row at a
+// time, filters the source down into shared memory, sixteen bytes a lane, and filters that across.
+#include "kernels/upright.cuh"
 
 namespace facemill::kernels {
 namespace {
 
-constexpr int tile_rows = 8;
-constexpr int widest_tile = warp_lanes * run_pixels;
-constexpr int resize_threads = tile_rows * warp_lanes;
-constexpr int span_bytes = 1024;  ///< Of a source row, at most, for one tile.
-constexpr int most_row_taps = 256;
-constexpr int most_column_weights = 2304;
+constexpr int resize_warps = 8;
+constexpr int resize_threads = resize_warps * warp_lanes;
+constexpr int widest_tile = 256;
+constexpr int tallest_tile = 64;
+constexpr int lane_bytes = 16;
+constexpr int span_bytes = 3 * warp_lanes * lane_bytes;  ///< Of a source row, at most, for one tile.
+constexpr int most_row_weights = 2048;
+constexpr int most_column_weights = 3584;
 constexpr int weight_one = 1 << 14;
 constexpr int dropped_bits = 8;  ///< Between the passes, so that a value and its overshoot fit 16 bits.
 
+struct ResizeAxis {
+  float stretch = 1;
+  int taps = 0;  ///< Room for one position's weights: even, and with a zero after the last.
+  int tile = 0;
+  int tiles = 0;
+};
+
 struct Resize {
   ops::Warp warp;
-  int tile_width = 0;
-  int tiles_across = 0;
-  int column_taps = 0;
-  float stretch_x = 1;
-  float stretch_y = 1;
+  ResizeAxis x;
+  ResizeAxis y;
 };
 
 /// The source positions behind one row or column of the target.
-struct Reach {
+struct alignas(8) Reach {
   int first;
-  int count;
-  float share;  ///< Of the filter's weight that falls on the source; the fill colour has the rest.
+  std::int16_t count;
+  std::int16_t weight;  ///< That falls on the source; the fill colour has the rest.
 };
 
 struct Tile {
-  Reach rows[tile_rows];
+  Reach rows[tallest_tile];
   Reach columns[widest_tile];
-  alignas(4) std::int16_t row_weights[tile_rows][most_row_taps];
-  std::int16_t column_weights[most_column_weights];
-  /// The two spare words put neighbouring rows in different banks.
-  alignas(8) std::int16_t filtered[tile_rows][span_bytes + 4];
+  alignas(4) std::int16_t row_weights[most_row_weights];
+  alignas(4) std::int16_t column_weights[most_column_weights];
+  /// A row for each warp. The spare values meet only the closing zero weight.
+  alignas(16) std::int16_t filtered[resize_warps][span_bytes + 8];
 };
 
 /// Writes `count` weights and then a zero. Rounding their running total keeps their sum exact.
@@ -44,20 +50,23 @@ __device__ Reach weigh(std::int16_t* weights, const ops::Warp& warp, float centr
   const ops::Taps taps(warp.filter, centre, stretch);
   const int first = min(max(taps.first, 0), size - 1);
   const int last = min(max(taps.last, 0), size - 1);
-  const auto counts = [&](int i) { return warp.border == ops::Border::edge || (i >= 0 && i < size); };
+  const ops::Border border = warp.border;
+  const auto counts = [&](int i) { return border == ops::Border::edge || (i >= 0 && i < size); };
   float all = 0;
   float found = 0;
+#pragma unroll 1
   for (int i = taps.first; i <= taps.last; ++i) {
     const float weight = taps.weight(i);
     all += weight;
     if (counts(i)) found += weight;
   }
-  const bool skips = warp.border == ops::Border::skip;
+  const bool skips = border == ops::Border::skip;
   const bool outside =
       found == 0 || (skips && !(centre >= -0.5F && centre < static_cast<float>(size) - 0.5F));
   const float gain = outside ? 0.F : weight_one / (skips ? found : all);
   float running = 0;
   int given = 0;
+#pragma unroll 1
   for (int i = taps.first; i <= taps.last; ++i) {
     if (counts(i)) running += taps.weight(i);
     // Taps beyond an edge are gathered into the edge pixel's weight.
@@ -67,11 +76,11 @@ __device__ Reach weigh(std::int16_t* weights, const ops::Warp& warp, float centr
     given = due;
   }
   weights[last - first + 1] = 0;
-  return {first, last - first + 1, static_cast<float>(given) / weight_one};
+  return {first, static_cast<std::int16_t>(last - first + 1), static_cast<std::int16_t>(given)};
 }
 
 /// Adds each byte of `upper` and `lower`, times the low and the high half of `weights`, to its own sum.
-__device__ inline void add_rows(int (&sums)[4], unsigned upper, unsigned lower, unsigned weights) {
+__device__ void add_rows(int (&sums)[4], unsigned upper, unsigned lower, unsigned weights) {
 #pragma unroll
   for (int half = 0; half < 2; ++half) {
     const unsigned pairs = __byte_perm(upper, lower, half == 0 ? 0x5140 : 0x7362);
@@ -80,144 +89,196 @@ __device__ inline void add_rows(int (&sums)[4], unsigned upper, unsigned lower, 
   }
 }
 
+/// The part of every source row that a tile needs.
+struct Span {
+  const std::uint8_t* top;
+  const std::uint8_t* picture_end;
+  std::size_t pitch;
+  int first_byte;
+  int bytes;
+};
+
 template <bool Aligned>
-__device__ void filter_down(Tile& tile, const Pixels& source, int first_byte, int words) {
-  constexpr int lane_words = 4;
-  const int row = threadIdx.x / warp_lanes;
-  const Reach reach = tile.rows[row];
-  const std::size_t pitch = source.row_bytes();
-  const std::uint8_t* const end = source.row(source.size.height);
-  const auto load = [&](const std::uint8_t* address) {
-    return Aligned ? __ldg(reinterpret_cast<const unsigned*>(address)) : load_unaligned(address, end);
-  };
-  for (int word = threadIdx.x % warp_lanes; word < words; word += lane_words * warp_lanes) {
-    int sums[lane_words][4];
-#pragma unroll
-    for (int i = 0; i < 4 * lane_words; ++i) sums[i / 4][i % 4] = 1 << (dropped_bits - 1);
-    const std::uint8_t* upper = source.row(reach.first) + first_byte + 4 * word;
-#pragma unroll 2
-    for (int tap = 0; tap < reach.count; tap += 2, upper += 2 * pitch) {
-      const std::uint8_t* const lower = tap + 1 < reach.count ? upper + pitch : upper;
-      const unsigned weights = *reinterpret_cast<const unsigned*>(&tile.row_weights[row][tap]);
-#pragma unroll
-      for (int k = 0; k < lane_words; ++k) {
-        const bool wanted = word + k * warp_lanes < words;
-        add_rows(sums[k], wanted ? load(upper + 4 * k * warp_lanes) : 0,
-                 wanted ? load(lower + 4 * k * warp_lanes) : 0, weights);
-      }
+__device__ void filter_down(std::int16_t* filtered, const Span& span, Reach reach,
+                            const std::int16_t* weights) {
+  const auto load = [&](unsigned(&words)[4], const std::uint8_t* address) {
+    if constexpr (Aligned) {
+      *reinterpret_cast<uint4*>(words) = __ldg(reinterpret_cast<const uint4*>(address));
+    } else {
+      load_unaligned(words, address, span.picture_end);
     }
+  };
+#pragma unroll 1
+  for (int byte = threadIdx.x % warp_lanes * lane_bytes; byte < span.bytes; byte += warp_lanes * lane_bytes) {
+    int sums[4][4];
 #pragma unroll
-    for (int k = 0; k < lane_words; ++k) {
-      // The middle two bytes of each sum.
-      const uint2 packed{__byte_perm(sums[k][0], sums[k][1], 0x6521),
-                         __byte_perm(sums[k][2], sums[k][3], 0x6521)};
-      if (word + k * warp_lanes < words)
-        *reinterpret_cast<uint2*>(&tile.filtered[row][4 * (word + k * warp_lanes)]) = packed;
+    for (int i = 0; i < lane_bytes; ++i) sums[i / 4][i % 4] = 1 << (dropped_bits - 1);
+    const std::uint8_t* address = span.top + reach.first * span.pitch + byte;
+#pragma unroll 2
+    for (int tap = 0; tap < reach.count; tap += 2, address += 2 * span.pitch) {
+      alignas(16) unsigned upper[4];
+      alignas(16) unsigned lower[4];
+      load(upper, address);
+      load(lower, tap + 1 < reach.count ? address + span.pitch : address);
+      const unsigned pair = *reinterpret_cast<const unsigned*>(weights + tap);
+#pragma unroll
+      for (int k = 0; k < 4; ++k) add_rows(sums[k], upper[k], lower[k], pair);
+    }
+    const auto middle_bytes = [&](int i) {
+      return __byte_perm(sums[i / 4][i % 4], sums[i / 4][i % 4 + 1], 0x6521);
+    };
+#pragma unroll
+    for (int i = 0; i < lane_bytes; i += 8) {
+      *reinterpret_cast<uint4*>(filtered + byte + i) = {middle_bytes(i), middle_bytes(i + 2),
+                                                        middle_bytes(i + 4), middle_bytes(i + 6)};
     }
   }
 }
 
 template <int Channels>
-__device__ void filter_across(float (&colour)[3], const Tile& tile, const Resize& resize, int row, int column,
-                              int first_byte) {
-  const Reach reach = tile.columns[column];
-  const std::int16_t* const weights = &tile.column_weights[column * resize.column_taps];
-  const std::int16_t* const values = &tile.filtered[row][reach.first * Channels - first_byte];
-  int sums[Channels] = {};
-#pragma unroll 2
-  for (int tap = 0; tap < reach.count; ++tap) {
+__device__ void filter_across(int (&sums)[3], const std::int16_t* values, int count,
+                              const std::int16_t* weights) {
+  sums[0] = sums[1] = sums[2] = 0;
+#pragma unroll 1
+  for (const std::int16_t* const end = weights + count; weights < end; weights += 2, values += 2 * Channels) {
+    const short2 pair = *reinterpret_cast<const short2*>(weights);
 #pragma unroll
-    for (int c = 0; c < Channels; ++c) sums[c] += weights[tap] * values[tap * Channels + c];
+    for (int c = 0; c < Channels; ++c) sums[c] += pair.x * values[c] + pair.y * values[Channels + c];
   }
-  constexpr float unit = static_cast<float>(1 << dropped_bits) / weight_one / weight_one;
-  const float filled = 255 * (1 - reach.share * tile.rows[row].share);
-#pragma unroll
-  for (int c = 0; c < 3; ++c)
-    colour[c] = static_cast<float>(sums[c % Channels]) * unit + resize.warp.fill[c] * filled;
+  if (Channels == 1) sums[1] = sums[2] = sums[0];
 }
 
-template <bool WholeWords>
-__global__ void __launch_bounds__(resize_threads)
+/// `Element` is the type of a plain target of an RGB source, or void for any other warp.
+template <class Element>
+__device__ void store_pixel(const ops::Warp& warp, const PlainTarget& target, int x, int y,
+                            const float (&colour)[3]) {
+  if constexpr (std::is_void_v<Element>) {
+    warp.store(x, y, {colour[0], colour[1], colour[2], 1});
+  } else {
+    const int pixel = y * target.pixels.size.width + x;
+    const int step = target.planar ? target.pixels.size.width * target.pixels.size.height : 1;
+    Element* const first = static_cast<Element*>(target.pixels.data) + (target.planar ? pixel : 3 * pixel);
+#pragma unroll
+    for (int c = 0; c < 3; ++c) {
+      const float value = target.value(colour, c);
+      if constexpr (sizeof(Element) == 1) {
+        __stcg(first + c, static_cast<Element>(PlainTarget::low_byte(value)));
+      } else {
+        __stcg(first + c * step, static_cast<Element>(value));
+      }
+    }
+  }
+}
+
+template <class Element>
+__global__ void __launch_bounds__(resize_threads, 4)
     resize_kernel(const __grid_constant__ Ragged<Resize> resizes) {
   __shared__ Tile tile;
   const Placed<Resize>& mine = resizes.mine_in_shared();
-  const Resize& resize = mine.item;
-  const ops::Warp& warp = resize.warp;
+  const ops::Warp& warp = mine.item.warp;
+  const ResizeAxis across = mine.item.x;
+  const ResizeAxis down = mine.item.y;
   const Pixels source = warp.source;
   const unsigned number = blockIdx.x - mine.first_block;
-  const int left = number % resize.tiles_across * resize.tile_width;
-  const int top = number / resize.tiles_across * tile_rows;
-  const int width = min(resize.tile_width, warp.target.size.width - left);
-  const int height = min(tile_rows, warp.target.size.height - top);
+  const int left = number % across.tiles * across.tile;
+  const int top = number / across.tiles * down.tile;
+  const int width = min(across.tile, warp.target.size.width - left);
+  const int height = min(down.tile, warp.target.size.height - top);
 
   if (const int column = threadIdx.x; column < width) {
     const float centre = warp.to_source({static_cast<float>(left + column), 0}).x;
-    tile.columns[column] = weigh(&tile.column_weights[column * resize.column_taps], warp, centre,
-                                 resize.stretch_x, source.size.width);
-  } else if (const int row = column - widest_tile; row >= 0 && row < height) {
+    tile.columns[column] =
+        weigh(&tile.column_weights[column * across.taps], warp, centre, across.stretch, source.size.width);
+  }
+  if (const int row = resize_threads - 1 - threadIdx.x; row < height) {
     const float centre = warp.to_source({0, static_cast<float>(top + row)}).y;
-    tile.rows[row] = weigh(tile.row_weights[row], warp, centre, resize.stretch_y, source.size.height);
+    tile.rows[row] =
+        weigh(&tile.row_weights[row * down.taps], warp, centre, down.stretch, source.size.height);
   }
   __syncthreads();
 
-  const int first_byte = tile.columns[0].first * source.format.channels / 4 * 4;
-  const int end_byte =
-      (tile.columns[width - 1].first + tile.columns[width - 1].count) * source.format.channels;
-  const int words = (end_byte - first_byte + 3) / 4;
-  if (threadIdx.x / warp_lanes < height) {
-    if ((reinterpret_cast<std::uintptr_t>(source.data) | source.row_bytes()) % 4 == 0) {
-      filter_down<true>(tile, source, first_byte, words);
+  const int channels = std::is_void_v<Element> ? source.format.channels : 3;
+  const int first_byte = tile.columns[0].first * channels / lane_bytes * lane_bytes;
+  const int end_byte = (tile.columns[width - 1].first + tile.columns[width - 1].count) * channels;
+  const Span span{source.row(0) + first_byte, source.row(source.size.height), source.row_bytes(), first_byte,
+                  end_byte - first_byte};
+  const bool aligned = (reinterpret_cast<std::uintptr_t>(source.data) | span.pitch) % lane_bytes == 0;
+  const PlainTarget target(warp);
+  std::int16_t* const filtered = tile.filtered[threadIdx.x / warp_lanes];
+
+#pragma unroll 1
+  for (int row = threadIdx.x / warp_lanes; row < height; row += resize_warps) {
+    const Reach rows = tile.rows[row];
+    if (aligned) {
+      filter_down<true>(filtered, span, rows, &tile.row_weights[row * down.taps]);
     } else {
-      filter_down<false>(tile, source, first_byte, words);
+      filter_down<false>(filtered, span, rows, &tile.row_weights[row * down.taps]);
     }
-  }
-  __syncthreads();
-
-  const int row = threadIdx.x % tile_rows;
-  const int column = threadIdx.x / tile_rows * run_pixels;
-  if (row >= height || column >= width) return;
-  PixelRun run;
+    __syncwarp();
+#pragma unroll 1
+    for (int column = threadIdx.x % warp_lanes; column < width; column += warp_lanes) {
+      const Reach columns = tile.columns[column];
+      const std::int16_t* const values = filtered + (columns.first * channels - span.first_byte);
+      int sums[3];
+      if (channels == 3) {
+        filter_across<3>(sums, values, columns.count, &tile.column_weights[column * across.taps]);
+      } else {
+        filter_across<1>(sums, values, columns.count, &tile.column_weights[column * across.taps]);
+      }
+      constexpr float unit = 1.F / weight_one / weight_one;
+      float colour[3];
 #pragma unroll
-  for (int i = 0; i < run_pixels; ++i) {
-    if (source.format.channels == 3) {
-      filter_across<3>(run[i], tile, resize, row, min(column + i, width - 1), first_byte);
-    } else {
-      filter_across<1>(run[i], tile, resize, row, min(column + i, width - 1), first_byte);
+      for (int c = 0; c < 3; ++c)
+        colour[c] = static_cast<float>(sums[c]) * (unit * (1 << dropped_bits) / 255);
+      if (const int missing = weight_one * weight_one - columns.weight * rows.weight; missing != 0) {
+#pragma unroll
+        for (int c = 0; c < 3; ++c) colour[c] += warp.fill[c] * (static_cast<float>(missing) * unit);
+      }
+      store_pixel<Element>(warp, target, left + column, top + row, colour);
     }
+    __syncwarp();
   }
-  store_run<WholeWords>(warp, left + column, top + row, run);
 }
 
-/// A tile width of 0 means that the filter is too wide for shared memory.
-Resize plan_tiles(const ops::Warp& warp) {
-  Resize resize{warp};
-  if (!is_upright_and_opaque(warp) || warp.to_source.a > span_bytes || warp.to_source.e > span_bytes)
-    return resize;
-  resize.stretch_x = ops::filter_stretch(warp.filter, warp.to_source.a, 0);
-  resize.stretch_y = ops::filter_stretch(warp.filter, 0, warp.to_source.e);
+/// `longest` is the longest tile, given the room that one position's weights take.
+template <class Longest>
+ResizeAxis plan_axis(ops::Filter filter, float step, int side, Longest longest) {
+  ResizeAxis axis{.stretch = ops::filter_stretch(filter, step, 0)};
   // One more for rounding, and one for the closing zero.
-  const auto taps_for = [&](float stretch) {
-    return static_cast<int>(std::ceil(2 * ops::filter_radius(warp.filter) * stretch)) + 2;
-  };
-  resize.column_taps = taps_for(resize.stretch_x);
-  if (taps_for(resize.stretch_y) > most_row_taps) return resize;
-  const int span_pixels = (span_bytes - 3) / warp.source.format.channels;
-  const float fitting = static_cast<float>(span_pixels - resize.column_taps) / warp.to_source.a + 1;
-  const int widest = std::min(static_cast<int>(std::clamp<float>(fitting, 0, widest_tile)),
-                              most_column_weights / resize.column_taps);
-  resize.tile_width = widest / run_pixels * run_pixels;
-  if (resize.tile_width > 0)
-    resize.tiles_across = static_cast<int>(ceil_div(warp.target.size.width, resize.tile_width));
-  return resize;
+  axis.taps = static_cast<int>(
+      round_up(static_cast<int>(std::ceil(2 * ops::filter_radius(filter) * axis.stretch)) + 2, 2));
+  axis.tile = longest(axis.taps);
+  if (axis.tile > 0) axis.tiles = static_cast<int>(ceil_div(side, axis.tile));
+  return axis;
 }
 
-template <bool WholeWords>
-void launch_resize_kernel(cuda::Staging& staging, std::span<const Resize> resizes) {
-  const auto blocks_for = [](const Resize& resize) {
-    return resize.tiles_across * ceil_div(resize.warp.target.size.height, tile_rows);
+/// There are no tiles if the warp is not for this kernel, or its filter is too wide for shared memory.
+Resize plan_tiles(const ops::Warp& warp) {
+  const Affine& map = warp.to_source;
+  if (!is_upright_and_opaque(warp) || map.a > span_bytes || map.e > span_bytes ||
+      warp.target.size.area() >= Index{1} << 29U)
+    return {};
+  const auto widest = [&](int taps) {
+    const int span_pixels = (span_bytes - lane_bytes + 1) / warp.source.format.channels;
+    const float fitting = static_cast<float>(span_pixels - taps) / map.a + 1;
+    return std::min(static_cast<int>(std::clamp<float>(fitting, 0, widest_tile)), most_column_weights / taps);
   };
-  launch_ragged("resize", staging, resizes, blocks_for, [&](const Ragged<Resize>& ragged, unsigned blocks) {
-    resize_kernel<WholeWords><<<blocks, resize_threads, 0, staging.stream().get()>>>(ragged);
+  const auto tallest = [&](int taps) {
+    constexpr float source_rows = 128;  // Enough to repay the weights; more would leave too few blocks.
+    const int wanted = static_cast<int>(
+        round_up(static_cast<int>(std::clamp<float>(source_rows / map.e, 1, tallest_tile)), resize_warps));
+    return std::min(wanted, most_row_weights / taps);
+  };
+  return {warp, plan_axis(warp.filter, map.a, warp.target.size.width, widest),
+          plan_axis(warp.filter, map.e, warp.target.size.height, tallest)};
+}
+
+Index tile_count(const Resize& resize) { return Index{resize.x.tiles} * resize.y.tiles; }
+
+template <class Element>
+void launch_resize_kernel(cuda::Staging& staging, std::span<const Resize> resizes) {
+  launch_ragged("resize", staging, resizes, tile_count, [&](const Ragged<Resize>& ragged, unsigned blocks) {
+    resize_kernel<Element><<<blocks, resize_threads, 0, staging.stream().get()>>>(ragged);
   });
 }
 
@@ -225,17 +286,25 @@ void launch_resize_kernel(cuda::Staging& staging, std::span<const Resize> resize
 
 std::vector<ops::Warp> launch_resizes(cuda::Staging& staging, std::span<const ops::Warp> warps) {
   std::vector<ops::Warp> others;
-  std::vector<Resize> by_words;
-  std::vector<Resize> by_pixels;
+  std::vector<Resize> to_bytes;
+  std::vector<Resize> to_halves;
+  std::vector<Resize> to_floats;
+  std::vector<Resize> to_any;
   for (const ops::Warp& warp : warps) {
-    if (const Resize resize = plan_tiles(warp); resize.tile_width > 0) {
-      (stores_whole_words(warp) ? by_words : by_pixels).push_back(resize);
-    } else {
+    const Resize resize = plan_tiles(warp);
+    const DataType type = warp.target.format.type;
+    if (tile_count(resize) == 0) {
       others.push_back(warp);
+    } else if (!has_plain_target(warp) || warp.source.format.channels != 3) {
+      to_any.push_back(resize);
+    } else {
+      (type == DataType::u8 ? to_bytes : type == DataType::f16 ? to_halves : to_floats).push_back(resize);
     }
   }
-  launch_resize_kernel<true>(staging, by_words);
-  launch_resize_kernel<false>(staging, by_pixels);
+  launch_resize_kernel<std::uint8_t>(staging, to_bytes);
+  launch_resize_kernel<__half>(staging, to_halves);
+  launch_resize_kernel<float>(staging, to_floats);
+  launch_resize_kernel<void>(staging, to_any);
   return others;
 }
 

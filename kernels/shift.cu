@@ -1,9 +1,11 @@
-#include "kernels/pixel_runs.cuh"
+// A thread moves runs of four pixels, so that it loads and stores whole words.
+#include "kernels/upright.cuh"
 
 namespace facemill::kernels {
 namespace {
 
 constexpr int shift_threads = 256;
+constexpr int run_pixels = 4;
 constexpr int runs_per_thread = 4;
 
 struct Shift {
@@ -13,60 +15,117 @@ struct Shift {
   Divisor by_row_runs;
 };
 
-__device__ void load_run(PixelRun& run, const ops::Warp& warp, int x, int y) {
-  const Pixels source = warp.source;
-  if (source.format.channels == 3 && x >= 0 && x + run_pixels <= source.size.width && y >= 0 &&
-      y < source.size.height) {
+/// Twelve bytes of RGB.
+using PixelRun = unsigned[3];
+
+/// Whether pixel (x, y) of the source's plane has the fill colour.
+__device__ bool is_filled(Size size, bool clamps, int x, int y) {
+  return !clamps && (x < 0 || y < 0 || x >= size.width || y >= size.height);
+}
+
+__device__ bool run_is_inside(Size size, int x, int y) {
+  return x >= 0 && x + run_pixels <= size.width && y >= 0 && y < size.height;
+}
+
+/// Takes the nearest pixel for any that lies outside.
+__device__ void load_run(PixelRun& run, const Pixels& source, int x, int y) {
+  if (source.format.channels == 3 && run_is_inside(source.size, x, y)) {
     const std::uint8_t* const first = source.row(y) + 3 * x;
-#pragma unroll
-    for (int k = 0; k < 3; ++k) {
-      const unsigned word = load_unaligned(first + 4 * k, first + 3 * run_pixels);
-#pragma unroll
-      for (int i = 0; i < 4; ++i)
-        run[(4 * k + i) / 3][(4 * k + i) % 3] = static_cast<float>(word >> 8 * i & 0xffU);
-    }
+    load_unaligned(run, first, first + sizeof run);
     return;
   }
-  const bool clamps = warp.border == ops::Border::edge;
-  const int row = min(max(y, 0), source.size.height - 1);
+  const std::uint8_t* const row = source.row(min(max(y, 0), source.size.height - 1));
+  run[0] = run[1] = run[2] = 0;
 #pragma unroll
-  for (int i = 0; i < run_pixels; ++i) {
-    const int column = min(max(x + i, 0), source.size.width - 1);
-    const std::uint8_t* const pixel = source.row(row) + column * source.format.channels;
-    const bool found = clamps || (row == y && column == x + i);
-#pragma unroll
-    for (int c = 0; c < 3; ++c)
-      run[i][c] = found ? pixel[source.format.channels == 3 ? c : 0] : warp.fill[c] * 255;
+  for (int i = 0; i < 3 * run_pixels; ++i) {
+    const int column = min(max(x + i / 3, 0), source.size.width - 1);
+    run[i / 4] |= unsigned{row[source.format.channels == 3 ? 3 * column + i % 3 : column]} << i % 4 * 8;
   }
 }
 
+__device__ void store_four(const Pixels& target, Index first, float4 values) {
+  if (target.format.type == DataType::f32) {
+    *reinterpret_cast<float4*>(static_cast<float*>(target.data) + first) = values;
+  } else if (target.format.type == DataType::f16) {
+    *reinterpret_cast<Quad*>(static_cast<Half*>(target.data) + first) = narrow(values);
+  } else {
+    const auto pair = [](float low, float high) {
+      return __byte_perm(PlainTarget::low_byte(low), PlainTarget::low_byte(high), 0x40);
+    };
+    *reinterpret_cast<unsigned*>(static_cast<std::uint8_t*>(target.data) + first) =
+        __byte_perm(pair(values.x, values.y), pair(values.z, values.w), 0x5410);
+  }
+}
+
+__device__ void store_run(const PlainTarget& target, int x, int y, const float (&colours)[run_pixels][3]) {
+  const Index pixel = Index{y} * target.pixels.size.width + x;
+#pragma unroll
+  for (int k = 0; k < 3; ++k) {
+    if (target.planar) {
+      const auto at = [&](int i) { return target.value(colours[i], k); };
+      store_four(target.pixels, k * target.pixels.size.area() + pixel, {at(0), at(1), at(2), at(3)});
+    } else {
+      const auto at = [&](int i) { return target.value(colours[(4 * k + i) / 3], (4 * k + i) % 3); };
+      store_four(target.pixels, 3 * pixel + 4 * k, {at(0), at(1), at(2), at(3)});
+    }
+  }
+}
+
+/// `WholeWords` needs a plain target whose runs all start on words.
 template <bool WholeWords>
 __global__ void __launch_bounds__(shift_threads) shift_kernel(const __grid_constant__ Ragged<Shift> shifts) {
+  // Other targets take far more code for each pixel, so they go a run at a time.
+  constexpr int together = WholeWords ? runs_per_thread : 1;
   const Placed<Shift>& mine = shifts.mine_in_shared();
-  const Shift& shift = mine.item;
-  const int first = (blockIdx.x - mine.first_block) * shift_threads * runs_per_thread + threadIdx.x;
-  const auto position = [&](int turn) {
-    const int number = min(first + turn * shift_threads, shift.runs - 1);
-    const int y = shift.by_row_runs.divide(number);
-    return int2{(number - y * shift.row_runs) * run_pixels, y};
-  };
-  const int2 offset{static_cast<int>(shift.warp.to_source.c), static_cast<int>(shift.warp.to_source.f)};
-  PixelRun runs[runs_per_thread];
+  const ops::Warp& warp = mine.item.warp;
+  const Pixels source = warp.source;
+  const PlainTarget target(warp);
+  const int2 offset{static_cast<int>(warp.to_source.c), static_cast<int>(warp.to_source.f)};
+  const int count = mine.item.runs;
+  const int first = (blockIdx.x - mine.first_block) * shift_threads * together + threadIdx.x;
+
+  int2 places[together];
+  PixelRun runs[together];
 #pragma unroll
-  for (int turn = 0; turn < runs_per_thread; ++turn) {
-    load_run(runs[turn], shift.warp, position(turn).x + offset.x, position(turn).y + offset.y);
+  for (int turn = 0; turn < together; ++turn) {
+    const int number = min(first + turn * shift_threads, count - 1);
+    const int y = mine.item.by_row_runs.divide(number);
+    places[turn] = {(number - y * mine.item.row_runs) * run_pixels, y};
+    load_run(runs[turn], source, places[turn].x + offset.x, y + offset.y);
   }
+
 #pragma unroll
-  for (int turn = 0; turn < runs_per_thread; ++turn) {
-    if (first + turn * shift_threads < shift.runs)
-      store_run<WholeWords>(shift.warp, position(turn).x, position(turn).y, runs[turn]);
+  for (int turn = 0; turn < together; ++turn) {
+    if (first + turn * shift_threads >= count) break;
+    const auto [x, y] = places[turn];
+    float colours[run_pixels][3];
+#pragma unroll
+    for (int i = 0; i < 3 * run_pixels; ++i) {
+      colours[i / 3][i % 3] = static_cast<float>(runs[turn][i / 4] >> i % 4 * 8 & 0xffU) * (1.F / 255);
+    }
+    if (!run_is_inside(source.size, x + offset.x, y + offset.y)) {
+#pragma unroll
+      for (int i = 0; i < 3 * run_pixels; ++i) {
+        if (is_filled(source.size, warp.border == ops::Border::edge, x + offset.x + i / 3, y + offset.y))
+          colours[i / 3][i % 3] = warp.fill[i % 3];
+      }
+    }
+    if constexpr (WholeWords) {
+      store_run(target, x, y, colours);
+    } else {
+#pragma unroll
+      for (int i = 0; i < run_pixels; ++i) {
+        if (x + i < target.pixels.size.width)
+          warp.store(x + i, y, {colours[i][0], colours[i][1], colours[i][2], 1});
+      }
+    }
   }
 }
 
 template <bool WholeWords>
 void launch_shift_kernel(cuda::Staging& staging, std::span<const Shift> shifts) {
   const auto blocks_for = [](const Shift& shift) {
-    return ceil_div(shift.runs, shift_threads * runs_per_thread);
+    return ceil_div(shift.runs, shift_threads * (WholeWords ? runs_per_thread : 1));
   };
   launch_ragged("shift", staging, shifts, blocks_for, [&](const Ragged<Shift>& ragged, unsigned blocks) {
     shift_kernel<WholeWords><<<blocks, shift_threads, 0, staging.stream().get()>>>(ragged);
@@ -77,6 +136,11 @@ bool is_shift(const ops::Warp& warp) {
   const Affine& map = warp.to_source;
   return is_upright_and_opaque(warp) && map.a == 1 && map.e == 1 && map.c == std::round(map.c) &&
          map.f == std::round(map.f) && warp.target.size.area() < Index{1} << 30U;
+}
+
+bool stores_whole_words(const ops::Warp& warp) {
+  return has_plain_target(warp) && warp.target.size.width % run_pixels == 0 &&
+         reinterpret_cast<std::uintptr_t>(warp.target.data) % 16 == 0;
 }
 
 }  // namespace

@@ -24,6 +24,7 @@ STRIDES = (8, 16, 32)
 MIN_SCORE = 0.7
 WINDOW = 960  # Photos sorted into batches at a time.
 DECODE_BATCH = 120
+SIZE_STEP = 128  # Coarser than the network needs: fewer, larger batches outweigh the padding.
 
 
 class YuNet:
@@ -77,8 +78,8 @@ class YuNet:
 def find_boxes(network: YuNet, photos: list[Any], height: int, width: int) -> tuple[Any, Any]:
     """Boxes and scores for photos of one padded size."""
     batch = torch.zeros((len(photos), height, width, 3), dtype=torch.half, device="cuda").permute(0, 3, 1, 2)
-    for padded, photo in zip(batch, photos, strict=True):
-        padded[:, : photo.shape[1], : photo.shape[2]] = photo
+    for canvas, photo in zip(batch, photos, strict=True):
+        canvas[:, : photo.shape[1], : photo.shape[2]] = photo
     outputs = network(batch)
     scores = (torch.cat(outputs[0:3], 1) * torch.cat(outputs[3:6], 1))[..., 0].sqrt()
     return torch.cat(outputs[6:9], 1), scores
@@ -98,13 +99,17 @@ def cell_table(height: int, width: int) -> Any:
     return torch.tensor(rows, dtype=torch.float, device="cuda")
 
 
+def padded(side: int) -> int:
+    return -(-side // SIZE_STEP) * SIZE_STEP
+
+
 def decode(paths: list[str], stream: Any) -> dict[tuple[int, int], list[Any]]:
     by_size = defaultdict(list)
     with torch.cuda.stream(stream):
         for first in range(0, len(paths), DECODE_BATCH):
             files = [torchvision.io.read_file(path) for path in paths[first : first + DECODE_BATCH]]
             for photo in torchvision.io.decode_jpeg(files, torchvision.io.ImageReadMode.RGB, device="cuda"):
-                by_size[-(-photo.shape[1] // 32) * 32, -(-photo.shape[2] // 32) * 32].append(photo)
+                by_size[padded(photo.shape[1]), padded(photo.shape[2])].append(photo)
     stream.synchronize()
     return by_size
 
