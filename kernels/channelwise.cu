@@ -10,8 +10,13 @@ __device__ void compute_quad(const ImageRun& run, const DepthwiseLayer& layer, c
                              int pixel, int channel) {
   float4 sum = load_vector<float4>(layer.finish.bias, channel);
   for (int tap_y = 0; tap_y < layer.y.taps; ++tap_y) {
-    for (int tap_x = 0; tap_x < layer.x.taps; ++tap_x)
-      add_tap(sum, run, layer, window, tap_x, tap_y, channel);
+    for (int tap_x = 0; tap_x < layer.x.taps; ++tap_x) {
+      const float4 value =
+          widen(tap_values(run, window, tap_x * layer.x.dilation, tap_y * layer.y.dilation, channel));
+      const float4 weight = widen(tap_weights(layer, tap_y * layer.x.taps + tap_x, channel));
+      sum = {fmaf(value.x, weight.x, sum.x), fmaf(value.y, weight.y, sum.y), fmaf(value.z, weight.z, sum.z),
+             fmaf(value.w, weight.w, sum.w)};
+    }
   }
   finish_quad(run, layer.finish, pixel, channel, sum);
 }
@@ -36,7 +41,7 @@ __device__ void compute_quad(const ImageRun& run, const MaxPoolLayer& layer, con
 template <class Layer>
 __global__ void __launch_bounds__(channelwise_threads)
     channelwise_kernel(const __grid_constant__ Ragged<ImageRun> runs, const __grid_constant__ Layer layer) {
-  const Placed<ImageRun> mine = runs.mine();
+  const Placed<ImageRun>& mine = runs.mine();
   const int pixel = (blockIdx.x - mine.first_block) * blockDim.y + threadIdx.y;
   if (pixel >= mine.item.out_pixels()) return;
   const InputWindow window(mine.item, pixel, layer.x.stride, layer.y.stride);
@@ -53,10 +58,10 @@ void launch_channelwise(const char* name, cuda::Staging& staging, std::span<cons
   const unsigned quads =
       std::clamp<Index>(ceil_div(runs[0].in_channels, quad_channels), 1, channelwise_threads);
   const dim3 block(quads, channelwise_threads / quads);
-  const auto blocks_for = [&](const ImageRun& run) { return ceil_div(run.out_pixels(), block.y); };
-  launch_ragged(name, staging, runs, blocks_for, [&](const Ragged<ImageRun>& ragged, unsigned blocks) {
-    channelwise_kernel<<<blocks, block, 0, staging.stream().get()>>>(ragged, layer);
-  });
+  launch_runs(name, staging, runs, output_grid, static_cast<int>(block.y),
+              [&](const Ragged<ImageRun>& ragged, unsigned blocks) {
+                channelwise_kernel<<<blocks, block, 0, staging.stream().get()>>>(ragged, layer);
+              });
 }
 
 }  // namespace

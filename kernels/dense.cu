@@ -12,7 +12,7 @@ constexpr int warp_tiles = 2;
 constexpr int lane_pixels = 2 * warp_tiles;
 constexpr int dense_block_pixels = dense_warps * warp_tiles * tile_pixels;
 
-// The three sources of a sum's terms. `load` gives quad number `quad` of the terms of each of a lane's
+// The sources of a sum's terms. `load` gives quad number `quad` of the terms of each of a lane's
 // pixels.
 
 struct OwnChannels {
@@ -43,6 +43,23 @@ struct GatheredWindow {
   }
 };
 
+/// The usual first layer, which has the most pixels. With its shape fixed, all its loads are in flight at
+/// once.
+struct ColourWindow : GatheredWindow {
+  static constexpr int fixed_slabs = 3;
+
+  __device__ void load(Quad (&terms)[lane_pixels], const ImageRun& run, const DenseLayer& /*layer*/,
+                       const InputWindow (&windows)[lane_pixels], int quad) const {
+    const int dy = (quad >= 3 ? 1 : 0) + (quad >= 6 ? 1 : 0);
+    const int dx = quad - 3 * dy;
+#pragma unroll
+    for (int i = 0; i < lane_pixels; ++i) {
+      terms[i] =
+          load_quad(run.in, windows[i].pixel(run, dx, dy), 3, 0, quad < 9 && windows[i].inside(run, dx, dy));
+    }
+  }
+};
+
 struct DepthwiseOutputs {
   DepthwiseLayer depthwise;
 
@@ -51,18 +68,23 @@ struct DepthwiseOutputs {
   __device__ void load(Quad (&terms)[lane_pixels], const ImageRun& run, const DenseLayer& /*layer*/,
                        const InputWindow (&windows)[lane_pixels], int quad) const {
     const int channel = quad * quad_channels;
-    float4 sums[lane_pixels];
+    const Quad bias = narrow(load_vector<float4>(depthwise.finish.bias, channel));
 #pragma unroll
-    for (float4& sum : sums) sum = load_vector<float4>(depthwise.finish.bias, channel);
+    for (Quad& sum : terms) sum = bias;
 #pragma unroll
     for (int tap = 0; tap < 9; ++tap) {
+      const Quad weights = tap_weights(depthwise, tap, channel);
 #pragma unroll
-      for (int i = 0; i < lane_pixels; ++i)
-        add_tap(sums[i], run, depthwise, windows[i], tap % 3, tap / 3, channel);
+      for (int i = 0; i < lane_pixels; ++i) {
+        const Quad values = tap_values(run, windows[i], tap % 3, tap / 3, channel);
+        terms[i] = {as_bits(__hfma2(as_halves(values.x), as_halves(weights.x), as_halves(terms[i].x))),
+                    as_bits(__hfma2(as_halves(values.y), as_halves(weights.y), as_halves(terms[i].y)))};
+      }
     }
-    const float4 slopes = load_vector<float4>(depthwise.finish.slopes, channel);
+    if (!depthwise.finish.bends) return;
+    const Quad slopes = narrow(load_vector<float4>(depthwise.finish.slopes, channel));
 #pragma unroll
-    for (int i = 0; i < lane_pixels; ++i) terms[i] = narrow(activate(slopes, sums[i]));
+    for (Quad& sum : terms) sum = activate(slopes, sum);
   }
 };
 
@@ -70,7 +92,7 @@ template <int Slabs, class Terms>
 __global__ void __launch_bounds__(dense_warps* warp_lanes)
     dense_kernel(const __grid_constant__ Ragged<ImageRun> runs, const __grid_constant__ DenseLayer layer,
                  const __grid_constant__ Terms source) {
-  const Placed<ImageRun> mine = runs.mine();
+  const Placed<ImageRun>& mine = runs.mine();
   const ImageRun& run = mine.item;
   const int lane = threadIdx.x % warp_lanes;
   const int own_quad = lane % 4;
@@ -96,7 +118,7 @@ __global__ void __launch_bounds__(dense_warps* warp_lanes)
       sums[slab][i] = load_vector<float4>(layer.finish.bias, channel_of(slab));
   }
 
-  for (int term_slab = 0; term_slab < layer.term_slabs; ++term_slab) {
+  const auto add_slab = [&](int term_slab) {
     Quad terms[lane_pixels];
     source.load(terms, run, layer, windows, term_slab * 4 + own_quad);
 #pragma unroll
@@ -106,6 +128,13 @@ __global__ void __launch_bounds__(dense_warps* warp_lanes)
       for (int i = 0; i < lane_pixels; i += 2)
         multiply(sums[slab][i], sums[slab][i + 1], terms[i], terms[i + 1], fragment);
     }
+  };
+  if constexpr (std::is_same_v<Terms, ColourWindow>) {
+#pragma unroll
+    for (int term_slab = 0; term_slab < Terms::fixed_slabs; ++term_slab) add_slab(term_slab);
+  } else {
+#pragma unroll 1
+    for (int term_slab = 0; term_slab < layer.term_slabs; ++term_slab) add_slab(term_slab);
   }
 
 #pragma unroll
@@ -120,21 +149,23 @@ __global__ void __launch_bounds__(dense_warps* warp_lanes)
 template <class Terms>
 void launch_product(cuda::Staging& staging, std::span<const ImageRun> runs, const DenseLayer& layer,
                     const Terms& source) {
-  const auto blocks_for = [](const ImageRun& run) { return ceil_div(run.out_pixels(), dense_block_pixels); };
-  launch_ragged("dense", staging, runs, blocks_for, [&](const Ragged<ImageRun>& ragged, unsigned blocks) {
-    with_slabs(layer.finish.channels, [&](auto slabs) {
-      constexpr int count = decltype(slabs)::value;
-      const dim3 grid(blocks, ceil_div(layer.finish.channels, count * slab_channels));
-      dense_kernel<count>
-          <<<grid, dense_warps * warp_lanes, 0, staging.stream().get()>>>(ragged, layer, source);
-    });
-  });
+  launch_runs("dense", staging, runs, output_grid, dense_block_pixels,
+              [&](const Ragged<ImageRun>& ragged, unsigned blocks) {
+                with_slabs(layer.finish.channels, [&](auto slabs) {
+                  constexpr int count = decltype(slabs)::value;
+                  const dim3 grid(blocks, ceil_div(layer.finish.channels, count * slab_channels));
+                  dense_kernel<count>
+                      <<<grid, dense_warps * warp_lanes, 0, staging.stream().get()>>>(ragged, layer, source);
+                });
+              });
 }
 
 }  // namespace
 
 void launch_dense(cuda::Staging& staging, std::span<const ImageRun> runs, const DenseLayer& layer) {
-  if (layer.sources) {
+  if (layer.colour_3x3) {
+    launch_product(staging, runs, layer, ColourWindow{});
+  } else if (layer.sources) {
     launch_product(staging, runs, layer, GatheredWindow{});
   } else {
     launch_product(staging, runs, layer, OwnChannels{});

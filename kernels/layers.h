@@ -32,8 +32,9 @@ struct ImageRun {
   Size out_size;
   int pad_x = 0;
   int pad_y = 0;
-  Divisor by_out_width;
-  Divisor by_out_height;
+  /// By the sides of the grid that a kernel lays over each image. The launchers set them.
+  Divisor by_columns;
+  Divisor by_rows;
 
   FM_HOST_DEVICE int out_pixels() const { return images * out_size.width * out_size.height; }
 };
@@ -42,6 +43,7 @@ struct ImageRun {
 struct Finish {
   cuda::DevicePtr<const float> bias;
   cuda::DevicePtr<const float> slopes;  ///< Below zero, by channel: 1 for no activation, 0 for ReLU.
+  bool bends = false;                   ///< Whether any slope is not 1.
   int channels = 0;
 };
 
@@ -63,6 +65,7 @@ struct DenseLayer {
   cuda::DevicePtr<const Fragment> weights;    ///< By output slab, then term slab, then lane.
   cuda::DevicePtr<const QuadSource> sources;  ///< Null for a plain 1x1 layer over whole quads.
   int term_slabs = 0;
+  bool colour_3x3 = false;  ///< Whether it reads 3x3 neighbouring pixels of 3 channels.
   int in_channels = 0;
   int stride_x = 1;
   int stride_y = 1;
@@ -87,12 +90,13 @@ void launch_dense(cuda::Staging& staging, std::span<const ImageRun> runs, const 
 void launch_depthwise(cuda::Staging& staging, std::span<const ImageRun> runs, const DepthwiseLayer& layer);
 void launch_max_pool(cuda::Staging& staging, std::span<const ImageRun> runs, const MaxPoolLayer& layer);
 
-/// A 3x3 depthwise layer without a residual, then a plain 1x1 layer.
+/// An undilated 3x3 depthwise layer without a residual, then a plain 1x1 layer.
 void launch_depthwise_pointwise(cuda::Staging& staging, std::span<const ImageRun> runs,
                                 const DepthwiseLayer& first, const DenseLayer& second);
 
 /// A plain 1x1 layer of at most `block_channels` inputs, then a 3x3 depthwise layer that keeps the size, both
 /// without residuals; then, if `pool`, a 2x2 maximum of stride 2.
+/// More outputs than a slab must be a multiple of 8.
 void launch_pointwise_depthwise(cuda::Staging& staging, std::span<const ImageRun> runs,
                                 const DenseLayer& first, const DepthwiseLayer& second, bool pool);
 

@@ -23,6 +23,7 @@ foreach family : [
   'resize',
   'shift',
   'training_jobs',
+  'wide',
 ]
   kernel_objects += custom_target(
     input: family + '.cu',

@@ -11,8 +11,11 @@ constexpr int rimmed_pixels = rimmed_side * rimmed_side;
 constexpr int rimmed_tiles = (rimmed_pixels + tile_pixels - 1) / tile_pixels;
 constexpr int slab_quads = slab_channels / quad_channels;
 
-/// With more warps, one slab would leave each too few rows to repay loading the depthwise weights.
-__host__ __device__ constexpr int warps_for(int slabs) { return slabs == 1 ? 4 : 8; }
+/// Few warps with many rows each waste the least on setting up, but a wide input would not fit their
+/// registers.
+__host__ __device__ constexpr int warps_for(int in_slabs, int slabs) {
+  return in_slabs == 4 || slabs == 4 ? 8 : 4;
+}
 
 /// Slab by slab, so that both halves of the kernel touch it without bank conflicts.
 template <int Slabs>
@@ -23,20 +26,22 @@ struct Patch {
   int x;
   int y;
 
-  __host__ __device__ static int count(int side) { return (side + patch_side - 1) / patch_side; }
+  __host__ __device__ static Size grid(const ImageRun& run) {
+    const auto count = [](unsigned side) { return static_cast<int>((side + patch_side - 1) / patch_side); };
+    return {count(run.in_size.width), count(run.in_size.height)};
+  }
 
-  __device__ static Patch number(unsigned n, Size size) {
-    const unsigned row = n / count(size.width);
-    const unsigned image = row / count(size.height);
-    return {static_cast<int>(image), static_cast<int>(n - row * count(size.width)) * patch_side,
-            static_cast<int>(row - image * count(size.height)) * patch_side};
+  __device__ static Patch number(int n, const ImageRun& run) {
+    const int row = run.by_columns.divide(n);
+    const int image = run.by_rows.divide(row);
+    return {image, (n - row * grid(run).width) * patch_side, (row - image * grid(run).height) * patch_side};
   }
 };
 
 template <int InSlabs, int Slabs>
 __device__ void fill_patch(RimmedPatch<Slabs>& rimmed, const ImageRun& run, const DenseLayer& layer,
                            Patch patch) {
-  constexpr int warps = warps_for(Slabs);
+  constexpr int warps = warps_for(InSlabs, Slabs);
   constexpr int rounds = (rimmed_tiles + warps - 1) / warps;
   const int warp = threadIdx.x / warp_lanes;
   const int own_quad = threadIdx.x % 4;
@@ -67,7 +72,7 @@ __device__ void fill_patch(RimmedPatch<Slabs>& rimmed, const ImageRun& run, cons
     const int out_slab = blockIdx.y * Slabs + slab;
     const int channel = out_slab * slab_channels + own_quad * quad_channels;
     const float4 bias = load_vector<float4>(layer.finish.bias, channel);
-    const float4 slopes = load_vector<float4>(layer.finish.slopes, channel);
+
     uint4 fragments[InSlabs];
 #pragma unroll
     for (int k = 0; k < InSlabs; ++k)
@@ -82,7 +87,9 @@ __device__ void fill_patch(RimmedPatch<Slabs>& rimmed, const ImageRun& run, cons
 #pragma unroll
       for (int j = 0; j < 2; ++j) {
         // The depthwise layer pads with zeros, not with this layer's bias.
-        const Quad result = narrow(activate(slopes, sums[j]));
+        Quad result = narrow(sums[j]);
+        if (layer.finish.bends)
+          result = activate(narrow(load_vector<float4>(layer.finish.slopes, channel)), result);
         rimmed[slab][place_of(i + j)][own_quad] = inside[i + j] ? result : Quad{};
       }
     }
@@ -101,51 +108,67 @@ struct alignas(16) Octet {
     return of(narrow(load_vector<float4>(values, channel)),
               narrow(load_vector<float4>(values, channel + quad_channels)));
   }
-  __device__ Quad quad(int i) const { return {as_bits(pairs[2 * i]), as_bits(pairs[2 * i + 1])}; }
 };
 
-__device__ inline Octet activate(const Octet& slopes, Octet x) {
-  const __half2 zero = as_halves(0);
-#pragma unroll
-  for (int i = 0; i < 4; ++i)
-    x.pairs[i] = __hfma2(__hmin2(x.pairs[i], zero), slopes.pairs[i], __hmax2(x.pairs[i], zero));
-  return x;
-}
+/// A lane's place in the output, which moves down a column.
+template <bool WholeOctets>
+class OutputColumn {
+ public:
+  __device__ OutputColumn(const ImageRun& run, int image, int x, int y, int channels, int channel,
+                          bool writes)
+      : next_(run.out +
+              (Index{(image * run.out_size.height + y) * run.out_size.width + x} * channels + channel)),
+        pitch_(run.out_size.width * channels),
+        channels_left_(channels - channel),
+        whole_(WholeOctets || channels % 8 == 0),
+        rows_left_(writes && x < run.out_size.width && channel < channels ? run.out_size.height - y : 0) {}
 
-__device__ inline void store_octet(const ImageRun& run, int image, int x, int y, int channels, int channel,
-                                   const Octet& value) {
-  if (x >= run.out_size.width || y >= run.out_size.height || channel >= channels) return;
-  const int pixel = (image * run.out_size.height + y) * run.out_size.width + x;
-  if (channels % 8 == 0) {
-    const Quad low = value.quad(0);
-    const Quad high = value.quad(1);
-    *reinterpret_cast<uint4*>(run.out.get() + Index{pixel} * channels + channel) = {low.x, low.y, high.x,
-                                                                                    high.y};
-  } else {
-    store_quad(run.out, pixel, channels, channel, value.quad(0));
-    store_quad(run.out, pixel, channels, channel + quad_channels, value.quad(1));
+  __device__ void put(const Octet& value) {
+    if (rows_left_-- <= 0) return;
+    if (whole_) {
+      *reinterpret_cast<uint4*>(next_.get()) = *reinterpret_cast<const uint4*>(&value);
+    } else {
+#pragma unroll
+      for (int i = 0; i < 8; ++i) {
+        if (i < channels_left_) next_[i] = static_cast<Half>(as_bits(value.pairs[i / 2]) >> i % 2 * 16);
+      }
+    }
+    next_ = next_ + pitch_;
   }
-}
+
+ private:
+  cuda::DevicePtr<Half> next_;
+  int pitch_;
+  int channels_left_;
+  bool whole_;
+  int rows_left_;
+};
 
 /// A warp takes some rows of one slab; a lane, half of that slab down one column.
-template <int Slabs>
+template <int Warps, int Slabs, bool Pool>
 __device__ void slide_over_patch(const RimmedPatch<Slabs>& rimmed, const ImageRun& run,
-                                 const DepthwiseLayer& layer, Patch patch, bool pool) {
-  constexpr int rows = patch_side * Slabs / warps_for(Slabs);
+                                 const DepthwiseLayer& layer, Patch patch) {
+  constexpr int rows = patch_side * Slabs / Warps;
   const int warp = threadIdx.x / warp_lanes;
   const int slab = warp % Slabs;
   const int first_row = warp / Slabs * rows;
   const int column = threadIdx.x % warp_lanes / 2;
   const int half = threadIdx.x % 2;
   const int channel = (blockIdx.y * Slabs + slab) * slab_channels + half * 8;
-  if (patch.y + first_row >= run.in_size.height) return;
 
+  // Loaded before the barrier, so that waiting for them and for the other warps is one wait.
   Octet weights[9];
 #pragma unroll
   for (int tap = 0; tap < 9; ++tap)
     weights[tap] = Octet::of(load_vector<uint4>(layer.weights, tap * layer.padded_channels + channel));
   const Octet bias = Octet::load(layer.finish.bias, channel);
   const Octet slopes = Octet::load(layer.finish.slopes, channel);
+  constexpr int shrink = Pool ? 2 : 1;
+  OutputColumn<(Slabs > 1)> output(run, patch.image, (patch.x + column) / shrink,
+                                   (patch.y + first_row) / shrink, layer.finish.channels, channel,
+                                   column % shrink == 0);
+  __syncthreads();
+  if (patch.y + first_row >= run.in_size.height) return;
 
   // Each input row is read once, and added to the three output rows that it belongs to.
   Octet sums[rows];
@@ -166,55 +189,54 @@ __device__ void slide_over_patch(const RimmedPatch<Slabs>& rimmed, const ImageRu
     }
     const int done = row - 2;
     if (done < 0) continue;
-    sums[done] = activate(slopes, sums[done]);
-    const int x = patch.x + column;
-    const int y = patch.y + first_row + done;
-    if (!pool) {
-      store_octet(run, patch.image, x, y, layer.finish.channels, channel, sums[done]);
-    } else if (done % 2 == 1) {
-      Octet best;
+    __half2* const result = sums[done].pairs;
+#pragma unroll
+    for (int i = 0; i < 4; ++i) result[i] = activate(slopes.pairs[i], result[i]);
+    if (Pool && done % 2 == 0) continue;
+    if constexpr (Pool) {
 #pragma unroll
       for (int i = 0; i < 4; ++i) {
-        const __half2 own = __hmax2(sums[done - 1].pairs[i], sums[done].pairs[i]);
-        best.pairs[i] = __hmax2(own, __shfl_xor_sync(~0U, own, 2));
+        const __half2 own = __hmax2(sums[done - 1].pairs[i], result[i]);
+        result[i] = __hmax2(own, __shfl_xor_sync(~0U, own, 2));
       }
-      if (column % 2 == 0) store_octet(run, patch.image, x / 2, y / 2, layer.finish.channels, channel, best);
     }
+    output.put(sums[done]);
   }
 }
 
 template <int InSlabs, int Slabs>
-__global__ void __launch_bounds__(warps_for(Slabs) * warp_lanes)
+__global__ void __launch_bounds__(warps_for(InSlabs, Slabs) * warp_lanes, 24 / warps_for(InSlabs, Slabs))
     pointwise_depthwise_kernel(const __grid_constant__ Ragged<ImageRun> runs,
                                const __grid_constant__ DenseLayer first,
                                const __grid_constant__ DepthwiseLayer second, bool pool) {
   alignas(16) __shared__ RimmedPatch<Slabs> rimmed;
-  const Placed<ImageRun> mine = runs.mine();
-  const Patch patch = Patch::number(blockIdx.x - mine.first_block, mine.item.in_size);
+  const Placed<ImageRun>& mine = runs.mine();
+  const Patch patch = Patch::number(blockIdx.x - mine.first_block, mine.item);
   fill_patch<InSlabs, Slabs>(rimmed, mine.item, first, patch);
-  __syncthreads();
-  slide_over_patch<Slabs>(rimmed, mine.item, second, patch, pool);
+  if (pool) {
+    slide_over_patch<warps_for(InSlabs, Slabs), Slabs, true>(rimmed, mine.item, second, patch);
+  } else {
+    slide_over_patch<warps_for(InSlabs, Slabs), Slabs, false>(rimmed, mine.item, second, patch);
+  }
 }
 
 }  // namespace
 
 void launch_pointwise_depthwise(cuda::Staging& staging, std::span<const ImageRun> runs,
                                 const DenseLayer& first, const DepthwiseLayer& second, bool pool) {
-  const auto blocks_for = [](const ImageRun& run) {
-    return Index{run.images} * Patch::count(run.in_size.width) * Patch::count(run.in_size.height);
-  };
-  launch_ragged("pointwise-depthwise", staging, runs, blocks_for,
-                [&](const Ragged<ImageRun>& ragged, unsigned blocks) {
-                  with_slabs(first.in_channels, [&](auto in_slabs) {
-                    with_slabs(first.finish.channels, [&](auto out_slabs) {
-                      constexpr int slabs = decltype(out_slabs)::value;
-                      const dim3 grid(blocks, ceil_div(first.finish.channels, slabs * slab_channels));
-                      pointwise_depthwise_kernel<decltype(in_slabs)::value, slabs>
-                          <<<grid, warps_for(slabs) * warp_lanes, 0, staging.stream().get()>>>(ragged, first,
-                                                                                               second, pool);
-                    });
+  launch_runs("pointwise-depthwise", staging, runs, Patch::grid, 1,
+              [&](const Ragged<ImageRun>& ragged, unsigned blocks) {
+                with_slabs(first.in_channels, [&](auto in_slabs) {
+                  with_slabs(first.finish.channels, [&](auto out_slabs) {
+                    constexpr int ins = decltype(in_slabs)::value;
+                    constexpr int outs = decltype(out_slabs)::value;
+                    const dim3 grid(blocks, ceil_div(first.finish.channels, outs * slab_channels));
+                    pointwise_depthwise_kernel<ins, outs>
+                        <<<grid, warps_for(ins, outs) * warp_lanes, 0, staging.stream().get()>>>(
+                            ragged, first, second, pool);
                   });
                 });
+              });
 }
 
 }  // namespace facemill::kernels

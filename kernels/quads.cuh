@@ -99,6 +99,16 @@ __device__ inline float4 activate(float4 slopes, float4 x) {
   return {bend(x.x, slopes.x), bend(x.y, slopes.y), bend(x.z, slopes.z), bend(x.w, slopes.w)};
 }
 
+__device__ inline __half2 activate(__half2 slopes, __half2 x) {
+  const __half2 zero = as_halves(0);
+  return __hfma2(__hmin2(x, zero), slopes, __hmax2(x, zero));
+}
+
+__device__ inline Quad activate(Quad slopes, Quad x) {
+  return {as_bits(activate(as_halves(slopes.x), as_halves(x.x))),
+          as_bits(activate(as_halves(slopes.y), as_halves(x.y)))};
+}
+
 /// Takes a sum that includes the bias through the residual and the activation, and stores it.
 __device__ inline void finish_quad(const ImageRun& run, const Finish& finish, int pixel, int channel,
                                    float4 sum) {
@@ -110,13 +120,13 @@ __device__ inline void finish_quad(const ImageRun& run, const Finish& finish, in
   store_quad(run.out, pixel, finish.channels, channel, narrow(sum));
 }
 
-/// The input window of one output pixel.
+/// The input window of one output pixel. The run needs `output_grid`.
 class InputWindow {
  public:
   InputWindow() = default;
   __device__ InputWindow(const ImageRun& run, int out_pixel, int stride_x, int stride_y) {
-    const int row = run.by_out_width.divide(out_pixel);
-    const int image = run.by_out_height.divide(row);
+    const int row = run.by_columns.divide(out_pixel);
+    const int image = run.by_rows.divide(row);
     x_ = (out_pixel - row * run.out_size.width) * stride_x - run.pad_x;
     y_ = (row - image * run.out_size.height) * stride_y - run.pad_y;
     first_pixel_ = (image * run.in_size.height + y_) * run.in_size.width + x_;
@@ -136,19 +146,32 @@ class InputWindow {
   int first_pixel_;
 };
 
-/// Adds one tap of a depthwise layer to a quad's sum.
-__device__ inline void add_tap(float4& sum, const ImageRun& run, const DepthwiseLayer& layer,
-                               const InputWindow& window, int tap_x, int tap_y, int channel) {
-  const int dx = tap_x * layer.x.dilation;
-  const int dy = tap_y * layer.y.dilation;
-  const int channels = layer.finish.channels;
-  const bool wanted = channel < channels && window.inside(run, dx, dy);
-  const float4 value = widen(load_whole_quad(run.in, window.pixel(run, dx, dy), channels, channel, wanted));
-  const float4 weight = widen(
-      load_vector<Quad>(layer.weights, (tap_y * layer.x.taps + tap_x) * layer.padded_channels + channel));
-  sum = {fmaf(value.x, weight.x, sum.x), fmaf(value.y, weight.y, sum.y), fmaf(value.z, weight.z, sum.z),
-         fmaf(value.w, weight.w, sum.w)};
+/// One tap of a depthwise layer for a quad: its weights, and the values that they multiply.
+__device__ inline Quad tap_weights(const DepthwiseLayer& layer, int tap, int channel) {
+  return load_vector<Quad>(layer.weights, tap * layer.padded_channels + channel);
 }
+__device__ inline Quad tap_values(const ImageRun& run, const InputWindow& window, int dx, int dy,
+                                  int channel) {
+  const bool wanted = channel < run.in_channels && window.inside(run, dx, dy);
+  return load_whole_quad(run.in, window.pixel(run, dx, dy), run.in_channels, channel, wanted);
+}
+
+/// Launches `runs` with a grid of `grid_of(run)` cells over each image, and `block_cells` of them to a block.
+template <class GridOf, class Launch>
+void launch_runs(const char* kernel, cuda::Staging& staging, std::span<const ImageRun> runs, GridOf grid_of,
+                 int block_cells, Launch launch) {
+  std::vector<ImageRun> gridded(runs.begin(), runs.end());
+  for (ImageRun& run : gridded) {
+    run.by_columns = Divisor(grid_of(run).width);
+    run.by_rows = Divisor(grid_of(run).height);
+  }
+  const auto blocks_for = [&](const ImageRun& run) {
+    return ceil_div(run.images * grid_of(run).area(), block_cells);
+  };
+  launch_ragged<ImageRun>(kernel, staging, gridded, blocks_for, launch, Ragged<ImageRun>::room);
+}
+
+inline Size output_grid(const ImageRun& run) { return run.out_size; }
 
 /// Calls `with` on the compile-time count of slabs, 1, 2 or 4, that best covers `channels`.
 template <class With>

@@ -29,17 +29,18 @@ struct Ragged {
   std::array<Placed<Item>, room> carried;
 
 #ifdef __CUDACC__
-  /// The item that the calling block works on.
-  __device__ const Placed<Item>& mine() const {
-    return table != nullptr ? table[search(table)] : carried[search(carried.data())];
-  }
+  /// The item that the calling block works on, in constant memory, where it costs no registers. The list must
+  /// have been launched in pieces of at most `room`.
+  __device__ const Placed<Item>& mine() const { return carried[search(carried.data())]; }
 
-  /// The same in shared memory, for items too large for registers. The whole block must call it.
+  /// The same in shared memory, from a list of any length. The whole block must call it.
   __device__ const Placed<Item>& mine_in_shared() const {
     constexpr int words = sizeof(Placed<Item>) / sizeof(unsigned);
     alignas(Placed<Item>) __shared__ unsigned copy[words];
-    for (int i = threadIdx.x; i < words; i += blockDim.x)
-      copy[i] = reinterpret_cast<const unsigned*>(&mine())[i];
+    for (int i = threadIdx.x; i < words; i += blockDim.x) {
+      copy[i] = table != nullptr ? reinterpret_cast<const unsigned*>(table + search(table))[i]
+                                 : reinterpret_cast<const unsigned*>(&mine())[i];
+    }
     __syncthreads();
     return *reinterpret_cast<const Placed<Item>*>(copy);
   }
@@ -48,7 +49,7 @@ struct Ragged {
   __device__ int search(const Placed<Item>* items) const {
     int low = 0;
     for (int high = count; high - low > 1;) {
-      const int middle = (low + high) / 2;
+      const int middle = static_cast<unsigned>(low + high) / 2;
       if (items[middle].first_block <= blockIdx.x) {
         low = middle;
       } else {
@@ -63,8 +64,8 @@ struct Ragged {
 /// Calls `launch(ragged, blocks)` as often as it takes to give each item `blocks_for(item)` blocks.
 template <class Item, class BlocksFor, class Launch>
 void launch_ragged(const char* kernel, cuda::Staging& staging, std::span<const Item> items,
-                   BlocksFor blocks_for, Launch launch) {
-  constexpr std::size_t most_items = cuda::Staging::max_table_bytes / sizeof(Placed<Item>);
+                   BlocksFor blocks_for, Launch launch,
+                   std::size_t most_items = cuda::Staging::max_table_bytes / sizeof(Placed<Item>)) {
   constexpr Index enough_blocks = Index{1} << 30U;  // Half of a grid's limit.
   std::vector<Placed<Item>> placed;
   placed.reserve(std::min(items.size(), most_items));

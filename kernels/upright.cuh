@@ -8,9 +8,10 @@ namespace facemill::kernels {
 
 inline bool is_upright_and_opaque(const ops::Warp& warp) {
   const Affine& map = warp.to_source;
-  return warp.source.format.type == DataType::u8 && !warp.source.format.has_alpha() && warp.fill[3] == 1 &&
-         warp.border != ops::Border::mirror && map.b == 0 && map.d == 0 && map.a > 0 && map.e > 0 &&
-         std::fabs(map.c) < 1e6F && std::fabs(map.f) < 1e6F;
+  return warp.source.size.area() > 0 && warp.source.format.type == DataType::u8 &&
+         !warp.source.format.has_alpha() && warp.fill[3] == 1 && warp.border != ops::Border::mirror &&
+         map.b == 0 && map.d == 0 && map.a > 0 && map.e > 0 && std::fabs(map.c) < 1e6F &&
+         std::fabs(map.f) < 1e6F;
 }
 
 /// Whether PlainTarget can stand in for `Warp::store`.

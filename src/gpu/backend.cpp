@@ -15,6 +15,7 @@
 #include "gpu/open.h"
 #include "kernels/jobs.h"
 #include "kernels/resample.h"
+#include "kernels/wide.h"
 
 namespace facemill::gpu {
 namespace {
@@ -154,8 +155,9 @@ class CudaBackend final : public Backend {
           launcher->second(context.staging(), rest.data(), rest.size());
           return true;
         };
-    if (try_first(resample) || try_first(convolve) || try_first(find_input_gradients) ||
-        try_first(find_weight_gradients) || try_first(multiply_matrices))
+    if (try_first(resample) || try_first(widen<ops::Binary>) || try_first(widen<ops::Interpolate>) ||
+        try_first(convolve) || try_first(find_input_gradients) || try_first(find_weight_gradients) ||
+        try_first(multiply_matrices))
       return;
     launcher->second(context.staging(), jobs, count);
   }
@@ -163,6 +165,11 @@ class CudaBackend final : public Backend {
   static std::vector<ops::Warp> resample(Backend& /*backend*/, cuda::Context& context,
                                          std::span<const ops::Warp> warps) {
     return kernels::launch_resizes(context.staging(), kernels::launch_shifts(context.staging(), warps));
+  }
+
+  template <class Job>
+  static std::vector<Job> widen(Backend& /*backend*/, cuda::Context& context, std::span<const Job> jobs) {
+    return kernels::launch_wide(context.staging(), jobs);
   }
 
   cuda::Context context_;

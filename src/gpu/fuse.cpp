@@ -48,8 +48,6 @@ bool ends_on_chip(const ConvNode& node) {
   return node.residual() == net::no_value && node.is_piecewise_linear();
 }
 
-bool is_3x3(const net::WindowRule& window) { return window.x.taps == 3 && window.y.taps == 3; }
-
 /// Whether the window is padded alike on all sides, whatever the input's size.
 bool is_centred(const net::WindowRule& window) {
   const auto centred = [&](const ops::Slide& slide, int pad_after) {
@@ -61,8 +59,7 @@ bool is_centred(const net::WindowRule& window) {
 }
 
 bool is_plain_3x3(const net::WindowRule& window) {
-  const auto plain = [](const ops::Slide& slide) { return slide.stride == 1 && slide.dilation == 1; };
-  return is_3x3(window) && is_centred(window) && plain(window.x) && plain(window.y);
+  return is_3x3(window) && is_centred(window) && window.x.stride == 1 && window.y.stride == 1;
 }
 
 const net::WindowRule* max_pool_window(const net::Node* node) {
@@ -133,9 +130,7 @@ class LayerKernel final : public Kernel {
             .in_size = window.in,
             .out_size = out_size,
             .pad_x = window.x.pad_before,
-            .pad_y = window.y.pad_before,
-            .by_out_width = kernels::Divisor(out_size.width),
-            .by_out_height = kernels::Divisor(out_size.height)};
+            .pad_y = window.y.pad_before};
   }
 
   Backend& backend_;
@@ -162,7 +157,8 @@ class StageBuilder {
     if (conv->conv->groups == 1) {
       const bool spreads = next && next->is_depthwise() && next->residual() == net::no_value &&
                            is_plain_3x3(next->conv->window);
-      if (spreads && conv->is_pointwise() && conv->group_inputs() <= kernels::block_channels)
+      const bool storable = conv->outputs() <= kernels::slab_channels || conv->outputs() % 8 == 0;
+      if (spreads && storable && conv->is_pointwise() && conv->group_inputs() <= kernels::block_channels)
         return pointwise_depthwise(*conv, *next);
       const bool for_cudnn = is_dense(conv->taps(), conv->group_inputs()) && is_centred(conv->conv->window) &&
                              cuda::cudnn_is_installed();

@@ -1,5 +1,7 @@
 #include "gpu/weights.h"
 
+#include <algorithm>
+
 namespace facemill::gpu {
 namespace {
 
@@ -86,7 +88,10 @@ kernels::Finish PackedWeights::finish(const ConvNode& node) {
     if (node.bias != nullptr) bias[channel] = node.bias->values[channel];
     slopes[channel] = slope_below_zero(node, channel);
   }
-  return {.bias = keep(bias), .slopes = keep(slopes), .channels = node.outputs()};
+  return {.bias = keep(bias),
+          .slopes = keep(slopes),
+          .bends = std::any_of(slopes.begin(), slopes.end(), [](float slope) { return slope != 1; }),
+          .channels = node.outputs()};
 }
 
 kernels::DenseLayer PackedWeights::dense(const ConvNode& node) {
@@ -100,6 +105,7 @@ kernels::DenseLayer PackedWeights::dense(const ConvNode& node) {
   }
   kernels::DenseLayer layer{.weights = keep(fragments),
                             .term_slabs = order.slabs,
+                            .colour_3x3 = node.group_inputs() == 3 && is_3x3(node.conv->window),
                             .in_channels = node.group_inputs(),
                             .stride_x = node.conv->window.x.stride,
                             .stride_y = node.conv->window.y.stride,

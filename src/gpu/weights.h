@@ -8,6 +8,10 @@
 
 namespace facemill::gpu {
 
+inline bool is_3x3(const net::WindowRule& window) {
+  return window.x.taps == 3 && window.y.taps == 3 && window.x.dilation == 1 && window.y.dilation == 1;
+}
+
 /// A Conv node whose weights, bias and slopes are constants.
 struct ConvNode {
   const net::Node* node = nullptr;
