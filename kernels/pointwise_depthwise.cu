@@ -205,7 +205,8 @@ __device__ void slide_over_patch(const RimmedPatch<Slabs>& rimmed, const ImageRu
 }
 
 template <int InSlabs, int Slabs>
-__global__ void __launch_bounds__(warps_for(InSlabs, Slabs) * warp_lanes, 24 / warps_for(InSlabs, Slabs))
+__global__ void __launch_bounds__(warps_for(InSlabs, Slabs) * warp_lanes,
+                                  (InSlabs == 4 ? 16 : 24) / warps_for(InSlabs, Slabs))
     pointwise_depthwise_kernel(const __grid_constant__ Ragged<ImageRun> runs,
                                const __grid_constant__ DenseLayer first,
                                const __grid_constant__ DepthwiseLayer second, bool pool) {

@@ -171,7 +171,7 @@ __device__ void store_pixel(const ops::Warp& warp, const PlainTarget& target, in
 }
 
 template <class Element>
-__global__ void __launch_bounds__(resize_threads, 4)
+__global__ void __launch_bounds__(resize_threads, 3)
     resize_kernel(const __grid_constant__ Ragged<Resize> resizes) {
   __shared__ Tile tile;
   const Placed<Resize>& mine = resizes.mine_in_shared();

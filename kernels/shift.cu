@@ -45,30 +45,46 @@ __device__ void load_run(PixelRun& run, const Pixels& source, int x, int y) {
 
 __device__ void store_four(const Pixels& target, Index first, float4 values) {
   if (target.format.type == DataType::f32) {
-    *reinterpret_cast<float4*>(static_cast<float*>(target.data) + first) = values;
+    __stcg(reinterpret_cast<float4*>(static_cast<float*>(target.data) + first), values);
   } else if (target.format.type == DataType::f16) {
-    *reinterpret_cast<Quad*>(static_cast<Half*>(target.data) + first) = narrow(values);
+    __stcg(reinterpret_cast<Quad*>(static_cast<Half*>(target.data) + first), narrow(values));
   } else {
     const auto pair = [](float low, float high) {
       return __byte_perm(PlainTarget::low_byte(low), PlainTarget::low_byte(high), 0x40);
     };
-    *reinterpret_cast<unsigned*>(static_cast<std::uint8_t*>(target.data) + first) =
-        __byte_perm(pair(values.x, values.y), pair(values.z, values.w), 0x5410);
+    __stcg(reinterpret_cast<unsigned*>(static_cast<std::uint8_t*>(target.data) + first),
+           __byte_perm(pair(values.x, values.y), pair(values.z, values.w), 0x5410));
   }
 }
 
-__device__ void store_run(const PlainTarget& target, int x, int y, const float (&colours)[run_pixels][3]) {
-  const Index pixel = Index{y} * target.pixels.size.width + x;
+/// Stores run `number`, if the target has it. The whole warp must call it, with neighbouring numbers.
+__device__ void store_run(const PlainTarget& target, int number, int runs,
+                          const float (&colours)[run_pixels][3]) {
+  if (target.planar) {
+#pragma unroll
+    for (int c = 0; c < 3; ++c) {
+      const auto at = [&](int i) { return target.value(colours[i], c); };
+      if (number < runs)
+        store_four(target.pixels, (Index{c} * runs + number) * run_pixels, {at(0), at(1), at(2), at(3)});
+    }
+    return;
+  }
+  // Lanes swap their values so that each store covers whole sectors.
+  __shared__ float4 swapped[shift_threads / warp_lanes][3 * warp_lanes];
+  float4* const fours = swapped[threadIdx.x / warp_lanes];
+  const int lane = threadIdx.x % warp_lanes;
 #pragma unroll
   for (int k = 0; k < 3; ++k) {
-    if (target.planar) {
-      const auto at = [&](int i) { return target.value(colours[i], k); };
-      store_four(target.pixels, k * target.pixels.size.area() + pixel, {at(0), at(1), at(2), at(3)});
-    } else {
-      const auto at = [&](int i) { return target.value(colours[(4 * k + i) / 3], (4 * k + i) % 3); };
-      store_four(target.pixels, 3 * pixel + 4 * k, {at(0), at(1), at(2), at(3)});
-    }
+    const auto at = [&](int i) { return target.value(colours[(4 * k + i) / 3], (4 * k + i) % 3); };
+    fours[3 * lane + k] = {at(0), at(1), at(2), at(3)};
   }
+  __syncwarp();
+#pragma unroll
+  for (int k = 0; k < 3; ++k) {
+    const int four = 3 * (number - lane) + k * warp_lanes + lane;
+    if (four < 3 * runs) store_four(target.pixels, Index{four} * 4, fours[k * warp_lanes + lane]);
+  }
+  __syncwarp();
 }
 
 /// `WholeWords` needs a plain target whose runs all start on words.
@@ -96,7 +112,7 @@ __global__ void __launch_bounds__(shift_threads) shift_kernel(const __grid_const
 
 #pragma unroll
   for (int turn = 0; turn < together; ++turn) {
-    if (first + turn * shift_threads >= count) break;
+    const int number = first + turn * shift_threads;
     const auto [x, y] = places[turn];
     float colours[run_pixels][3];
 #pragma unroll
@@ -111,8 +127,8 @@ __global__ void __launch_bounds__(shift_threads) shift_kernel(const __grid_const
       }
     }
     if constexpr (WholeWords) {
-      store_run(target, x, y, colours);
-    } else {
+      store_run(target, number, count, colours);
+    } else if (number < count) {
 #pragma unroll
       for (int i = 0; i < run_pixels; ++i) {
         if (x + i < target.pixels.size.width)

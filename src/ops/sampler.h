@@ -67,7 +67,9 @@ struct Taps {
   FM_HOST_DEVICE Taps(Filter kind, float at, float stretch) : filter(kind), centre(at), step(1 / stretch) {
     const float reach = filter_radius(filter) * stretch;
     last = floor_to_int(centre + reach);
-    first = filter == Filter::nearest ? last : std::min(floor_to_int(centre - reach) + 1, last);
+    const int after = floor_to_int(centre - reach) + 1;
+    // Not std::min, whose reference to a member would keep the object out of a GPU's registers.
+    first = filter == Filter::nearest || after > last ? last : after;
   }
   /// Weights do not sum to 1.
   FM_HOST_DEVICE float weight(int i) const {
