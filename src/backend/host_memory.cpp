@@ -13,22 +13,17 @@
 namespace facemill {
 namespace {
 
-constexpr std::align_val_t alignment{256};
 /// malloc itself reuses smaller blocks well.
 constexpr std::size_t smallest_pooled = std::size_t{64} << 10;
 /// One huge photo must not leave its memory behind for the rest of the run.
 constexpr std::size_t most_idle_bytes = std::size_t{128} << 20;
-
-struct Free {
-  void operator()(void* data) const { ::operator delete(data, alignment); }
-};
 
 }  // namespace
 
 class HostMemory::Blocks {
  public:
   struct Block {
-    std::unique_ptr<void, Free> data;
+    Buffer data;
     std::size_t bytes = 0;
   };
   /// A list of one, which joins the idle ones without an allocation that could fail.
@@ -83,10 +78,11 @@ class HostMemory::Blocks {
   }
 
   static Block fresh(std::size_t bytes) {
-    Block block{.bytes = bytes};
-    block.data.reset(::operator new(bytes, alignment, std::nothrow));
-    if (!block.data) throw OutOfDeviceMemory(fmt::format("out of memory: cannot allocate {} bytes", bytes));
-    return block;
+    try {
+      return {allocate_host(bytes), bytes};
+    } catch (const std::bad_alloc&) {
+      throw OutOfDeviceMemory(fmt::format("out of memory: cannot allocate {} bytes", bytes));
+    }
   }
 
   Reuse reuse_;

@@ -1,12 +1,19 @@
 #include "core/image.h"
 
+#include <sys/mman.h>
+
 #include <new>
 
 namespace facemill {
 
 std::shared_ptr<void> allocate_host(std::size_t bytes) {
-  constexpr std::align_val_t cache_line{64};
-  return {::operator new(bytes, cache_line), [](void* data) { ::operator delete(data, cache_line); }};
+  // Huge pages spare a large block nearly all of its page faults. The advice may go unheeded.
+  constexpr std::size_t huge_page = std::size_t{2} << 20;
+  const bool large = bytes >= 2 * huge_page;
+  const std::align_val_t alignment{large ? huge_page : 256};
+  void* block = ::operator new(bytes, alignment);
+  if (large) ::madvise(block, bytes, MADV_HUGEPAGE);
+  return {block, [alignment](void* data) { ::operator delete(data, alignment); }};
 }
 
 Image Image::allocate(Size size, PixelFormat format) {

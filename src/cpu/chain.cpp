@@ -24,7 +24,7 @@ class RowMemory {
 
   float* take(Index floats) {
     constexpr Index cache_line = 16;
-    constexpr Index block_floats = Index{1} << 18;
+    constexpr Index block_floats = Index{1} << 20;  // Enough to be given huge pages.
     floats = round_up(floats, cache_line);
     for (; block_ < blocks_.size() && used_ + floats > blocks_[block_].floats; ++block_) used_ = 0;
     if (block_ == blocks_.size()) {

@@ -106,6 +106,7 @@ template <int Count, class T>
 HWY_INLINE void put(T* to, Index plane, const Channels& values) {
   constexpr hn::Rebind<T, Floats> tag;
   if (Count == 1 || plane != 0) {
+#pragma GCC unroll 4
     for (int c = 0; c < Count; ++c) hn::StoreU(stored_as<T>(values[c]), tag, to + c * plane);
   } else if constexpr (Count == 3) {
     hn::StoreInterleaved3(stored_as<T>(values[0]), stored_as<T>(values[1]), stored_as<T>(values[2]), tag, to);

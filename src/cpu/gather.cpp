@@ -65,6 +65,17 @@ class AxisTaps {
   /// In bytes, and always within the source.
   HWY_INLINE Offsets offset(Index tap) const { return hn::LoadU(ints, &offsets_[tap * width]); }
 
+  /// One lane's part of those.
+  float weight(Index tap, int lane) const { return weights_[tap * width + lane]; }
+  Index offset(Index tap, int lane) const { return offsets_[tap * width + lane]; }
+
+  /// Whether each lane's taps are neighbouring pixels, followed by `slack` more bytes of the axis.
+  HWY_INLINE bool is_unbroken(int slack) const {
+    const Offsets last = offset(count_ - 1);
+    return hn::AllTrue(ints, hn::And(last - offset(0) == hn::Set(ints, (count_ - 1) * bytes_),
+                                     last < hn::Set(ints, static_cast<int>(end_) * bytes_ - slack)));
+  }
+
   HWY_INLINE Totals place(Vector centre) {
     const Vector last = hn::Floor(centre + all(reach_));
     Vector at = count_ == 1 ? last : hn::Min(hn::Floor(centre - all(reach_)) + all(1), last);
@@ -146,6 +157,58 @@ HWY_INLINE Sums sum_taps(const Pixels& source, const AxisTaps& columns, const Ax
   return sums;
 }
 
+/// The same for RGB, where many taps make it faster to read each pixel's rows whole than to gather them.
+class RunSummer {
+ public:
+  static constexpr int fewest_taps = 5;
+  /// Runs are read two vectors at a time.
+  static constexpr int step = 2 * width;
+
+  explicit RunSummer(int taps) : pitch_(round_up(3 * taps + 1, step)), lines_(pitch_ * width) {}
+
+  /// Requires `columns.is_unbroken(step)`.
+  HWY_INLINE Sums sum(const Pixels& source, const AxisTaps& columns, const AxisTaps& rows) {
+    for (int lane = 0; lane < width; ++lane) sum_down(source.row(0) + columns.offset(0, lane), rows, lane);
+    std::array<float, 4 * width> pixels;
+    for (int lane = 0; lane < width; ++lane) sum_across(&pixels[Index{4} * lane], columns, lane);
+    Sums sums;
+    hn::LoadInterleaved4(d, pixels.data(), sums.r, sums.g, sums.b, sums.a);
+    return {sums.r, sums.g * all(0x1p8F), sums.b * all(0x1p16F), hn::Zero(d)};
+  }
+
+ private:
+  HWY_INLINE void sum_down(const std::uint8_t* top, const AxisTaps& rows, int lane) {
+    const auto load = [](const std::uint8_t* bytes) HWY_ATTR {
+      return hn::ConvertTo(d, hn::PromoteTo(ints, hn::LoadU(hn::Rebind<std::uint8_t, Floats>(), bytes)));
+    };
+    for (Index i = 0; i < pitch_; i += step) {
+      Vector first = hn::Zero(d);
+      Vector second = hn::Zero(d);
+      for (int j = 0; j < rows.count(); ++j) {
+        const std::uint8_t* bytes = top + rows.offset(j, lane) + i;
+        first = hn::MulAdd(load(bytes), all(rows.weight(j, lane)), first);
+        second = hn::MulAdd(load(bytes + width), all(rows.weight(j, lane)), second);
+      }
+      hn::StoreU(first, d, &lines_[lane * pitch_ + i]);
+      hn::StoreU(second, d, &lines_[lane * pitch_ + i + width]);
+    }
+  }
+
+  HWY_INLINE void sum_across(float* pixel, const AxisTaps& columns, int lane) const {
+    constexpr hn::CappedTag<float, 4> tag;
+    for (Index channel = 0; channel < 4; channel += hn::MaxLanes(tag)) {
+      const float* line = &lines_[lane * pitch_ + channel];
+      auto sum = hn::Zero(tag);
+      for (Index i = 0; i < columns.count(); ++i)
+        sum = hn::MulAdd(hn::LoadU(tag, line + 3 * i), hn::Set(tag, columns.weight(i, lane)), sum);
+      hn::StoreU(sum, tag, pixel + channel);
+    }
+  }
+
+  Index pitch_;
+  std::vector<float> lines_;  ///< By lane: its runs, summed down the rows.
+};
+
 template <Format format>
 void gather(const ops::Sampler sampler, int y, ColourRow& colours) {
   const Pixels& source = sampler.source;
@@ -155,12 +218,16 @@ void gather(const ops::Sampler sampler, int y, ColourRow& colours) {
   AxisTaps rows(sampler, ops::filter_stretch(sampler.filter, map.d, map.e), source.size.height,
                 static_cast<int>(source.row_bytes()));
   const Point row_start{map.b * static_cast<float>(y), map.e * static_cast<float>(y)};
+  const bool reads_runs = format == Format::rgb && columns.count() >= RunSummer::fewest_taps;
+  RunSummer runs(reads_runs ? columns.count() : 0);
   constexpr bool grey = format == Format::grey || format == Format::float_grey;
   for (int x = 0; x < colours.width(); x += width) {
     const Vector xs = hn::Iota(d, static_cast<float>(x));
     const AxisTaps::Totals across = columns.place(all(map.a) * xs + all(row_start.x) + all(map.c));
     const AxisTaps::Totals down = rows.place(all(map.d) * xs + all(row_start.y) + all(map.f));
-    const Sums sums = sum_taps<format>(source, columns, rows);
+    const Sums sums = reads_runs && columns.is_unbroken(RunSummer::step)
+                          ? runs.sum(source, columns, rows)
+                          : sum_taps<format>(source, columns, rows);
 
     const Vector found = across.found * down.found;
     const Vector total = across.all * down.all;

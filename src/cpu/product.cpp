@@ -128,10 +128,67 @@ void run_panels(const Product& product) {
   }
 }
 
+/// Whether this is the inside of a 3x3 depthwise convolution of stride 1, with at most a ReLU after it.
+bool slides(const Product& product) {
+  using enum ops::Activation::Kind;
+  return product.a_has_columns && product.terms.size() == 3 && product.depth == 3 &&
+         product.a_depth_step == product.a_row_step && product.residual_columns <= 0 &&
+         product.bias != nullptr && (product.activation.kind == none || product.activation.kind == relu);
+}
+
+/// Tiles would spend more on their set-up than on nine taps. This keeps a vector's weights in registers,
+/// and loads each value once for the three rows that take it.
+template <bool Relu>
+HWY_INLINE void slide(const Product& product, Index row, Index end, Index column) {
+  std::array<const float*, 3> a{};
+  std::array<std::array<Vector, 3>, 3> weights;
+  const Index b_start = column / (2 * width) * product.b_panel_step + column % (2 * width);
+  FM_UNROLLED for (int t = 0; t < 3; ++t) {
+    a[t] = product.terms[t].a + column;
+    FM_UNROLLED for (int k = 0; k < 3; ++k) weights[t][k] =
+        hn::LoadU(d, product.terms[t].b + b_start + k * product.b_depth_step);
+  }
+  const Vector bias = hn::LoadU(d, product.bias + column);
+  const Index step = product.a_row_step;
+  const Index out_step = product.out_step;
+  Index at = row * step;
+  // The sums of three neighbouring rows, by the number of the tap that each takes next.
+  std::array<Vector, 3> sums{bias, bias, bias};
+  const auto advance = [&]() HWY_ATTR {
+    sums = {bias, sums[0], sums[1]};
+    FM_UNROLLED for (int t = 0; t < 3; ++t) {
+      const Vector value = hn::LoadU(d, a[t] + at);
+      FM_UNROLLED for (int k = 0; k < 3; ++k) sums[k] = hn::MulAdd(value, weights[t][k], sums[k]);
+    }
+    at += step;
+  };
+  advance();
+  advance();
+  for (float* out = product.out + row * out_step + column; row < end; ++row, out += out_step) {
+    advance();
+    hn::StoreU(Relu ? hn::Max(hn::Zero(d), sums[2]) : sums[2], d, out);
+  }
+}
+
+template <bool Relu>
+void slide_blocks(const Product& HWY_RESTRICT product) {
+  // A vector may be part of a cache line, which must still be there when the next vector's turn comes.
+  constexpr int block = 24;
+  for (int row = 0; row < product.rows; row += block) {
+    for (int column = 0; column < product.columns; column += width)
+      slide<Relu>(product, row, std::min(row + block, product.rows), column);
+  }
+}
+
 int lanes() { return width; }
 
 void multiply(const Product& product) {
-  product.a_has_columns ? run_panels<true>(product) : run_panels<false>(product);
+  if (slides(product)) {
+    product.activation.kind == ops::Activation::Kind::relu ? slide_blocks<true>(product)
+                                                           : slide_blocks<false>(product);
+  } else {
+    product.a_has_columns ? run_panels<true>(product) : run_panels<false>(product);
+  }
 }
 
 }  // namespace

@@ -32,6 +32,7 @@ HWY_INLINE Index sum_down(Tag tag, float* out, const T* top, Index row_step,
                           std::span<const SeparableSampler::Row> rows, float unit) {
   constexpr Index lanes = hn::MaxLanes(Tag());
   std::array<hn::Vec<Tag>, Count> sums;
+#pragma GCC unroll 4
   for (auto& sum : sums) sum = hn::Zero(tag);
   for (const auto [y, weight] : rows) {
 #pragma GCC unroll 4
@@ -73,15 +74,23 @@ void filter_rows(const SeparableSampler& state, float* out) {
   filter_opaque_rows<float>(state, out);
 }
 
+/// When enlarging, the pixels lie within one vector, and a shuffle is several times as fast as a gather.
+HWY_INLINE Vector fetch(const float* line, const std::int32_t* pixels) {
+  constexpr hn::RebindToSigned<Floats> ints;
+  const auto wanted = hn::LoadU(ints, pixels);
+  const auto places = wanted - hn::Set(ints, pixels[0]);
+  if (!hn::AllTrue(ints, hn::And(places, hn::Set(ints, width - 1)) == places))
+    return hn::GatherIndex(d, line, wanted);
+  return hn::TableLookupLanes(hn::LoadU(d, line + pixels[0]), hn::IndicesFromVec(d, places));
+}
+
 void filter_grey_columns(const AxisWeights& columns, const float* line, float* out) {
   const Index pitch = columns.pitch;
   const Index end = columns.taps * pitch;
   for (Index x = 0; x < pitch; x += width) {
     Vector sum = hn::Zero(d);
-    for (Index i = x; i < end; i += pitch) {
-      const auto pixels = hn::LoadU(hn::RebindToSigned<Floats>(), &columns.pixels[i]);
-      sum = hn::MulAdd(hn::GatherIndex(d, line, pixels), hn::LoadU(d, &columns.weights[i]), sum);
-    }
+    for (Index i = x; i < end; i += pitch)
+      sum = hn::MulAdd(fetch(line, &columns.pixels[i]), hn::LoadU(d, &columns.weights[i]), sum);
     hn::StoreU(sum, d, out + x);
   }
 }
@@ -172,8 +181,9 @@ SeparableSampler::SeparableSampler(const ops::Sampler& whole, const AxisWeights&
       channels(whole.source.format.has_alpha() || whole.source.format.type == DataType::f16
                    ? 4
                    : whole.source.format.channels),
-      // Both have room for a fourth lane after the last pixel, and the first has the zeros of unused taps.
-      source_line((Index{across.count} + 2) * channels),
+      // Both have room for a vector that starts at their last pixel. That of the first is the unused taps'
+      // zero.
+      source_line((Index{across.count} + 1) * channels + lanes()),
       filtered_line((across.pitch + 1) * channels) {}
 
 void SeparableSampler::sample_row(int y, ColourRow& colours) {

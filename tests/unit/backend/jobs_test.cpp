@@ -136,6 +136,17 @@ TEST_CASE("warps match the reference with every filter and border") {
   }
 }
 
+TEST_CASE("a turned warp that shrinks matches the reference, inside the source and up to its last pixel") {
+  const Image source = random_image({150, 120}, {}, 7);
+  const Affine map =
+      Affine::translation({20.3171F, -9.7137F}) * Affine::rotation(0.2F) * Affine::scaling(2.7F, 3.1F);
+  for (const Filter filter : {Filter::bilinear, Filter::bicubic}) {
+    for (const Border border : {Border::mirror, Border::fill})
+      check_warp({.target = {.size = {64, 45}}, .to_source = map, .filter = filter, .border = border},
+                 source);
+  }
+}
+
 TEST_CASE("warps match the reference between all formats") {
   using enum DataType;
   const std::vector<PixelFormat> formats{{1, u8},  {2, u8},  {3, u8},  {4, u8},  {3, u16},
@@ -143,7 +154,7 @@ TEST_CASE("warps match the reference between all formats") {
   for (std::size_t from = 0; from < formats.size(); ++from) {
     const Image source = random_image({47, 23}, formats[from], 2);
     for (std::size_t to = 0; to < formats.size(); ++to) {
-      for (const std::size_t map : {1, 2, 6}) {
+      for (const std::size_t map : {1, 2, 3, 6}) {
         INFO("from format ", from, " to ", to, ", map ", map);
         check_warp({.target = {.size = {37, 5}, .format = formats[to]},
                     .to_source = maps[map],
