@@ -21,10 +21,12 @@ struct Command {
 Command devices_command();
 Command infer_command();
 Command models_command();
+Command train_command();
 
 /// In the order of --help.
 inline std::vector<Command> all_commands() {
   return {
+      train_command(),    //
       infer_command(),    //
       models_command(),   //
       devices_command(),  //

@@ -74,7 +74,7 @@ FM_HOST_DEVICE void store(float* to, const V& value, Write mode = Write::replace
   V& target = *reinterpret_cast<V*>(to);
   // A branch, not a factor of 0: recycled memory may hold NaN.
   if (mode == Write::add) {
-    target = target + value;
+    target = load<V>(to) + value;
   } else {
     target = value;
   }

@@ -13,6 +13,7 @@ cli_tests = [
   'test_redact.py',
   'test_resize.py',
   'test_resume.py',
+  'test_train.py',
   'test_usage.py',
 ]
 

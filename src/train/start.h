@@ -1,0 +1,27 @@
+// The model that a run starts from.
+#pragma once
+
+#include <optional>
+#include <string>
+
+#include "models/manifest.h"
+#include "train/model.h"
+#include "train/survey.h"
+
+namespace facemill::train {
+
+struct Start {
+  Model model;  ///< Its output suits the data.
+  /// For the trained model. Its weights and its framing are left to fill in.
+  models::Manifest manifest;
+  /// How the model is used to seeing faces, if it is a landmarker already.
+  std::optional<models::Framing> face_framing;
+  std::string identity;  ///< Tells it from other starts.
+  float rate = 0;        ///< This and the decay are the defaults that suit it.
+  float weight_decay = 0;
+};
+
+/// Throws UsageError for a size that the network cannot take, and ModelError for one that cannot be trained.
+Start choose_start(const Survey& survey, const Settings& settings);
+
+}  // namespace facemill::train

@@ -1,0 +1,123 @@
+#include <map>
+
+#include "support/backends.h"
+#include "train/objective.h"
+
+namespace facemill::train {
+namespace {
+
+constexpr Size side{32, 32};
+
+/// Red on the image's left, with class 1, and blue on its right, with class 2.
+Sample two_halves(Backend& backend) {
+  Image picture = Image::allocate(side, {});
+  Image mask = Image::allocate(side, {.channels = 1});
+  for (int y = 0; y < side.height; ++y) {
+    for (int x = 0; x < side.width; ++x) {
+      const bool left = x < side.width / 2;
+      for (int c = 0; c < 3; ++c) picture.pixels.store(x, y, c, c == (left ? 0 : 2) ? 255 : 0);
+      mask.pixels.store(x, y, 0, left ? 1 : 2);
+    }
+  }
+  return {.picture = backend.upload(picture), .mask = backend.upload(mask), .points = {{8, 12}, {23, 18}}};
+}
+
+/// With an output of zeros, the gradient is lowest where the answer should be highest.
+Tensor gradient_at_zero(Backend& backend, Objective& objective, const Shape& shape,
+                        std::span<const Example> examples) {
+  const tensor::Array gradient = tensor::allocate(backend, shape);
+  objective.find_loss({tensor::allocate(backend, {}), gradient}, tensor::zeros(backend, shape), examples);
+  return tensor::download(backend, gradient);
+}
+
+TEST_CASE("sides are paired by name") {
+  CHECK(class_partners({"background", "l_eye", "ear_r", "r_eye", "neck_l", "l_lip", "u_lip"}) ==
+        Partners{0, 3, 2, 1, 4, 5, 6});
+  CHECK(class_partners({"bright", "leftEye", "Right eye", "hand-l", "hand-r"}) == Partners{0, 2, 1, 4, 3});
+  CHECK_FALSE(class_partners({"background", "left_eye"}));
+  CHECK_FALSE(class_partners({"background", "l_eye"}));
+}
+
+TEST_CASE("five points are paired only if they lie like a face's") {
+  const Sample face{.points = {{38, 52}, {74, 52}, {56, 72}, {42, 92}, {71, 92}}};
+  CHECK(point_partners({&face, 1}) == Partners{1, 0, 2, 4, 3});
+  const Sample eye_corners{.points = {{84, 52}, {66, 52}, {28, 52}, {46, 52}, {56, 80}}};
+  CHECK_FALSE(point_partners({&eye_corners, 1}));
+}
+
+TEST_CASE("labels move with their pixels, and change sides in a mirror") {
+  const Survey survey{.classes = {"background", "r_cheek", "l_cheek"},
+                      .pictures = {{.class_pixels = {0, 1, 1}}}};
+  const Settings settings{.batch = 8};
+  for (Backend& backend : test::backends()) {
+    INFO(test::name(backend));
+    const DataSet data{.input = side, .samples = {two_halves(backend)}};
+    const std::vector<Example> examples = Curriculum(survey, data, settings, true).examples(1);
+    const tensor::Array input = tensor::allocate(backend, {settings.batch, side.height, side.width, 3});
+    write_inputs(backend, input, examples, data, {});
+    const std::vector<float> colours = tensor::download(backend, input).values;
+    const auto objective = make_objective(backend, survey, side, {0, 2, 1}, settings);
+    const std::vector<float> slopes = gradient_at_zero(backend, *objective, input.shape, examples).values;
+
+    std::map<bool, int> labelled;  // By whether the example is mirrored.
+    int wrong = 0;
+    for (std::size_t i = 0; i < colours.size(); i += 3) {
+      const float redness = colours[i] - colours[i + 2];
+      if (slopes[i] == 0 || std::fabs(redness) < 0.3F) continue;
+      const bool mirrored = examples[i / 3 / side.area()].mirrored;
+      ++labelled[mirrored];
+      wrong += slopes[i + ((redness > 0) != mirrored ? 1 : 2)] < 0 ? 0 : 1;
+    }
+    CHECK(wrong == 0);
+    CHECK(labelled[false] > 500);
+    CHECK(labelled[true] > 500);
+  }
+}
+
+TEST_CASE("a mirrored point peaks in its partner's map") {
+  for (Backend& backend : test::backends()) {
+    INFO(test::name(backend));
+    const Sample sample = two_halves(backend);
+    const Example mirrored{&sample, {-1, 0, 31, 0, 1, 0}, true};
+    const auto objective = make_objective(backend, {.points = 2}, side, {1, 0}, {});
+    const Tensor slopes = gradient_at_zero(backend, *objective, {1, 32, 32, 2}, {&mirrored, 1});
+    const float at_peak = -2 / static_cast<float>(slopes.shape.elements());
+    CHECK(slopes.values[(18 * 32 + 8) * 2] == doctest::Approx(at_peak).scale(0));
+    CHECK(slopes.values[(12 * 32 + 23) * 2 + 1] == doctest::Approx(at_peak).scale(0));
+  }
+}
+
+TEST_CASE("F1 is the mean over the classes that occur") {
+  for (Backend& backend : test::backends()) {
+    INFO(test::name(backend));
+    const Sample sample = two_halves(backend);
+    const Example example{&sample};
+    const auto objective =
+        make_objective(backend, {.classes = {"background", "a", "b", "absent"}}, side, {}, {});
+    Tensor always_a = Tensor::zeros({1, 32, 32, 4});
+    for (std::size_t i = 1; i < always_a.values.size(); i += 4) always_a.values[i] = 1;
+    objective->tally(tensor::upload(backend, always_a), {&example, 1});
+    CHECK(objective->take_score().f1 == doctest::Approx((2.0 / 3 + 0) / 2));
+  }
+}
+
+TEST_CASE("training never sees the validation pictures, and sees rare classes more often") {
+  Survey survey{.classes = {"background", "hat"}};
+  DataSet data{.input = side};
+  for (int i = 0; i < 40; ++i) {
+    survey.pictures.push_back({.class_pixels = {1, i < 4 ? 1 : 0}});
+    data.samples.push_back({.source = i});
+  }
+  const Settings settings{.batch = 10, .validation = 0.25F};
+  Curriculum curriculum(survey, data, settings, false);
+  std::map<int, int> shown;
+  for (int step = 1; step <= 100; ++step)
+    for (const Example& example : curriculum.examples(step)) ++shown[example.sample->source];
+  CHECK(curriculum.validation().size() == 10);
+  CHECK(shown.size() == 30);
+  for (const Example& example : curriculum.validation()) CHECK_FALSE(shown.contains(example.sample->source));
+  CHECK(shown.begin()->second == doctest::Approx(2 * shown.rbegin()->second).epsilon(0.1));
+}
+
+}  // namespace
+}  // namespace facemill::train
