@@ -202,22 +202,6 @@ bool run_fast(ThreadPool& pool, const ops::ConvWeightGradient& job) {
   return true;
 }
 
-bool run_fast(ThreadPool& pool, const ops::Pool& job) {
-  using enum ops::Pool::Kind;
-  const ops::Window& window = job.window;
-  const auto stays_inside = [](const ops::Slide& slide, int in, int out) {
-    return slide.pad_before <= 0 && slide.source(out - 1, slide.taps - 1) < in;
-  };
-  const bool unpadded = stays_inside(window.x, window.in.width, window.out.width) &&
-                        stays_inside(window.y, window.in.height, window.out.height);
-  if (!all_f32(job.out, job.in) || job.kind == arg_max || (job.kind == average_with_padding && !unpadded))
-    return false;
-  const Link::Kind kind = job.kind == max ? Link::Kind::max_pool : Link::Kind::average_pool;
-  run_link(pool, {.kind = kind, .window = window, .channels = job.channels}, job.out, job.in, job.channels,
-           {}, job.samples);
-  return true;
-}
-
 bool run_fast(ThreadPool& pool, const ops::MatrixProduct& job) {
   if (!all_f32(job.out, job.a, job.b) || job.depth == 0) return false;
   const Index rows = job.walk.positions / job.columns;

@@ -19,6 +19,7 @@ cpu_lib = static_library(
   'row_jobs.cpp',
   'rows.cpp',
   'separable.cpp',
+  'spatial_jobs.cpp',
   'thread_pool.cpp',
   'warp.cpp',
   cpp_args: '-DHWY_DISABLED_TARGETS=(@0@)'.format('|'.join(unwanted_targets)),

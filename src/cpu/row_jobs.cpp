@@ -1,6 +1,5 @@
 // Jobs that come down to passes over rows.
 #include <algorithm>
-#include <vector>
 
 #include "cpu/fast_jobs.h"
 #include "cpu/rows.h"
@@ -8,19 +7,8 @@
 namespace facemill::cpu {
 namespace {
 
-/// Fewer elements than this do not repay handing them to another thread.
-constexpr Index smallest_part = Index{1} << 16;
 /// So many elements stay in the first cache between two passes.
 constexpr Index cached_elements = 4096;
-
-/// Calls `run(sample, first, last)` until each sample's `count` items, of `elements` each, are covered.
-template <class Run>
-void for_each_stretch(ThreadPool& pool, Index samples, Index count, Index elements, Run run) {
-  pool.for_ranges(samples * count, smallest_part / elements, [&](Index first, Index last) {
-    for (Index sample = first / count; sample * count < last; ++sample)
-      run(sample, std::max<Index>(0, first - sample * count), std::min(count, last - sample * count));
-  });
-}
 
 /// A walk's innermost two axes, as columns and rows.
 struct Grid {
@@ -45,19 +33,6 @@ void for_each_block(ThreadPool& pool, const ops::Walk<2>& walk, Index samples, R
       first += rows * columns;
     }
   });
-}
-
-/// Where each position of an axis reads, in floats, when the input's pixels are `step` apart along it.
-std::vector<Between> sources_along(const ops::Interpolate& job, const ops::Interpolate::Axis& axis, int in,
-                                   int out, Index step) {
-  std::vector<Between> sources(out);
-  const bool linear = job.sampling.kind == ops::Sampling::Kind::linear;
-  for (int i = 0; i < out; ++i) {
-    const float before = linear ? std::floor(axis(i)) : job.nearest(axis(i));
-    sources[i] = {ops::Interpolate::clamped(before, in) * step,
-                  ops::Interpolate::clamped(before + 1, in) * step, axis(i) - before};
-  }
-  return sources;
 }
 
 }  // namespace
@@ -142,28 +117,13 @@ bool run_fast(ThreadPool& pool, const ops::Reduce& job) {
   return true;
 }
 
-bool run_fast(ThreadPool& pool, const ops::Interpolate& job) {
-  using Kind = ops::Sampling::Kind;
-  if (!all_f32(job.out, job.in) || job.sampling.kind == Kind::cubic || job.sampling.fill_outside)
-    return false;
-  const Index in_row = Index{job.in_size.width} * job.channels;
-  const Index out_row = Index{job.out_size.width} * job.channels;
-  const Index height = job.out_size.height;
-  const auto columns = sources_along(job, job.x, job.in_size.width, job.out_size.width, job.channels);
-  const auto rows = sources_along(job, job.y, job.in_size.height, job.out_size.height, in_row);
-  for_each_stretch(
-      pool, job.samples, job.images * height, out_row, [&](Index sample, Index first, Index last) {
-        for (Index row = first; row < last; ++row) {
-          const float* image = floats(job.in, sample) + row / height * job.in_size.height * in_row;
-          float* out = floats(job.out, sample) + row * out_row;
-          if (job.sampling.kind == Kind::linear) {
-            blend_pixels(out, image, rows[row % height], columns, job.channels);
-            continue;
-          }
-          for (const Between& column : columns)
-            out = std::copy_n(image + rows[row % height].first + column.first, job.channels, out);
-        }
-      });
+bool run_fast(ThreadPool& pool, const ops::Softmax& job) {
+  const Index length = job.lines.length;
+  if (!all_f32(job.out, job.in) || job.logarithm || job.lines.inner != 1 || length < 16) return false;
+  for_each_stretch(pool, job.samples, job.lines.outer, length, [&](Index sample, Index first, Index last) {
+    for (Index line = first; line < last; ++line)
+      softmax(floats(job.out, sample) + line * length, floats(job.in, sample) + line * length, length);
+  });
   return true;
 }
 

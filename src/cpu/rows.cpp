@@ -1,5 +1,7 @@
 #include "cpu/rows.h"
 
+#include <array>
+
 // Highway compiles this file once for each instruction set.
 #undef HWY_TARGET_INCLUDE
 #define HWY_TARGET_INCLUDE "cpu/rows.cpp"
@@ -40,12 +42,16 @@ HWY_INLINE hn::Vec<Tag> ramp(Tag d, hn::Vec<Tag> x, float slope, float offset) {
   return clipped(d, hn::MulAdd(x, hn::Set(d, slope), hn::Set(d, offset)), 0, 1);
 }
 
+/// Unlike Highway's own, this takes any value: it stops at the largest floats, and gives 0 for subnormals.
+template <class Tag>
+HWY_INLINE hn::Vec<Tag> power_of_e(Tag d, hn::Vec<Tag> x) {
+  const auto power = hn::IfThenZeroElse(hn::Lt(x, hn::Set(d, -87)), hn::Exp(d, clipped(d, x, -87, 87)));
+  return hn::IfThenElse(hn::IsNaN(x), x, power);
+}
+
 template <class Tag>
 HWY_INLINE hn::Vec<Tag> sigmoid(Tag d, hn::Vec<Tag> x) {
-  const auto one = hn::Set(d, 1);
-  // The clip keeps the power, and so the result, a normal number.
-  const auto result = hn::Div(one, hn::Add(one, hn::Exp(d, hn::Neg(clipped(d, x, -87, 87)))));
-  return hn::IfThenElse(hn::IsNaN(x), x, result);
+  return hn::Div(hn::Set(d, 1), hn::Add(hn::Set(d, 1), power_of_e(d, hn::Neg(x))));
 }
 
 void activate(float* out, const float* in, Index count, const ops::Activation& activation) {
@@ -95,6 +101,9 @@ void combine(const Combination& block) {
     return combine_with(block, [](auto a, auto b) HWY_ATTR { return hn::Sub(a, b); });
   if (block.function == multiply)
     return combine_with(block, [](auto a, auto b) HWY_ATTR { return hn::Mul(a, b); });
+  if (block.function == prelu)
+    return combine_with(block,
+                        [](auto a, auto b) HWY_ATTR { return hn::IfNegativeThenElse(a, hn::Mul(a, b), a); });
   combine_with(block, [](auto a, auto b) HWY_ATTR { return hn::Div(a, b); });
 }
 
@@ -132,6 +141,50 @@ void pool_pixels(const Pooling& pooling) {
   }
 }
 
+void first_largest(float* out, const float* in, std::span<const Index> offsets, Index count) {
+  along(count, [&](auto d, Index i) HWY_ATTR {
+    auto most = hn::Set(d, -INFINITY);
+    auto winner = hn::Zero(d);
+    float number = 0;
+    for (const Index offset : offsets) {
+      const auto value = hn::LoadU(d, in + offset + i);
+      winner = hn::IfThenElse(hn::Gt(value, most), hn::Set(d, number++), winner);
+      most = hn::Max(value, most);
+    }
+    hn::StoreU(winner, d, out + i);
+  });
+}
+
+void keep_where(float* out, const float* in, const float* keys, float key, Index count) {
+  along(count, [=](auto d, Index i) HWY_ATTR {
+    const auto kept = hn::Eq(hn::LoadU(d, keys + i), hn::Set(d, key));
+    hn::StoreU(hn::IfThenElseZero(kept, hn::LoadU(d, in + i)), d, out + i);
+  });
+}
+
+/// Folds a row with `function`, which must not mind the order, and for which `start` changes nothing.
+template <class Function>
+float fold(const float* in, Index count, float start, Function function) {
+  constexpr hn::CappedTag<float, 1> one;
+  auto lanes = hn::Set(whole, start);
+  Index i = 0;
+  for (; i + width <= count; i += width) lanes = function(lanes, hn::LoadU(whole, in + i));
+  std::array<float, width> partial{};
+  hn::StoreU(lanes, whole, partial.data());
+  auto result = hn::Set(one, start);
+  for (const float value : partial) result = function(result, hn::Set(one, value));
+  for (; i < count; ++i) result = function(result, hn::Set(one, in[i]));
+  return hn::GetLane(result);
+}
+
+void softmax(float* out, const float* in, Index count) {
+  const float largest = fold(in, count, -INFINITY, [](auto a, auto b) HWY_ATTR { return hn::Max(a, b); });
+  map(out, in, count,
+      [=](auto d, auto x) HWY_ATTR { return power_of_e(d, hn::Sub(x, hn::Set(d, largest))); });
+  const float sum = fold(out, count, 0, [](auto a, auto b) HWY_ATTR { return hn::Add(a, b); });
+  map(out, out, count, [=](auto d, auto x) HWY_ATTR { return hn::Mul(x, hn::Set(d, 1 / sum)); });
+}
+
 void blend_pixels(float* out, const float* image, Between row, std::span<const Between> columns,
                   int channels) {
   for (const Between column : columns) {
@@ -158,6 +211,9 @@ namespace facemill::cpu {
 HWY_EXPORT(activate);
 HWY_EXPORT(combine);
 HWY_EXPORT(pool_pixels);
+HWY_EXPORT(first_largest);
+HWY_EXPORT(keep_where);
+HWY_EXPORT(softmax);
 HWY_EXPORT(blend_pixels);
 
 void activate(float* out, const float* in, Index count, const ops::Activation& activation) {
@@ -165,6 +221,13 @@ void activate(float* out, const float* in, Index count, const ops::Activation& a
 }
 void combine(const Combination& combination) { HWY_DYNAMIC_DISPATCH(combine)(combination); }
 void pool_pixels(const Pooling& pooling) { HWY_DYNAMIC_DISPATCH(pool_pixels)(pooling); }
+void first_largest(float* out, const float* in, std::span<const Index> offsets, Index count) {
+  HWY_DYNAMIC_DISPATCH(first_largest)(out, in, offsets, count);
+}
+void keep_where(float* out, const float* in, const float* keys, float key, Index count) {
+  HWY_DYNAMIC_DISPATCH(keep_where)(out, in, keys, key, count);
+}
+void softmax(float* out, const float* in, Index count) { HWY_DYNAMIC_DISPATCH(softmax)(out, in, count); }
 void blend_pixels(float* out, const float* image, Between row, std::span<const Between> columns,
                   int channels) {
   HWY_DYNAMIC_DISPATCH(blend_pixels)(out, image, row, columns, channels);

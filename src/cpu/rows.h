@@ -1,5 +1,5 @@
 // Vectorised passes over rows of floats. None reads or writes beyond the elements that it names, and no
-// result depends on where its element lies in a row.
+// result depends on how its row was cut into calls.
 #pragma once
 
 #include <span>
@@ -30,7 +30,8 @@ struct Combination {
 
   static bool supports(ops::BinaryFunction function) {
     using enum ops::BinaryFunction;
-    return function == add || function == subtract || function == multiply || function == divide;
+    return function == add || function == subtract || function == multiply || function == divide ||
+           function == prelu;
   }
 };
 void combine(const Combination& combination);
@@ -45,6 +46,15 @@ struct Pooling {
   bool averages = false;
 };
 void pool_pixels(const Pooling& pooling);
+
+/// out[i] = the number of the first of the `offsets` at which in[offset + i] is largest.
+void first_largest(float* out, const float* in, std::span<const Index> offsets, Index count);
+
+/// out[i] = in[i] where keys[i] is `key`, and 0 elsewhere.
+void keep_where(float* out, const float* in, const float* keys, float key, Index count);
+
+/// Of one whole line.
+void softmax(float* out, const float* in, Index count);
 
 /// A position between two pixels of an axis.
 struct Between {

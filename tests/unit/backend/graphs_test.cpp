@@ -159,6 +159,23 @@ TEST_CASE("broadcasts, copies, sums, resizes and matrix products match the refer
                 });
 }
 
+TEST_CASE("softmax, PReLU and unpooling match the reference") {
+  Sketch sketch(19);
+  const ValueId x = Sketch::input;
+  const net::WindowRule halving{.x = {2, 2}, .y = {2, 2}, .padding = Padding::same_upper};
+  const ValueId winners = sketch.add(net::PoolArgMax{halving}, {x});
+  const auto graph =
+      sketch.graph({sketch.add(net::Normalize{.first = 3, .last = 4}, {x}),
+                    sketch.add(net::Binary{ops::BinaryFunction::prelu}, {x, sketch.random({19})}),
+                    sketch.add(net::Unpool{halving}, {sketch.pool(x), winners})});
+  // Whole numbers make ties, and the same ones in every precision.
+  Samples batch = random_images({{6, 4}, {5, 3}, {2, 2}}, 19, -4, 4);
+  for (auto& sample : batch) {
+    for (float& value : sample[0].values) value = std::round(value);
+  }
+  check_network(graph, batch);
+}
+
 TEST_CASE("a sample of several images matches the reference") {
   Sketch sketch(8);
   const ValueId x = sketch.pool(yunet_unit(sketch, Sketch::input, 16));
