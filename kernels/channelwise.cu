@@ -18,7 +18,9 @@ __device__ void compute_quad(const ImageRun& run, const DepthwiseLayer& layer, c
              fmaf(value.w, weight.w, sum.w)};
     }
   }
-  finish_quad(run, layer.finish, pixel, channel, sum);
+  const Quad result = finish_quad(sum, load_residual(run, pixel, channel, true),
+                                  load_vector<float4>(layer.finish.slopes, channel));
+  store_quad(run.out, pixel, run.in_channels, channel, result);
 }
 
 __device__ void compute_quad(const ImageRun& run, const MaxPoolLayer& layer, const InputWindow& window,
@@ -44,7 +46,8 @@ __global__ void __launch_bounds__(channelwise_threads)
   const Placed<ImageRun>& mine = runs.mine();
   const int pixel = (blockIdx.x - mine.first_block) * blockDim.y + threadIdx.y;
   if (pixel >= mine.item.out_pixels()) return;
-  const InputWindow window(mine.item, pixel, layer.x.stride, layer.y.stride);
+  const InputWindow window(mine.item, Cell::number(pixel, mine.item, mine.item.out_size), layer.x.stride,
+                           layer.y.stride);
   for (int channel = threadIdx.x * quad_channels; channel < mine.item.in_channels;
        channel += blockDim.x * quad_channels) {
     compute_quad(mine.item, layer, window, pixel, channel);
@@ -58,7 +61,8 @@ void launch_channelwise(const char* name, cuda::Staging& staging, std::span<cons
   const unsigned quads =
       std::clamp<Index>(ceil_div(runs[0].in_channels, quad_channels), 1, channelwise_threads);
   const dim3 block(quads, channelwise_threads / quads);
-  launch_runs(name, staging, runs, output_grid, static_cast<int>(block.y),
+  const auto pixels = [](const ImageRun& run) { return run.out_size; };
+  launch_runs(name, staging, runs, pixels, static_cast<int>(block.y),
               [&](const Ragged<ImageRun>& ragged, unsigned blocks) {
                 channelwise_kernel<<<blocks, block, 0, staging.stream().get()>>>(ragged, layer);
               });

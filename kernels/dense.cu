@@ -1,44 +1,52 @@
 // A convolution as a matrix product on tensor cores. Each lane makes its share of the left matrix in
-// registers, straight from the input, so the kernel needs no shared memory and no barrier. Pixels are
-// numbered across a run's images, so the 3x3 maps at the end of a network fill tiles as well as large ones
-// do.
+// registers, straight from the input, so the kernel needs no shared memory and no barrier.
+//
+// A lane works on a post: four output pixels, one above the other, whose windows overlap. Posts are numbered
+// across a run's images, so the 3x3 maps at the end of a network fill warps as well as large ones do.
 #include "kernels/quads.cuh"
 
 namespace facemill::kernels {
 namespace {
 
-constexpr int dense_warps = 4;
-constexpr int warp_tiles = 2;
-constexpr int lane_pixels = 2 * warp_tiles;
-constexpr int dense_block_pixels = dense_warps * warp_tiles * tile_pixels;
+constexpr int dense_threads = 128;
+constexpr int post_pixels = 4;
+constexpr int warp_posts = tile_pixels / 2;
+constexpr int block_posts = dense_threads / warp_lanes * warp_posts;
 
-// The sources of a sum's terms. `load` gives quad number `quad` of the terms of each of a lane's
-// pixels.
+__host__ __device__ Size post_grid(const ImageRun& run) {
+  return {run.out_size.width,
+          static_cast<int>(static_cast<unsigned>(run.out_size.height + post_pixels - 1) / post_pixels)};
+}
+
+using PostQuads = Quad[post_pixels];
+
+// The sources of a sum's terms. `load` gives quad number `quad` of the terms of each pixel of a post, whose
+// top pixel has `window`.
 
 struct OwnChannels {
-  __device__ int stride_x(const DenseLayer& /*layer*/) const { return 1; }
-  __device__ int stride_y(const DenseLayer& /*layer*/) const { return 1; }
-  __device__ void load(Quad (&terms)[lane_pixels], const ImageRun& run, const DenseLayer& layer,
-                       const InputWindow (&windows)[lane_pixels], int quad) const {
-    const int channel = quad * quad_channels;
+  __device__ int2 stride() const { return {1, 1}; }
+  __device__ void load(PostQuads& terms, const ImageRun& run, const InputWindow& window, int quad) const {
 #pragma unroll
-    for (int i = 0; i < lane_pixels; ++i) {
-      terms[i] = load_whole_quad(run.in, windows[i].pixel(run, 0, 0), layer.in_channels, channel,
-                                 channel < layer.in_channels);
-    }
+    for (int i = 0; i < post_pixels; ++i) terms[i] = tap_values(run, window, 0, i, quad * quad_channels);
   }
 };
 
 struct GatheredWindow {
-  __device__ int stride_x(const DenseLayer& layer) const { return layer.stride_x; }
-  __device__ int stride_y(const DenseLayer& layer) const { return layer.stride_y; }
-  __device__ void load(Quad (&terms)[lane_pixels], const ImageRun& run, const DenseLayer& layer,
-                       const InputWindow (&windows)[lane_pixels], int quad) const {
-    const QuadSource source = layer.sources[quad];
+  int2 steps;
+  cuda::DevicePtr<const QuadSource> sources;
+
+  __device__ int2 stride() const { return steps; }
+  __device__ void load(PostQuads& terms, const ImageRun& run, const InputWindow& window, int quad) const {
+    gather(terms, run, window, sources[quad], run.in_channels, true);
+  }
+
+  __device__ void gather(PostQuads& terms, const ImageRun& run, const InputWindow& window, QuadSource source,
+                         int channels, bool wanted) const {
 #pragma unroll
-    for (int i = 0; i < lane_pixels; ++i) {
-      terms[i] = load_quad(run.in, windows[i].pixel(run, source.dx, source.dy), layer.in_channels,
-                           source.channel, windows[i].inside(run, source.dx, source.dy));
+    for (int i = 0; i < post_pixels; ++i) {
+      const int dy = source.dy + i * steps.y;
+      terms[i] = load_quad(run.in, window.pixel(run, source.dx, dy), channels, source.channel,
+                           wanted & window.inside(run, source.dx, dy));
     }
   }
 };
@@ -46,127 +54,135 @@ struct GatheredWindow {
 /// The usual first layer, which has the most pixels. With its shape fixed, all its loads are in flight at
 /// once.
 struct ColourWindow : GatheredWindow {
-  static constexpr int fixed_slabs = 3;
+  static constexpr int term_slabs = 3;
 
-  __device__ void load(Quad (&terms)[lane_pixels], const ImageRun& run, const DenseLayer& /*layer*/,
-                       const InputWindow (&windows)[lane_pixels], int quad) const {
+  __device__ void load(PostQuads& terms, const ImageRun& run, const InputWindow& window, int quad) const {
     const int dy = (quad >= 3 ? 1 : 0) + (quad >= 6 ? 1 : 0);
-    const int dx = quad - 3 * dy;
-#pragma unroll
-    for (int i = 0; i < lane_pixels; ++i) {
-      terms[i] =
-          load_quad(run.in, windows[i].pixel(run, dx, dy), 3, 0, quad < 9 && windows[i].inside(run, dx, dy));
-    }
+    gather(terms, run, window, {static_cast<std::int16_t>(quad - 3 * dy), static_cast<std::int16_t>(dy), 0},
+           3, quad < 9);
   }
 };
 
+template <int StrideY>
 struct DepthwiseOutputs {
-  DepthwiseLayer depthwise;
+  DepthwiseLayer layer;
 
-  __device__ int stride_x(const DenseLayer& /*layer*/) const { return depthwise.x.stride; }
-  __device__ int stride_y(const DenseLayer& /*layer*/) const { return depthwise.y.stride; }
-  __device__ void load(Quad (&terms)[lane_pixels], const ImageRun& run, const DenseLayer& /*layer*/,
-                       const InputWindow (&windows)[lane_pixels], int quad) const {
+  __device__ int2 stride() const { return {layer.x.stride, StrideY}; }
+  __device__ void load(PostQuads& terms, const ImageRun& run, const InputWindow& window, int quad) const {
+    constexpr int rows = (post_pixels - 1) * StrideY + 3;
     const int channel = quad * quad_channels;
-    const Quad bias = narrow(load_vector<float4>(depthwise.finish.bias, channel));
+    Quad values[rows][3];
+#pragma unroll
+    for (int i = 0; i < 3 * rows; ++i) values[i / 3][i % 3] = tap_values(run, window, i % 3, i / 3, channel);
+    const Quad bias = narrow(load_vector<float4>(layer.finish.bias, channel));
 #pragma unroll
     for (Quad& sum : terms) sum = bias;
 #pragma unroll
     for (int tap = 0; tap < 9; ++tap) {
-      const Quad weights = tap_weights(depthwise, tap, channel);
+      const Quad weights = tap_weights(layer, tap, channel);
 #pragma unroll
-      for (int i = 0; i < lane_pixels; ++i) {
-        const Quad values = tap_values(run, windows[i], tap % 3, tap / 3, channel);
-        terms[i] = {as_bits(__hfma2(as_halves(values.x), as_halves(weights.x), as_halves(terms[i].x))),
-                    as_bits(__hfma2(as_halves(values.y), as_halves(weights.y), as_halves(terms[i].y)))};
+      for (int i = 0; i < post_pixels; ++i) {
+        const Quad value = values[i * StrideY + tap / 3][tap % 3];
+        terms[i] = {as_bits(__hfma2(as_halves(value.x), as_halves(weights.x), as_halves(terms[i].x))),
+                    as_bits(__hfma2(as_halves(value.y), as_halves(weights.y), as_halves(terms[i].y)))};
       }
     }
-    if (!depthwise.finish.bends) return;
-    const Quad slopes = narrow(load_vector<float4>(depthwise.finish.slopes, channel));
+    if (!layer.finish.bends) return;
+    const Quad slopes = narrow(load_vector<float4>(layer.finish.slopes, channel));
 #pragma unroll
     for (Quad& sum : terms) sum = activate(slopes, sum);
   }
 };
 
+__device__ void finish_post(const ImageRun& run, const Finish& finish, Cell top, int pixels, int channel,
+                            const float4 (&sums)[post_pixels]) {
+  const auto pixel_of = [&](int i) { return top.pixel(run.out_size) + i * run.out_size.width; };
+  PostQuads residuals = {};
+  if (run.residual) {
+#pragma unroll
+    for (int i = 0; i < post_pixels; ++i) residuals[i] = load_residual(run, pixel_of(i), channel, i < pixels);
+  }
+  const float4 slopes = load_vector<float4>(finish.slopes, channel);
+#pragma unroll
+  for (int i = 0; i < post_pixels; ++i) {
+    if (i < pixels)
+      store_quad(run.out, pixel_of(i), finish.channels, channel, finish_quad(sums[i], residuals[i], slopes));
+  }
+}
+
 template <int Slabs, class Terms>
-__global__ void __launch_bounds__(dense_warps* warp_lanes)
+__global__ void __launch_bounds__(dense_threads)
     dense_kernel(const __grid_constant__ Ragged<ImageRun> runs, const __grid_constant__ DenseLayer layer,
                  const __grid_constant__ Terms source) {
   const Placed<ImageRun>& mine = runs.mine();
   const ImageRun& run = mine.item;
-  const int lane = threadIdx.x % warp_lanes;
-  const int own_quad = lane % 4;
-  const int warp_pixel = (blockIdx.x - mine.first_block) * dense_block_pixels +
-                         threadIdx.x / warp_lanes * warp_tiles * tile_pixels;
-  const int pixels = run.out_pixels();
-  if (warp_pixel >= pixels) return;
-  const auto pixel_of = [&](int i) { return warp_pixel + i * (tile_pixels / 2) + lane / 4; };
+  const Size grid = post_grid(run);
+  const int posts = run.images * grid.width * grid.height;
+  const int post = (blockIdx.x - mine.first_block) * block_posts + threadIdx.x / 4;
+  if (post / warp_posts * warp_posts >= posts) return;
+  // Lanes past the end must still take part in the multiplication, so they repeat the last post.
+  Cell top = Cell::number(min(post, posts - 1), run, grid);
+  top.y *= post_pixels;
+  const InputWindow window(run, top, source.stride().x, source.stride().y);
+  const int own_quad = threadIdx.x % 4;
   const int first_slab = blockIdx.y * Slabs;
   const auto channel_of = [&](int slab) {
     return (first_slab + slab) * slab_channels + own_quad * quad_channels;
   };
 
-  InputWindow windows[lane_pixels];
-  float4 sums[Slabs][lane_pixels];
+  float4 sums[Slabs][post_pixels];
 #pragma unroll
-  for (int i = 0; i < lane_pixels; ++i) {
-    // Lanes past the end must still take part in the multiplication, so they repeat the last pixel.
-    windows[i] =
-        InputWindow(run, min(pixel_of(i), pixels - 1), source.stride_x(layer), source.stride_y(layer));
+  for (int slab = 0; slab < Slabs; ++slab) {
 #pragma unroll
-    for (int slab = 0; slab < Slabs; ++slab)
-      sums[slab][i] = load_vector<float4>(layer.finish.bias, channel_of(slab));
+    for (float4& sum : sums[slab]) sum = load_vector<float4>(layer.finish.bias, channel_of(slab));
   }
 
   const auto add_slab = [&](int term_slab) {
-    Quad terms[lane_pixels];
-    source.load(terms, run, layer, windows, term_slab * 4 + own_quad);
+    PostQuads terms;
+    source.load(terms, run, window, term_slab * 4 + own_quad);
 #pragma unroll
     for (int slab = 0; slab < Slabs; ++slab) {
       const uint4 fragment = load_fragment(layer, first_slab + slab, term_slab);
 #pragma unroll
-      for (int i = 0; i < lane_pixels; i += 2)
+      for (int i = 0; i < post_pixels; i += 2)
         multiply(sums[slab][i], sums[slab][i + 1], terms[i], terms[i + 1], fragment);
     }
   };
   if constexpr (std::is_same_v<Terms, ColourWindow>) {
 #pragma unroll
-    for (int term_slab = 0; term_slab < Terms::fixed_slabs; ++term_slab) add_slab(term_slab);
+    for (int term_slab = 0; term_slab < Terms::term_slabs; ++term_slab) add_slab(term_slab);
   } else {
 #pragma unroll 1
     for (int term_slab = 0; term_slab < layer.term_slabs; ++term_slab) add_slab(term_slab);
   }
 
+  const int pixels = post < posts ? run.out_size.height - top.y : 0;
 #pragma unroll
-  for (int i = 0; i < lane_pixels; ++i) {
-    if (pixel_of(i) >= pixels) break;
-#pragma unroll
-    for (int slab = 0; slab < Slabs; ++slab)
-      finish_quad(run, layer.finish, pixel_of(i), channel_of(slab), sums[slab][i]);
-  }
+  for (int slab = 0; slab < Slabs; ++slab)
+    finish_post(run, layer.finish, top, pixels, channel_of(slab), sums[slab]);
 }
 
 template <class Terms>
 void launch_product(cuda::Staging& staging, std::span<const ImageRun> runs, const DenseLayer& layer,
                     const Terms& source) {
-  launch_runs("dense", staging, runs, output_grid, dense_block_pixels,
-              [&](const Ragged<ImageRun>& ragged, unsigned blocks) {
-                with_slabs(layer.finish.channels, [&](auto slabs) {
-                  constexpr int count = decltype(slabs)::value;
-                  const dim3 grid(blocks, ceil_div(layer.finish.channels, count * slab_channels));
-                  dense_kernel<count>
-                      <<<grid, dense_warps * warp_lanes, 0, staging.stream().get()>>>(ragged, layer, source);
-                });
-              });
+  launch_runs(
+      "dense", staging, runs, post_grid, block_posts, [&](const Ragged<ImageRun>& ragged, unsigned blocks) {
+        with_slabs(layer.finish.channels, [&](auto slabs) {
+          constexpr int count = decltype(slabs)::value;
+          const dim3 grid(blocks, ceil_div(layer.finish.channels, count * slab_channels));
+          dense_kernel<count><<<grid, dense_threads, 0, staging.stream().get()>>>(ragged, layer, source);
+        });
+      });
 }
 
 }  // namespace
 
 void launch_dense(cuda::Staging& staging, std::span<const ImageRun> runs, const DenseLayer& layer) {
+  const GatheredWindow window{{layer.stride_x, layer.stride_y}, layer.sources};
   if (layer.colour_3x3) {
-    launch_product(staging, runs, layer, ColourWindow{});
+    launch_product(staging, runs, layer, ColourWindow{window});
   } else if (layer.sources) {
-    launch_product(staging, runs, layer, GatheredWindow{});
+    launch_product(staging, runs, layer, window);
   } else {
     launch_product(staging, runs, layer, OwnChannels{});
   }
@@ -174,7 +190,11 @@ void launch_dense(cuda::Staging& staging, std::span<const ImageRun> runs, const 
 
 void launch_depthwise_pointwise(cuda::Staging& staging, std::span<const ImageRun> runs,
                                 const DepthwiseLayer& first, const DenseLayer& second) {
-  launch_product(staging, runs, second, DepthwiseOutputs{first});
+  if (first.y.stride == 1) {
+    launch_product(staging, runs, second, DepthwiseOutputs<1>{first});
+  } else {
+    launch_product(staging, runs, second, DepthwiseOutputs<2>{first});
+  }
 }
 
 }  // namespace facemill::kernels

@@ -90,7 +90,7 @@ void launch_dense(cuda::Staging& staging, std::span<const ImageRun> runs, const 
 void launch_depthwise(cuda::Staging& staging, std::span<const ImageRun> runs, const DepthwiseLayer& layer);
 void launch_max_pool(cuda::Staging& staging, std::span<const ImageRun> runs, const MaxPoolLayer& layer);
 
-/// An undilated 3x3 depthwise layer without a residual, then a plain 1x1 layer.
+/// An undilated 3x3 depthwise layer of stride 1 or 2 without a residual, then a plain 1x1 layer.
 void launch_depthwise_pointwise(cuda::Staging& staging, std::span<const ImageRun> runs,
                                 const DepthwiseLayer& first, const DenseLayer& second);
 

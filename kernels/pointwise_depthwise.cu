@@ -21,26 +21,14 @@ __host__ __device__ constexpr int warps_for(int in_slabs, int slabs) {
 template <int Slabs>
 using RimmedPatch = Quad[Slabs][rimmed_tiles * tile_pixels][slab_quads];
 
-struct Patch {
-  int image;
-  int x;
-  int y;
-
-  __host__ __device__ static Size grid(const ImageRun& run) {
-    const auto count = [](unsigned side) { return static_cast<int>((side + patch_side - 1) / patch_side); };
-    return {count(run.in_size.width), count(run.in_size.height)};
-  }
-
-  __device__ static Patch number(int n, const ImageRun& run) {
-    const int row = run.by_columns.divide(n);
-    const int image = run.by_rows.divide(row);
-    return {image, (n - row * grid(run).width) * patch_side, (row - image * grid(run).height) * patch_side};
-  }
-};
+__host__ __device__ Size patch_grid(const ImageRun& run) {
+  const auto count = [](unsigned side) { return static_cast<int>((side + patch_side - 1) / patch_side); };
+  return {count(run.in_size.width), count(run.in_size.height)};
+}
 
 template <int InSlabs, int Slabs>
 __device__ void fill_patch(RimmedPatch<Slabs>& rimmed, const ImageRun& run, const DenseLayer& layer,
-                           Patch patch) {
+                           Cell patch) {
   constexpr int warps = warps_for(InSlabs, Slabs);
   constexpr int rounds = (rimmed_tiles + warps - 1) / warps;
   const int warp = threadIdx.x / warp_lanes;
@@ -57,13 +45,13 @@ __device__ void fill_patch(RimmedPatch<Slabs>& rimmed, const ImageRun& run, cons
     const unsigned place = place_of(i);
     const unsigned x = patch.x - 1 + place % rimmed_side;
     const unsigned y = patch.y - 1 + place / rimmed_side;
-    inside[i] = place < rimmed_pixels && x < run.in_size.width && y < run.in_size.height;
+    inside[i] = (place < rimmed_pixels) & (x < run.in_size.width) & (y < run.in_size.height);
     const int pixel = (patch.image * run.in_size.height + y) * run.in_size.width + x;
 #pragma unroll
     for (int slab = 0; slab < InSlabs; ++slab) {
       const int channel = slab * slab_channels + own_quad * quad_channels;
       terms[i][slab] = load_whole_quad(run.in, pixel, layer.in_channels, channel,
-                                       inside[i] && channel < layer.in_channels);
+                                       inside[i] & (channel < layer.in_channels));
     }
   }
 
@@ -147,7 +135,7 @@ class OutputColumn {
 /// A warp takes some rows of one slab; a lane, half of that slab down one column.
 template <int Warps, int Slabs, bool Pool>
 __device__ void slide_over_patch(const RimmedPatch<Slabs>& rimmed, const ImageRun& run,
-                                 const DepthwiseLayer& layer, Patch patch) {
+                                 const DepthwiseLayer& layer, Cell patch) {
   constexpr int rows = patch_side * Slabs / Warps;
   const int warp = threadIdx.x / warp_lanes;
   const int slab = warp % Slabs;
@@ -212,7 +200,8 @@ __global__ void __launch_bounds__(warps_for(InSlabs, Slabs) * warp_lanes,
                                const __grid_constant__ DepthwiseLayer second, bool pool) {
   alignas(16) __shared__ RimmedPatch<Slabs> rimmed;
   const Placed<ImageRun>& mine = runs.mine();
-  const Patch patch = Patch::number(blockIdx.x - mine.first_block, mine.item);
+  const Cell cell = Cell::number(blockIdx.x - mine.first_block, mine.item, patch_grid(mine.item));
+  const Cell patch{cell.image, cell.x * patch_side, cell.y * patch_side};
   fill_patch<InSlabs, Slabs>(rimmed, mine.item, first, patch);
   if (pool) {
     slide_over_patch<warps_for(InSlabs, Slabs), Slabs, true>(rimmed, mine.item, second, patch);
@@ -225,7 +214,7 @@ __global__ void __launch_bounds__(warps_for(InSlabs, Slabs) * warp_lanes,
 
 void launch_pointwise_depthwise(cuda::Staging& staging, std::span<const ImageRun> runs,
                                 const DenseLayer& first, const DepthwiseLayer& second, bool pool) {
-  launch_runs("pointwise-depthwise", staging, runs, Patch::grid, 1,
+  launch_runs("pointwise-depthwise", staging, runs, patch_grid, 1,
               [&](const Ragged<ImageRun>& ragged, unsigned blocks) {
                 with_slabs(first.in_channels, [&](auto in_slabs) {
                   with_slabs(first.finish.channels, [&](auto out_slabs) {

@@ -35,10 +35,28 @@ __device__ Vector load_vector(cuda::DevicePtr<const T> data, Index offset) {
   return __ldg(reinterpret_cast<const Vector*>(data.get() + offset));
 }
 
-/// For tensors of whole quads. Zero unless `wanted`.
+// Loads that give zero unless `wanted`. Written in C++ they become branches, and each waits for the last.
+
+__device__ inline Quad load_quad_if(bool wanted, const Half* address) {
+  Quad quad{};
+  asm("{.reg .pred p; setp.ne.b32 p, %3, 0; @p ld.global.nc.v2.b32 {%0, %1}, [%2];}"
+      : "+r"(quad.x), "+r"(quad.y)
+      : "l"(address), "r"(int{wanted}));
+  return quad;
+}
+
+__device__ inline unsigned load_half_if(bool wanted, const Half* address) {
+  unsigned bits = 0;
+  asm("{.reg .pred p; setp.ne.b32 p, %2, 0; @p ld.global.nc.u16 %0, [%1];}"
+      : "+r"(bits)
+      : "l"(address), "r"(int{wanted}));
+  return bits;
+}
+
+/// For tensors of whole quads.
 __device__ inline Quad load_whole_quad(cuda::DevicePtr<const Half> data, int pixel, int channels, int channel,
                                        bool wanted) {
-  return wanted ? load_vector<Quad>(data, Index{pixel} * channels + channel) : Quad{};
+  return load_quad_if(wanted, data.get() + channel + Index{pixel} * channels);
 }
 
 /// For any number of channels; those that the tensor lacks are zero.
@@ -46,8 +64,8 @@ __device__ inline Quad load_quad(cuda::DevicePtr<const Half> data, int pixel, in
                                  bool wanted) {
   if (channels % quad_channels == 0)
     return load_whole_quad(data, pixel, channels, channel, wanted && channel < channels);
-  const Half* const first = data.get() + Index{pixel} * channels + channel;
-  const auto at = [&](int i) -> unsigned { return wanted && channel + i < channels ? __ldg(first + i) : 0; };
+  const Half* const first = data.get() + channel + Index{pixel} * channels;
+  const auto at = [&](int i) { return channel + i < channels ? load_half_if(wanted, first + i) : 0; };
   return {at(0) | at(1) << 16U, at(2) | at(3) << 16U};
 }
 
@@ -109,41 +127,47 @@ __device__ inline Quad activate(Quad slopes, Quad x) {
           as_bits(activate(as_halves(slopes.y), as_halves(x.y)))};
 }
 
-/// Takes a sum that includes the bias through the residual and the activation, and stores it.
-__device__ inline void finish_quad(const ImageRun& run, const Finish& finish, int pixel, int channel,
-                                   float4 sum) {
-  if (run.residual) {
-    const float4 more = widen(load_quad(run.residual, pixel, run.residual_channels, channel, true));
-    sum = {sum.x + more.x, sum.y + more.y, sum.z + more.z, sum.w + more.w};
-  }
-  sum = activate(load_vector<float4>(finish.slopes, channel), sum);
-  store_quad(run.out, pixel, finish.channels, channel, narrow(sum));
+/// Zero if the run has no residual.
+__device__ inline Quad load_residual(const ImageRun& run, int pixel, int channel, bool wanted) {
+  return load_quad(run.residual, pixel, run.residual_channels, channel, wanted);
 }
 
-/// The input window of one output pixel. The run needs `output_grid`.
+/// Takes a sum that includes the bias through the residual and the activation.
+__device__ inline Quad finish_quad(float4 sum, Quad residual, float4 slopes) {
+  const float4 more = widen(residual);
+  return narrow(activate(slopes, {sum.x + more.x, sum.y + more.y, sum.z + more.z, sum.w + more.w}));
+}
+
+/// A cell of the grid that a launch lays over each image of a run.
+struct Cell {
+  int image;
+  int x;
+  int y;
+
+  __device__ static Cell number(int n, const ImageRun& run, Size grid) {
+    const int row = run.by_columns.divide(n);
+    const int image = run.by_rows.divide(row);
+    return {image, n - row * grid.width, row - image * grid.height};
+  }
+  __device__ int pixel(Size size) const { return (image * size.height + y) * size.width + x; }
+};
+
+/// The input window of one output pixel.
 class InputWindow {
  public:
-  InputWindow() = default;
-  __device__ InputWindow(const ImageRun& run, int out_pixel, int stride_x, int stride_y) {
-    const int row = run.by_columns.divide(out_pixel);
-    const int image = run.by_rows.divide(row);
-    x_ = (out_pixel - row * run.out_size.width) * stride_x - run.pad_x;
-    y_ = (row - image * run.out_size.height) * stride_y - run.pad_y;
-    first_pixel_ = (image * run.in_size.height + y_) * run.in_size.width + x_;
-  }
+  __device__ InputWindow(const ImageRun& run, Cell out, int stride_x, int stride_y)
+      : first_{out.image, out.x * stride_x - run.pad_x, out.y * stride_y - run.pad_y} {}
 
   __device__ bool inside(const ImageRun& run, int dx, int dy) const {
-    return static_cast<unsigned>(x_ + dx) < static_cast<unsigned>(run.in_size.width) &&
-           static_cast<unsigned>(y_ + dy) < static_cast<unsigned>(run.in_size.height);
+    return (static_cast<unsigned>(first_.x + dx) < static_cast<unsigned>(run.in_size.width)) &
+           (static_cast<unsigned>(first_.y + dy) < static_cast<unsigned>(run.in_size.height));
   }
   __device__ int pixel(const ImageRun& run, int dx, int dy) const {
-    return first_pixel_ + dy * run.in_size.width + dx;
+    return first_.pixel(run.in_size) + dy * run.in_size.width + dx;
   }
 
  private:
-  int x_;
-  int y_;
-  int first_pixel_;
+  Cell first_;
 };
 
 /// One tap of a depthwise layer for a quad: its weights, and the values that they multiply.
@@ -152,7 +176,7 @@ __device__ inline Quad tap_weights(const DepthwiseLayer& layer, int tap, int cha
 }
 __device__ inline Quad tap_values(const ImageRun& run, const InputWindow& window, int dx, int dy,
                                   int channel) {
-  const bool wanted = channel < run.in_channels && window.inside(run, dx, dy);
+  const bool wanted = (channel < run.in_channels) & window.inside(run, dx, dy);
   return load_whole_quad(run.in, window.pixel(run, dx, dy), run.in_channels, channel, wanted);
 }
 
@@ -170,8 +194,6 @@ void launch_runs(const char* kernel, cuda::Staging& staging, std::span<const Ima
   };
   launch_ragged<ImageRun>(kernel, staging, gridded, blocks_for, launch, Ragged<ImageRun>::room);
 }
-
-inline Size output_grid(const ImageRun& run) { return run.out_size; }
 
 /// Calls `with` on the compile-time count of slabs, 1, 2 or 4, that best covers `channels`.
 template <class With>

@@ -27,17 +27,18 @@ constexpr std::size_t idle_pinned_bytes = 256 * mebibyte;
 /// Larger downloads go to ordinary memory, since pinning it would take longer than the copy.
 constexpr std::size_t most_pinned_bytes = 64 * mebibyte;
 
-std::shared_ptr<cuda::JpegDecoder> shared_decoder(const cuda::Options& options) {
+/// A device's decoder stays until the process ends: taking it apart would add a third of a second to each
+/// run.
+cuda::JpegDecoder* shared_decoder(const cuda::Options& options) {
   using Nvjpeg = cuda::Options::Nvjpeg;
   if (options.nvjpeg == Nvjpeg::off || (options.nvjpeg == Nvjpeg::if_present && !cuda::nvjpeg_is_installed()))
     return {};
   static std::mutex mutex;
-  static std::map<int, std::weak_ptr<cuda::JpegDecoder>> by_device;
+  static auto& by_device = *new std::map<int, std::unique_ptr<cuda::JpegDecoder>>;
   const std::scoped_lock lock(mutex);
-  std::shared_ptr<cuda::JpegDecoder> decoder = by_device[options.device].lock();
-  if (!decoder)
-    by_device[options.device] = decoder = cuda::open_nvjpeg(cuda::JpegDecoder::Engines::hardware_if_present);
-  return decoder;
+  std::unique_ptr<cuda::JpegDecoder>& decoder = by_device[options.device];
+  if (!decoder) decoder = cuda::open_nvjpeg(cuda::JpegDecoder::Engines::hardware_if_present);
+  return decoder.get();
 }
 
 /// A gibibyte holds some sixty photos' activations, which fills the largest GPU.
@@ -174,7 +175,7 @@ class CudaBackend final : public Backend {
 
   cuda::Context context_;
   cuda::PinnedPool pinned_{idle_pinned_bytes};
-  std::shared_ptr<cuda::JpegDecoder> decoder_;
+  cuda::JpegDecoder* decoder_;
   Traits traits_;
   std::unordered_map<std::type_index, decltype(kernels::JobLauncher::launch)> launchers_;
 };

@@ -165,8 +165,9 @@ class StageBuilder {
       return for_cudnn ? std::nullopt : std::optional(dense(*conv));
     }
     if (!conv->is_depthwise() || conv->outputs() % kernels::quad_channels != 0) return {};
-    return next && next->is_pointwise() && is_3x3(conv->conv->window) ? depthwise_pointwise(*conv, *next)
-                                                                      : depthwise(*conv);
+    return next && next->is_pointwise() && is_3x3(conv->conv->window) && conv->conv->window.y.stride <= 2
+               ? depthwise_pointwise(*conv, *next)
+               : depthwise(*conv);
   }
 
  private:

@@ -1,6 +1,6 @@
 """The GPU peer: YuNet in PyTorch, files to boxes, tuned as far as PyTorch's own tools go.
 
-Batched nvJPEG, batches of one padded size, fp16, channels-last and cuDNN autotuning; files are read
+Batched nvJPEG, batches of one padded size, fp16 and channels-last; files are read
 and decoded on a second thread and stream. Start-up and a warm-up pass are left out of its time.
 
     gpu_torch.py MODEL.onnx COUNT FILE...      prints one JSON object
@@ -131,7 +131,6 @@ def detect(network: YuNet, paths: list[str], cells: dict[tuple[int, int], Any]) 
 
 
 def main(model: str, count: str, *files: str) -> None:
-    torch.backends.cudnn.benchmark = True
     torch.set_grad_enabled(False)
     network = YuNet(model)
     stem = network.nodes[0][0].input[1]

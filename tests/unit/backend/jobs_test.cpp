@@ -68,10 +68,12 @@ std::vector<float> warped(Backend& backend, ops::Warp warp, const Image& source,
 void check_warp(const ops::Warp& warp, const Image& source, const Tensor& table = {{0}}) {
   const std::vector<float> want = warped(reference(), warp, source, table);
   const DataType type = warp.target.format.type;
+  // A random table of five entries a side magnifies any difference by up to five.
+  const float in_f32 = table.values.empty() ? 2e-4F : 1e-3F;
   const float allowed = type == DataType::u8    ? 1
                         : type == DataType::u16 ? 8
                         : type == DataType::f16 ? 4e-3F
-                                                : 2e-4F;
+                                                : in_f32;
   on_every_backend([&](Backend& backend) {
     const std::vector<float> got = warped(backend, warp, source, table);
     int wrong = 0;
