@@ -26,6 +26,12 @@ FivePoints five_of_68(std::span<const Landmark> points) {
           points[54].point()};
 }
 
+/// Key points come first here, so that a face is framed the same before and after its landmarks are fitted.
+std::optional<FivePoints> steady_points(const Face& face) {
+  const std::vector<Point>& keys = face.keypoints;
+  return keys.size() == 5 ? FivePoints{keys[0], keys[1], keys[2], keys[3], keys[4]} : five_points(face);
+}
+
 }  // namespace
 
 std::optional<FivePoints> five_points(const Face& face) {
@@ -49,13 +55,8 @@ std::vector<Point> ibug_points(const Face& face) {
 }
 
 float eye_angle(const Face& face) {
-  // Key points come first so that a face is framed the same before and after its landmarks are fitted.
-  Point across{1, 0};
-  if (face.keypoints.size() == 5) {
-    across = face.keypoints[1] - face.keypoints[0];
-  } else if (const auto points = five_points(face)) {
-    across = (*points)[1] - (*points)[0];
-  }
+  const std::optional<FivePoints> points = steady_points(face);
+  const Point across = points ? (*points)[1] - (*points)[0] : Point{1, 0};
   return std::atan2(across.y, across.x);
 }
 
@@ -69,10 +70,23 @@ float common_area(const Box& a, const Box& b) {
   return std::max(width, 0.F) * std::max(height, 0.F);
 }
 
+Box whole_box(const Face& face) {
+  const std::optional<FivePoints> points = steady_points(face);
+  if (!points) return face.box;
+  const auto [right_eye, left_eye, nose, right_corner, left_corner] = *points;
+  const Point eyes = (right_eye + left_eye) * 0.5F;
+  const Point to_mouth = (right_corner + left_corner) * 0.5F - eyes;
+  const float side = std::max(2.5F * length(left_eye - right_eye), 2.8F * length(to_mouth));
+  if (longer_side(face.box) > 0.6F * side) return face.box;
+  const Point centre = eyes + to_mouth * 0.4F;
+  return {centre.x - side / 2, centre.y - side / 2, side, side};
+}
+
 Affine frame_face(const Face& face, const models::Framing& framing, Size input) {
-  const float side = longer_side(face.box);
+  const Box box = whole_box(face);
+  const float side = longer_side(box);
   const float step = framing.scale * side / longer_side(input);
-  return Affine::translation(face.box.centre()) * Affine::rotation(framing.upright ? eye_angle(face) : 0.F) *
+  return Affine::translation(box.centre()) * Affine::rotation(framing.upright ? eye_angle(face) : 0.F) *
          Affine::translation(framing.shift * side) * Affine::scaling(step, step) *
          Affine::translation(picture::frame_of(input).centre() * -1);
 }

@@ -24,6 +24,9 @@ float eye_angle(const Face& face);
 bool contains(const Box& box, Point point);
 float common_area(const Box& a, const Box& b);
 
+/// The face's box, unless that is much too small for its five points, as their own bounds are.
+Box whole_box(const Face& face);
+
 /// From the pixels of a network's input to the coordinates of `face`.
 Affine frame_face(const Face& face, const models::Framing& framing, Size input);
 

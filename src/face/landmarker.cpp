@@ -110,10 +110,10 @@ void keep_points(const std::vector<Landmark>& points, std::size_t wanted, Face& 
   for (const Point& point : five) face.landmarks.push_back({point.x, point.y});
 }
 
-/// A face as a detector would have given it, judged by the mesh that was fitted to it.
+/// A face as a detector would have given it, judged by the landmarks that were fitted to it.
 Face as_detected(const Face& fitted) {
-  if (!is_mesh(fitted.landmarks.size())) return {.box = fitted.box, .landmarks = fitted.landmarks};
-  Face guess{.landmarks = fitted.landmarks};
+  Face guess{.box = whole_box(fitted), .landmarks = fitted.landmarks};
+  if (!is_mesh(fitted.landmarks.size())) return guess;
   const Affine turn = Affine::rotation(eye_angle(guess));
   const Affine level = turn.inverse();
   std::vector<Point> points;
@@ -121,8 +121,7 @@ Face as_detected(const Face& fitted) {
   for (const Landmark& point : fitted.landmarks) points.push_back(level(point.point()));
   // The mesh stops short of the hairline.
   const Box bounds = picture::bounds_of(points);
-  const float side = 1.07F * std::clamp(std::max(bounds.width, bounds.height), 1.F,
-                                        2 * std::max({fitted.box.width, fitted.box.height, 1.F}));
+  const float side = 1.07F * std::max({bounds.width, bounds.height, 1.F});
   const Point centre = turn(bounds.centre() - Point{0, 0.04F * side});
   guess.box = {centre.x - side / 2, centre.y - side / 2, side, side};
   return guess;

@@ -43,8 +43,9 @@ class Planner {
       const float scale = std::min(output_.smallest_face / *search.min_face, max_enlargement);
       return search.thorough() ? std::max(scale, 1.F) : scale;
     }
-    if (search.thorough())
-      return turns == 0 ? std::clamp(scale_for(thorough_pixels), 1.F, thorough_enlargement) : 1.F;
+    if (search.thorough() && (turns != 0 || fixed_size())) return 1;
+    if (search.thorough()) return std::clamp(scale_for(thorough_pixels), 1.F, thorough_enlargement);
+    if (input_.megapixels > 0) return std::min(1.F, scale_for(input_.megapixels * 1e6F));
     return std::min(1.F, fixed_size() ? scale_to_fit(input_.size, 0) : scale_for(normal_pixels));
   }
 

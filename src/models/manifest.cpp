@@ -159,6 +159,7 @@ void read_numbers(const Section& section, Manifest::Input& input) {
 void read_input(const Section& section, Role role, Manifest::Input& input) {
   section.read_pair("size", input.size.width, input.size.height, 1, max_side);
   section.read("multiple", input.multiple, 1, 256);
+  section.read("megapixels", input.megapixels, 0.01, 1000);
   if (role == Role::detector) {
     section.check(section.has("size") != section.has("multiple"), "size", "either a size or a multiple");
   } else {
@@ -253,6 +254,7 @@ Json weights_json(const Manifest::Weights& weights) {
 Json input_json(const Manifest::Input& input, Role role) {
   Json json = input.multiple != 0 ? Json{{"multiple", input.multiple}}
                                   : Json{{"size", {input.size.width, input.size.height}}};
+  if (input.megapixels > 0) json["megapixels"] = tidy(input.megapixels);
   json["channels"] = word(input.channels, channel_orders);
   json["mean"] = tidy(input.mean);
   json["std"] = tidy(input.std);
