@@ -1,6 +1,7 @@
 #include "face/landmarker.h"
 
 #include <algorithm>
+#include <utility>
 
 #include "core/error.h"
 #include "face/framing.h"
@@ -13,6 +14,7 @@ namespace {
 
 /// Bounds the memory that outputs take, however many faces a batch has.
 constexpr std::size_t faces_per_round = 1024;
+constexpr int max_passes = 4;
 
 /// A round's outputs on the host, from which each face's points are read in the input's pixels.
 class Readout {
@@ -26,22 +28,22 @@ class Readout {
     }
   }
 
-  void read(std::size_t sample, std::vector<Landmark>& points) const {
-    points.resize(points_);
+  std::vector<Landmark> points(std::size_t sample) const {
+    std::vector<Landmark> points(points_);
     const float* values = &values_[sample * points_ * axes_];
     for (Landmark& point : points) {
       point = {values[0], values[1], axes_ == 3 ? values[2] : 0.F};
       values += axes_;
     }
-    if (refinements_.empty()) return;
+    if (refinements_.empty()) return points;
     Refinements parts;
     for (std::size_t i = 0; i < parts.size(); ++i)
       parts[i] = &refinements_[i][sample * 2 * refinement_points[i]];
     refine_mesh(points, parts);
+    return points;
   }
 
   const Affine& to_input() const { return to_input_; }
-  bool has_depth() const { return axes_ == 3; }
 
  private:
   void find_peaks(Backend& backend, const models::Manifest& manifest, const NetworkOutputs& outputs) {
@@ -96,13 +98,14 @@ void move_points(std::vector<Landmark>& points, const Affine& map, const models:
   if (!std::isfinite(sum)) throw ModelError(manifest.weights.file + " gives landmarks that are not numbers");
 }
 
-void keep_points(const std::vector<Landmark>& points, std::size_t wanted, Face& face) {
+/// Sets the face's landmarks to `wanted` of the `points`.
+void keep_points(std::vector<Landmark>& points, std::size_t wanted, Face& face) {
   if (is_mesh(points.size()) && wanted <= 68) {
     const std::array<Landmark, 68> ibug = ibug_of_mesh(points);
     face.landmarks.assign(ibug.begin(), ibug.end());
   } else {
-    face.landmarks.assign(points.begin(),
-                          is_mesh(wanted) ? points.begin() + static_cast<Index>(wanted) : points.end());
+    face.landmarks = std::move(points);
+    if (is_mesh(wanted)) face.landmarks.resize(wanted);
   }
   if (wanted >= face.landmarks.size()) return;
   const FivePoints five = five_points(face).value_or(FivePoints{});
@@ -110,21 +113,40 @@ void keep_points(const std::vector<Landmark>& points, std::size_t wanted, Face& 
   for (const Point& point : five) face.landmarks.push_back({point.x, point.y});
 }
 
-/// A face as a detector would have given it, judged by the landmarks that were fitted to it.
-Face as_detected(const Face& fitted) {
-  Face guess{.box = whole_box(fitted), .landmarks = fitted.landmarks};
-  if (!is_mesh(fitted.landmarks.size())) return guess;
+/// A face as a detector would give it, judged by the points that were found from an earlier guess.
+Face better_guess(const Face& earlier, const std::vector<Landmark>& points) {
+  Face guess{.box = whole_box(earlier), .landmarks = points};
+  if (!is_mesh(points.size())) return guess;
   const Affine turn = Affine::rotation(eye_angle(guess));
   const Affine level = turn.inverse();
-  std::vector<Point> points;
-  points.reserve(fitted.landmarks.size());
-  for (const Landmark& point : fitted.landmarks) points.push_back(level(point.point()));
+  std::vector<Point> levelled;
+  levelled.reserve(points.size());
+  for (const Landmark& point : points) levelled.push_back(level(point.point()));
+  const Box bounds = picture::bounds_of(levelled);
+  const float limit = 2 * std::max({guess.box.width, guess.box.height, 1.F});
   // The mesh stops short of the hairline.
-  const Box bounds = picture::bounds_of(points);
-  const float side = 1.07F * std::max({bounds.width, bounds.height, 1.F});
+  const float side = std::clamp(1.07F * std::max(bounds.width, bounds.height), 1.F, limit);
   const Point centre = turn(bounds.centre() - Point{0, 0.04F * side});
   guess.box = {centre.x - side / 2, centre.y - side / 2, side, side};
   return guess;
+}
+
+/// From 0 to 1: how much a mesh needs fitting again. Detectors understate a tilt, and the mesh goes only part
+/// of the way from their angle to the true one. A ramp, not a step, keeps devices from disagreeing at the
+/// limit.
+float doubt_about(const Face& guess, std::span<const Landmark> mesh) {
+  const float roll = pose_of(mesh).roll;
+  const float correction = std::fabs(std::remainder(roll - degrees(eye_angle(guess)), 360.F));
+  const float tilt = std::fabs(std::remainder(roll, 90.F));
+  const float pixels = std::max(guess.box.width, guess.box.height);
+  return std::clamp(std::min({correction - 3, tilt - 10, (pixels - 40) / 4}) / 3, 0.F, 1.F);
+}
+
+void move_towards(std::vector<Landmark>& points, std::span<const Landmark> others, float share) {
+  for (std::size_t k = 0; k < points.size(); ++k) {
+    points[k] = {std::lerp(points[k].x, others[k].x, share), std::lerp(points[k].y, others[k].y, share),
+                 std::lerp(points[k].z, others[k].z, share)};
+  }
 }
 
 }  // namespace
@@ -144,48 +166,60 @@ Landmarker::Landmarker(Backend& backend, std::shared_ptr<const models::Model> mo
     : backend_(backend), model_(std::move(model)), network_(backend, model_->graph) {}
 
 void Landmarker::fit(std::span<Scene> scenes, int points) {
-  std::vector<Subject> subjects;
-  std::vector<Subject> rough;
+  std::vector<Subject> round;
   for (Scene& scene : scenes) {
     for (Face& face : scene.faces) {
-      subjects.push_back({&scene, &face, face});
-      if (face.keypoints.empty()) rough.push_back(subjects.back());
+      round.push_back({.scene = &scene, .face = &face, .guess = face});
+      if (round.size() == faces_per_round) fit_round(std::exchange(round, {}), points);
     }
   }
-  // A box from elsewhere may have any style, and tells no angle, so a first fit only finds where to look.
-  fit_once(rough, manifest().output.points);
-  for (Subject& subject : subjects) {
-    if (subject.face->keypoints.empty()) subject.guess = as_detected(*subject.face);
+  fit_round(std::move(round), points);
+}
+
+void Landmarker::fit_round(std::vector<Subject> subjects, int points) {
+  const bool mesh = is_mesh(manifest().output.points);
+  std::vector<Subject*> open;
+  open.reserve(subjects.size());
+  for (Subject& subject : subjects) open.push_back(&subject);
+  for (int pass = 0; pass < max_passes && !open.empty(); ++pass) {
+    look_at(open);
+    std::erase_if(open, [&](Subject* subject) {
+      // A box from elsewhere may have any style, and tells no angle, so its first fit only finds where to
+      // look.
+      const bool rough = pass == 0 && subject->face->keypoints.empty();
+      if (!rough) subject->doubt *= mesh ? doubt_about(subject->guess, subject->points) : 0;
+      if (subject->doubt > 0) subject->guess = better_guess(subject->guess, subject->points);
+      return subject->doubt == 0;
+    });
   }
-  fit_once(subjects, points);
-  for (const Subject& subject : rough) {
-    if (const auto five = five_points(*subject.face))
-      subject.face->keypoints.assign(five->begin(), five->end());
+  for (Subject& subject : subjects) {
+    Face& face = *subject.face;
+    if (mesh) face.pose = pose_of(subject.points);
+    keep_points(subject.points, points, face);
+    if (!face.keypoints.empty()) continue;
+    if (const auto five = five_points(face)) face.keypoints.assign(five->begin(), five->end());
   }
 }
 
-void Landmarker::fit_once(std::span<const Subject> subjects, int points) {
+void Landmarker::look_at(std::span<Subject* const> subjects) {
   const models::Manifest::Input& input = manifest().input;
-  std::vector<Landmark> found;
-  for (std::size_t start = 0; start < subjects.size(); start += faces_per_round) {
-    const std::span<const Subject> round =
-        subjects.subspan(start, std::min(faces_per_round, subjects.size() - start));
-    std::vector<ops::Warp> warps;
-    warps.reserve(round.size());
-    for (const auto& [scene, face, guess] : round) {
-      const Affine region = input.framing.around == models::Framing::Around::face
-                                ? scene->from_source * frame_face(guess, input.framing, input.size)
-                                : Affine::stretching(input.size, scene->picture.pixels.size);
-      warps.push_back(input_warp(scene->picture, region, input.size, input));
-    }
-    const Readout readout(backend_, manifest(), network_.run(warps));
-    for (std::size_t i = 0; i < round.size(); ++i) {
-      readout.read(i, found);
-      move_points(found, round[i].scene->from_source.inverse() * warps[i].to_source * readout.to_input(),
-                  manifest());
-      if (is_mesh(found.size()) && readout.has_depth()) round[i].face->pose = pose_of(found);
-      keep_points(found, points, *round[i].face);
-    }
+  std::vector<ops::Warp> warps;
+  warps.reserve(subjects.size());
+  for (const Subject* subject : subjects) {
+    const Scene& scene = *subject->scene;
+    const Affine region = input.framing.around == models::Framing::Around::face
+                              ? scene.from_source * frame_face(subject->guess, input.framing, input.size)
+                              : Affine::stretching(input.size, scene.picture.pixels.size);
+    warps.push_back(input_warp(scene.picture, region, input.size, input));
+  }
+  const Readout readout(backend_, manifest(), network_.run(warps));
+  for (std::size_t i = 0; i < subjects.size(); ++i) {
+    Subject& subject = *subjects[i];
+    std::vector<Landmark> found = readout.points(i);
+    move_points(found, subject.scene->from_source.inverse() * warps[i].to_source * readout.to_input(),
+                manifest());
+    if (subject.doubt < 1) move_towards(found, subject.points, 1 - subject.doubt);
+    subject.points = std::move(found);
   }
 }
 

@@ -32,9 +32,12 @@ class Landmarker {
     const Scene* scene = nullptr;
     Face* face = nullptr;
     Face guess;  ///< Where to look.
+    std::vector<Landmark> points;
+    float doubt = 1;  ///< How much the next look counts against the points so far.
   };
 
-  void fit_once(std::span<const Subject> subjects, int points);
+  void fit_round(std::vector<Subject> subjects, int points);
+  void look_at(std::span<Subject* const> subjects);
 
   Backend& backend_;
   std::shared_ptr<const models::Model> model_;

@@ -1,7 +1,5 @@
 #include "face/mesh.h"
 
-#include <numbers>
-
 namespace facemill::face {
 namespace {
 
@@ -71,7 +69,6 @@ using Vector = Landmark;
 Vector operator+(Vector a, Vector b) { return {a.x + b.x, a.y + b.y, a.z + b.z}; }
 Vector operator-(Vector a, Vector b) { return {a.x - b.x, a.y - b.y, a.z - b.z}; }
 float along(Vector a, Vector b) { return a.x * b.x + a.y * b.y + a.z * b.z; }
-float degrees(float radians) { return radians * (180 / std::numbers::pi_v<float>); }
 
 void replace(std::vector<Landmark>& mesh, std::span<const int> indices, const float* pairs) {
   for (std::size_t i = 0; i < indices.size(); ++i) {

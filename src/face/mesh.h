@@ -2,6 +2,7 @@
 #pragma once
 
 #include <array>
+#include <numbers>
 #include <span>
 #include <vector>
 
@@ -16,6 +17,8 @@ inline bool is_mesh(std::size_t points) { return points == mesh_points || points
 
 /// iBUG's 68 points, without depth.
 std::array<Landmark, 68> ibug_of_mesh(std::span<const Landmark> mesh);
+
+inline float degrees(float radians) { return radians * (180 / std::numbers::pi_v<float>); }
 
 Pose pose_of(std::span<const Landmark> mesh);
 

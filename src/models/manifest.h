@@ -76,7 +76,8 @@ struct Manifest {
   struct Input {
     Size size;         ///< Zero for a detector that takes any multiple of `multiple`.
     int multiple = 0;  ///< Zero for a fixed size.
-    /// How much of a photo a detector's normal search looks at. Zero: 2, or what one input of fixed size holds.
+    /// How much of a photo a detector's normal search looks at. Zero: 2, or what one input of fixed size
+    /// holds.
     float megapixels = 0;
     Channels channels = Channels::rgb;
     /// The network gets (v / 255 - mean) / std, in the order of `channels`. A file may give a `range`
