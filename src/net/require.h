@@ -12,7 +12,9 @@ template <>
 struct fmt::formatter<facemill::Shape> {
   static constexpr auto parse(fmt::format_parse_context& context) { return context.begin(); }
   static auto format(const facemill::Shape& shape, fmt::format_context& context) {
-    return fmt::format_to(context.out(), "{}", to_string(shape));
+    auto out = context.out();
+    for (const char c : to_string(shape)) *out++ = c;
+    return out;
   }
 };
 
