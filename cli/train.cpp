@@ -65,6 +65,8 @@ train::Settings read_settings(const batch::Arguments& arguments) {
   if (arguments.given("--from")) settings.from = arguments.text("--from");
   if (arguments.given("--detector")) settings.detector = arguments.text("--detector");
   if (arguments.given("--size")) settings.size = arguments.size("--size");
+  if (settings.size && std::max(settings.size->width, settings.size->height) > 4096)
+    arguments.refuse("--size", "sides up to 4096");
   if (arguments.given("--learning-rate")) settings.rate = arguments.number("--learning-rate", 0, 10);
   if (arguments.given("--weight-decay")) settings.weight_decay = arguments.number("--weight-decay", 0, 10);
   if (arguments.given("--ignore-label"))

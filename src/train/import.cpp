@@ -226,6 +226,19 @@ std::vector<const net::Node*> nodes_for(const net::Graph& graph, const net::Shap
   throw ModelError(fmt::format("{}: cannot be fine-tuned: {}", graph.source, reason));
 }
 
+/// One node of each op. Later ones may have failed only because the first did.
+std::string name_first_few(const std::vector<const net::Node*>& nodes) {
+  constexpr std::size_t most = 4;
+  std::set<std::string> ops;
+  std::vector<std::string> names;
+  for (const net::Node* node : nodes) {
+    // A transpose that the importer has added bears its neighbour's name.
+    const std::string name = (node->is<net::Transpose>() ? "change of layout at " : "") + node->name;
+    if (names.size() < most && ops.insert(name.substr(0, name.find(' '))).second) names.push_back(name);
+  }
+  return fmt::to_string(fmt::join(names, ", "));
+}
+
 Shape input_shape(const net::Graph& graph, Size size) {
   const bool one_picture = graph.inputs.size() == 1 && graph.inputs[0].declared.rank() == 4;
   const Index declared = one_picture ? graph.inputs[0].declared[3] : 0;
@@ -242,24 +255,22 @@ Model import_model(const net::Graph& graph, Size input, int output) {
 
   Model model;
   std::map<net::ValueId, ValueId> translated{{graph.inputs[0].value, model.add_image(input, picture[3])}};
-  std::set<std::string> refused_ops;
-  std::vector<std::string> refused;  // The first node of each.
+  std::vector<const net::Node*> refused;
   for (const net::Node* node : nodes_for(graph, shapes, graph.outputs[output])) {
     const net::ValueId made = node->outputs[0];
     try {
       translated[made] = std::visit(Translator{{graph, shapes, *node}, model, translated}, node->op);
     } catch (const NoGradient&) {
-      // A stand-in lets the search go on, so that one message names every such op.
-      if (refused_ops.insert(node->name.substr(0, node->name.find(' '))).second)
-        refused.push_back(node->name);
+      // A stand-in lets the search go on, so that one message can name several ops.
+      refused.push_back(node);
       Shape shape = shapes.of[made];
       while (shape.rank() < 4) shape.push_back(1);
       translated[made] = model.add_value(Value::Role::computed, {shape, {}});
     }
   }
   if (!refused.empty()) {
-    refuse(graph, fmt::format("there is no gradient for its {}; docs/training.md lists the ops that have one",
-                              fmt::join(refused, ", ")));
+    refuse(graph, fmt::format("there is no gradient for its {}, as used there; see docs/training.md",
+                              name_first_few(refused)));
   }
   if (model.layers.empty() || model.size_of(model.output()).area() == 1)
     refuse(graph, "its output is not a map of the picture, as a segmenter's or a heat-map landmarker's is");

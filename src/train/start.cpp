@@ -95,6 +95,10 @@ Start fine_tuned(const Survey& survey, const Settings& settings, Random& random)
 
 }  // namespace
 
+std::string find_base_weights(const Settings& settings) {
+  return settings.from.empty() ? "" : models::find_weights(manifest_of(settings.from)).value_or("");
+}
+
 Start choose_start(const Survey& survey, const Settings& settings) {
   Random random(settings.seed, Random::Use::weights);
   Start start =

@@ -21,6 +21,9 @@ struct Start {
   float weight_decay = 0;
 };
 
+/// The file that `settings.from` stands for; empty if there is none.
+std::string find_base_weights(const Settings& settings);
+
 /// Throws UsageError for a size that the network cannot take, and ModelError for one that cannot be trained.
 Start choose_start(const Survey& survey, const Settings& settings);
 

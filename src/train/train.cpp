@@ -25,10 +25,14 @@ bool is_there(const std::string& path) { return access(path.c_str(), F_OK) == 0;
 
 /// Finds out before the work, and not after it, whether its results can be kept.
 void check_outputs(const Paths& paths, const Settings& settings) {
+  const std::string base_weights = find_base_weights(settings);
   const bool resumes = settings.resume && is_there(paths.checkpoint);
   for (const std::string& path : {paths.manifest, paths.weights, paths.checkpoint}) {
-    std::error_code ignored;
-    if (fs::equivalent(path, settings.from, ignored))
+    const auto is_path = [&](const std::string& input) {
+      std::error_code ignored;
+      return fs::equivalent(path, input, ignored);
+    };
+    if (is_path(settings.from) || is_path(base_weights))
       throw UsageError(fmt::format("{} is the model to start from: give -o another name", path));
     if (is_there(path) && !resumes && !settings.replace) {
       throw UsageError(fmt::format("{} exists: give {}--existing replace, or another name", path,
@@ -41,12 +45,14 @@ void check_outputs(const Paths& paths, const Settings& settings) {
     throw FatalError(fmt::format("{}: cannot write in {}", paths.manifest, folder.string()));
 }
 
-void check_mask_settings(const Survey& survey, const Settings& settings) {
+Survey checked_survey(const Settings& settings, const Observer& observer) {
+  Survey survey = survey_folder(settings, observer);
   const bool given = settings.weighting != Settings::Weighting::none || settings.ignored_label ||
                      settings.framing == Settings::Framing::picture;
   if (given && !survey.has_masks())
     throw UsageError(
         "--class-weights, --ignore-label and --framing picture are for masks, and this data has points");
+  return survey;
 }
 
 /// The share of the full learning rate: it rises over the first steps, and falls to zero along a cosine.
@@ -62,7 +68,7 @@ class Run {
       : backend_(backend),
         settings_(settings),
         observer_(observer),
-        survey_(survey_folder(settings, observer)),
+        survey_(checked_survey(settings, observer)),
         start_(choose_start(survey_, settings)),
         data_(load_data_set(backend, survey_, start_.manifest.input.size, start_.face_framing, settings,
                             observer)),
@@ -73,7 +79,6 @@ class Run {
         adam_{.rate = settings.rate.value_or(start_.rate),
               .square_decay = 0.99F,
               .weight_decay = settings.weight_decay.value_or(start_.weight_decay)} {
-    check_mask_settings(survey_, settings);
     describe();
   }
 
@@ -117,7 +122,8 @@ class Run {
   void save(const std::string& path, const Report& report) const {
     const Checkpoint checkpoint{step_, settings_.steps, course(), learner_.state()};
     const auto finite = [](float value) { return std::isfinite(value); };
-    if (!finite(report.loss) || !std::all_of(checkpoint.state.begin(), checkpoint.state.end(), finite)) {
+    if (!finite(report.loss + report.validation.value_or(Score{}).loss) ||
+        !std::all_of(checkpoint.state.begin(), checkpoint.state.end(), finite)) {
       throw FatalError(fmt::format("training has diverged by step {}: give a --learning-rate below {:g}",
                                    step_, adam_.rate));
     }
@@ -154,6 +160,8 @@ class Run {
     return {{"the data's fingerprint", survey_.fingerprint},
             {"the network", start_.identity},
             {"--size", fmt::format("{}x{}", data_.input.width, data_.input.height)},
+            {"--detector",
+             survey_.has_masks() || settings_.detector.empty() ? "the default" : settings_.detector},
             {"--batch", fmt::to_string(settings_.batch)},
             {"--seed", fmt::to_string(settings_.seed)},
             {"--learning-rate", fmt::format("{:g}", adam_.rate)},

@@ -51,7 +51,16 @@ def run(*command: str | Path) -> subprocess.CompletedProcess[str]:
 
 def train(options: argparse.Namespace, work: Path, model: Path, extra: str) -> Result:
     began = time.monotonic()
-    done = run(options.facemill, "train", work / "train", "-o", model, "--device", options.device, *shlex.split(extra))
+    done = run(
+        options.facemill,
+        "train",
+        work / "train",
+        "-o",
+        model,
+        "--device",
+        options.device,
+        *shlex.split(extra),
+    )
     seconds = time.monotonic() - began
     reports = [json.loads(line) for line in done.stdout.splitlines()]
     return {
@@ -79,10 +88,16 @@ class Twin:
         self.torch = torch
         onnx = importlib.import_module("onnx")
         self.graph = onnx.load(path).graph
-        self.constants = {tensor.name: onnx.numpy_helper.to_array(tensor) for tensor in self.graph.initializer}
+        self.constants = {
+            tensor.name: onnx.numpy_helper.to_array(tensor) for tensor in self.graph.initializer
+        }
         self.modules = torch.nn.ModuleList()
         self.layers = [
-            (self.layer(node), [name for name in node.input if name and name not in self.constants], node.output[0])
+            (
+                self.layer(node),
+                [name for name in node.input if name and name not in self.constants],
+                node.output[0],
+            )
             for node in self.graph.node
         ]
 
@@ -93,7 +108,9 @@ class Twin:
             return lambda *parts: self.torch.cat(parts, 1)
         if node.op_type == "Conv":
             outputs, inputs, *taps = self.constants[node.input[1]].shape
-            module = nn.Conv2d(inputs, outputs, taps, lists["strides"], lists["pads"][:2], bias=len(node.input) > 2)
+            module = nn.Conv2d(
+                inputs, outputs, taps, lists["strides"], lists["pads"][:2], bias=len(node.input) > 2
+            )
         elif node.op_type == "BatchNormalization":
             module = nn.BatchNorm2d(len(self.constants[node.input[1]]))
         elif node.op_type == "Resize":
@@ -159,15 +176,21 @@ def attempt(part: str, measure: Callable[[], Result]) -> bool:
 
 
 def parse_options() -> argparse.Namespace:
-    parser = argparse.ArgumentParser(description=__doc__, formatter_class=argparse.RawDescriptionHelpFormatter)
+    parser = argparse.ArgumentParser(
+        description=__doc__, formatter_class=argparse.RawDescriptionHelpFormatter
+    )
     parser.add_argument("data", type=Path, help="a folder with images/, masks/ and classes.txt")
     parser.add_argument("--scorer", type=Path, required=True, help="a Python script: SCORER masks SET MASKS")
     parser.add_argument("--facemill", default="build/facemill")
     parser.add_argument("--device", default="cuda")
     parser.add_argument("--held-out", type=int, default=100)
     parser.add_argument("--options", default="", help="for facemill train")
-    parser.add_argument("--also", action="append", default=[], help="train and score once more, with these options")
-    parser.add_argument("--pytorch-steps", type=int, default=60, help="in each of three timings; 0 leaves it out")
+    parser.add_argument(
+        "--also", action="append", default=[], help="train and score once more, with these options"
+    )
+    parser.add_argument(
+        "--pytorch-steps", type=int, default=60, help="in each of three timings; 0 leaves it out"
+    )
     return parser.parse_args()
 
 

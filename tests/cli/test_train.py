@@ -56,7 +56,10 @@ def worst_f1(truth, found, classes):
     want = np.stack([Image.open(path) for path in paths])
     got = np.stack([Image.open(found / path.name) for path in paths])
     assert got.max() < classes
-    return min(2 * ((want == c) & (got == c)).sum() / ((want == c).sum() + (got == c).sum()) for c in range(1, classes))
+    return min(
+        2 * ((want == c) & (got == c)).sum() / ((want == c).sum() + (got == c).sum())
+        for c in range(1, classes)
+    )
 
 
 def run_onnx(path, pictures):
@@ -112,7 +115,9 @@ def test_onnx_runtime_agrees_with_training_and_with_infer(facemill, tmp_path):
     folder = draw_masks(tmp_path / "twins", count=1)
     for name in ("images", "masks"):
         shutil.copy(folder / name / "0.png", folder / name / "1.png")
-    report = facemill("train", folder, "-o", "m.json", *TINY, "--steps", 30, "--precision", "fp32").records[-1]
+    report = facemill("train", folder, "-o", "m.json", *TINY, "--steps", 30, "--precision", "fp32").records[
+        -1
+    ]
     wanted = json.loads((tmp_path / "m.json").read_text())["input"]
     picture = (np.array(Image.open(folder / "images/0.png")) / 255 - wanted["mean"]) / wanted["std"]
     picture = picture.transpose(2, 0, 1)[None].astype(np.float32)
@@ -136,7 +141,9 @@ def test_two_classes_have_one_logit_and_keep_their_numbers(facemill, tmp_path):
 
 def test_class_weights_scale_the_loss(facemill, shapes):
     def first_loss(*options):
-        result = facemill("train", shapes, "-o", "m.json", *TINY, "--steps", 1, "--existing", "replace", *options)
+        result = facemill(
+            "train", shapes, "-o", "m.json", *TINY, "--steps", 1, "--existing", "replace", *options
+        )
         return result.record["loss"]
 
     parts = [first_loss("--class-weights", weights) for weights in ("3,0,0", "0,3,3")]
@@ -151,14 +158,16 @@ def test_it_learns_points(facemill, tmp_path):
     reports = facemill("train", "dots", "-o", "dots.json", *options).records
     assert reports[-1]["validation"]["error"] < 1
     labels = draw_points(tmp_path / "fresh", seed=1)
-    given = [{"path": f"fresh/{label['file']}", "faces": [{"box": label["faces"][0]["box"]}]} for label in labels]
+    given = [
+        {"path": f"fresh/{label['file']}", "faces": [{"box": label["faces"][0]["box"]}]} for label in labels
+    ]
     records = facemill("landmarks", "--landmarker", "dots.json", stdin=given).records
     found = np.array([record["faces"][0]["landmarks"] for record in records])
     assert np.linalg.norm(found - [label["faces"][0]["points"] for label in labels], axis=2).mean() < 1.5
 
 
 def test_a_resumed_run_ends_as_an_unbroken_one(facemill, shapes, tmp_path):
-    command = ("train", shapes, *TINY, "--steps", 120, "--report-every", 7)
+    command = ("train", shapes, *TINY, "--steps", 240, "--report-every", 7)
     facemill(*command, "-o", "whole.json")
     broken = facemill.command(*command, "-o", "broken.json", "--resume")
     for how, status in ((signal.SIGINT, 130), (signal.SIGKILL, -9)):
@@ -176,7 +185,18 @@ def test_a_resumed_run_ends_as_an_unbroken_one(facemill, shapes, tmp_path):
 def test_a_checkpoint_of_version_1_still_resumes(facemill, root, tmp_path):
     stored = root / "tests/fixtures/training-v1"
     shutil.copy(stored / "shapes.checkpoint", tmp_path)
-    options = ("--width", 2, "--batch", 4, "--framing", "picture", "--learning-rate", 0.02, "--validation", 0.25)
+    options = (
+        "--width",
+        2,
+        "--batch",
+        4,
+        "--framing",
+        "picture",
+        "--learning-rate",
+        0.02,
+        "--validation",
+        0.25,
+    )
     report = facemill("train", stored, "-o", "shapes.json", *options, "--steps", 401, "--resume").record
     assert report["step"] == 401
     assert report["validation"]["f1"] > 0.85
@@ -190,13 +210,26 @@ def test_resume_refuses_another_run_or_a_bad_checkpoint(facemill, tmp_path):
     assert "--seed was 0, and is now 5" in facemill(*command, "--resume", "--seed", 5, status=2).stderr
     checkpoint = tmp_path / "m.checkpoint"
     sound = checkpoint.read_bytes()
-    faults = {"cut short": sound[:-4], "version 2": sound.replace(b'"v":1', b'"v":2', 1), "not a checkpoint": b""}
+    faults = {
+        "cut short": sound[:-4],
+        "version 2": sound.replace(b'"v":1', b'"v":2', 1),
+        "not a checkpoint": b"",
+    }
     for cause, contents in faults.items():
         checkpoint.write_bytes(contents)
         assert cause in facemill(*command, "--resume", status=3).stderr
     checkpoint.write_bytes(sound)
     Image.new("L", (32, 32)).save(folder / "masks/0.png")
     assert "data" in facemill(*command, "--resume", status=2).stderr
+
+
+def test_a_run_that_diverges_writes_no_model(facemill, shapes, tmp_path):
+    weights = ",".join(["1e30"] * 3)
+    result = facemill(
+        "train", shapes, "-o", "m.json", *TINY, "--steps", 2, "--class-weights", weights, status=3
+    )
+    assert "diverged" in result.stderr
+    assert not list(tmp_path.glob("m.*"))
 
 
 def test_every_fault_in_the_data_is_named_before_training(facemill, tmp_path):
@@ -249,7 +282,10 @@ def test_masks_of_any_png_type_mean_the_same(facemill, tmp_path):
         losses.add(facemill("train", folder, "-o", f"{i}.json", *TINY, "--steps", 2).records[-1]["loss"])
     assert len(losses) == 1
     Image.new("L", (32, 32), 255).save(folder / "masks/0.png")
-    assert facemill("train", folder, "-o", "m.json", *TINY, "--steps", 1, "--ignore-label", 255).record["loss"] == 0
+    assert (
+        facemill("train", folder, "-o", "m.json", *TINY, "--steps", 1, "--ignore-label", 255).record["loss"]
+        == 0
+    )
 
 
 @pytest.mark.parametrize(
@@ -275,7 +311,12 @@ def test_fine_tuning_our_own_model(facemill, trained, shapes, tmp_path):
     facemill("train", discs, "-o", "discs.json", *options, "--steps", 60, "--learning-rate", 0.005)
     facemill("segment", discs / "images", "--segmenter", "discs.json", "-o", "found")
     assert worst_f1(discs, tmp_path / "found", 2) > 0.85
-    assert "start from" in facemill("train", shapes, "-o", manifest, *options, "--resume", status=2).stderr
+    shutil.copy(tmp_path / "same.json", tmp_path / "alias.json")
+    for base in ("same.json", "same.onnx", "alias.json"):
+        result = facemill(
+            "train", shapes, "-o", "same.json", "--from", base, "--existing", "replace", status=2
+        )
+        assert "start from" in result.stderr
 
 
 def test_fine_tuning_a_users_onnx_file(facemill, shapes, tmp_path):
@@ -318,17 +359,27 @@ def test_fine_tuning_a_users_onnx_file(facemill, shapes, tmp_path):
 
 
 def test_what_has_no_gradient_is_refused_by_name(facemill, shapes, tmp_path):
-    nodes = [("Floor", "x", "a", {}), ("Conv", "a,w", "b", {}), ("Sin", "b", "c", {}), ("Conv", "c,w", "y", {})]
+    nodes = [
+        ("Floor", "x", "a", {}),
+        ("Conv", "a,w", "b", {}),
+        ("Sin", "b", "c", {}),
+        ("Conv", "c,w", "y", {}),
+    ]
     model = save_onnx(tmp_path / "user.onnx", nodes, {"w": (3, 3, 1, 1)})
     stderr = facemill("train", shapes, "-o", "m.json", "--from", model, status=3).stderr
     assert "user.onnx: cannot be fine-tuned: there is no gradient for its Floor 'a', Sin 'c'" in stderr
-    assert "facemesh: cannot be" in facemill("train", shapes, "-o", "m.json", "--from", "facemesh", status=3).stderr
+    assert (
+        "facemesh: cannot be"
+        in facemill("train", shapes, "-o", "m.json", "--from", "facemesh", status=3).stderr
+    )
 
 
 def test_the_selfie_network_survives_the_trip_to_onnx(facemill, models, samples, tmp_path):
     models("selfie_segmentation.tflite")
     folder = draw_masks(tmp_path / "set", count=1, classes=("background", "person"))
-    facemill("train", folder, "-o", "m.json", "--from", "selfie", "--batch", 1, "--steps", 1, "--learning-rate", 0)
+    facemill(
+        "train", folder, "-o", "m.json", "--from", "selfie", "--batch", 1, "--steps", 1, "--learning-rate", 0
+    )
     facemill("segment", samples / "astronaut.jpg", "-o", "want.png")
     facemill("segment", samples / "astronaut.jpg", "--segmenter", "m.json", "-o", "got.png")
     want, got = (np.array(Image.open(tmp_path / name), int) for name in ("want.png", "got.png"))
@@ -348,7 +399,20 @@ def test_a_model_of_crops_finds_the_faces_in_a_photo(facemill, models, samples, 
     ImageDraw.Draw(oval).ellipse([34, 36, 94, 112], 1)
     for crop in (tmp_path / "set/images").iterdir():
         oval.save(tmp_path / "set/masks" / f"{crop.stem}.png")
-    options = ("--size", 32, "--width", 4, "--batch", 4, "--steps", 100, "--learning-rate", 0.02, "--validation", 0)
+    options = (
+        "--size",
+        32,
+        "--width",
+        4,
+        "--batch",
+        4,
+        "--steps",
+        100,
+        "--learning-rate",
+        0.02,
+        "--validation",
+        0,
+    )
     facemill("train", "set", "-o", "m.json", *options)
     facemill("segment", photo, "--segmenter", "m.json", "-o", "mask.png")
     mask = np.array(Image.open(tmp_path / "mask.png"))
