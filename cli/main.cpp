@@ -6,6 +6,7 @@
 #include "batch/messages.h"
 #include "batch/run.h"
 #include "core/error.h"
+#include "devices/devices.h"
 #include "help.h"
 #include "steps/registry.h"
 
@@ -44,6 +45,7 @@ int run_chain(Words words) {
   const batch::Settings settings = batch::Settings::read(parse_chain(words), steps::face_options());
   if (settings.quiet) batch::silence_notices();
   batch::catch_signals();
+  devices::ask_for_many_queues();
   const batch::Outcome outcome = batch::run(settings);
   if (outcome.signal != 0) return by_signal + outcome.signal;
   return outcome.some_failed ? some_failed : 0;

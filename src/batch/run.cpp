@@ -49,11 +49,13 @@ class Run {
       crew_.start([this, source = preview()] { count_for_progress(source); });
     }
     crew_.start([this] { feed(); });
-    const bool automatic = settings_.device.kind == DeviceChoice::Kind::automatic;
-    const std::size_t inputs = automatic ? conveyor_.count_inputs(tuning::inputs_worth_a_gpu) : unknown;
-    const std::vector<int> chosen = gpus.choose(settings_.device, inputs >= tuning::inputs_worth_a_gpu);
-    if (!chosen.empty()) return crew_.start_on_gpus(chosen, gpus.open);
     const std::size_t threads = settings_.device.threads;
+    const std::size_t worth_a_gpu = std::min(tuning::inputs_worth_a_gpu * threads, tuning::window / 2);
+    const bool automatic = settings_.device.kind == DeviceChoice::Kind::automatic;
+    const std::size_t inputs = automatic ? conveyor_.count_inputs(worth_a_gpu) : unknown;
+    const std::vector<int> chosen = gpus.choose(settings_.device, inputs >= worth_a_gpu);
+    if (!chosen.empty()) return crew_.start_on_gpus(chosen, gpus.open);
+
     crew_.start_on_cpu(std::min(threads, conveyor_.total().value_or(threads)));
   }
 

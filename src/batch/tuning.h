@@ -8,13 +8,14 @@
 
 namespace facemill::batch::tuning {
 
-/// With fewer inputs, `--device auto` stays on the CPU: opening a GPU takes about a second.
-constexpr std::size_t inputs_worth_a_gpu = 100;
+/// With fewer inputs for each thread, `--device auto` stays on the CPU: opening and closing a GPU takes two
+/// seconds.
+constexpr std::size_t inputs_worth_a_gpu = 40;
 /// A list that is still open this long after its first line counts as a long one.
 constexpr std::chrono::milliseconds list_patience{250};
 
 /// They overlap each other's decoding, computing and waiting.
-constexpr std::size_t workers_per_gpu = 4;
+constexpr std::size_t workers_per_gpu = 5;
 /// Under --max-gpu-memory, a GPU has fewer workers rather than give each less than this.
 constexpr std::size_t least_worker_memory = std::size_t{512} << 20U;
 

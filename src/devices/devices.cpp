@@ -1,5 +1,7 @@
 #include "devices/devices.h"
 
+#include <cstdlib>
+
 #include "core/error.h"
 
 #ifdef FACEMILL_WITH_CUDA
@@ -7,6 +9,8 @@
 #endif
 
 namespace facemill::devices {
+
+void ask_for_many_queues() { ::setenv("CUDA_DEVICE_MAX_CONNECTIONS", "24", /*replace=*/0); }
 
 #ifdef FACEMILL_WITH_CUDA
 

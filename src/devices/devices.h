@@ -10,6 +10,11 @@
 
 namespace facemill::devices {
 
+/// Asks the driver for a hardware queue for each stream that a batch run has. With its default of eight,
+/// nvJPEG's kernels wait behind the networks', which costs over a quarter of the decoding rate. It sets an
+/// environment variable, so call it before any thread starts.
+void ask_for_many_queues();
+
 /// The GPUs that can be used, and why there are none if so.
 cuda::Inventory list_gpus();
 

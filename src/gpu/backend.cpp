@@ -27,18 +27,19 @@ constexpr std::size_t idle_pinned_bytes = 256 * mebibyte;
 /// Larger downloads go to ordinary memory, since pinning it would take longer than the copy.
 constexpr std::size_t most_pinned_bytes = 64 * mebibyte;
 
-/// A device's decoder stays until the process ends: taking it apart would add a third of a second to each
-/// run.
-cuda::JpegDecoder* shared_decoder(const cuda::Options& options) {
+std::shared_ptr<cuda::JpegDecoder> shared_decoder(const cuda::Options& options) {
   using Nvjpeg = cuda::Options::Nvjpeg;
   if (options.nvjpeg == Nvjpeg::off || (options.nvjpeg == Nvjpeg::if_present && !cuda::nvjpeg_is_installed()))
     return {};
   static std::mutex mutex;
-  static auto& by_device = *new std::map<int, std::unique_ptr<cuda::JpegDecoder>>;
+  static std::map<int, std::weak_ptr<cuda::JpegDecoder>> by_device;
   const std::scoped_lock lock(mutex);
-  std::unique_ptr<cuda::JpegDecoder>& decoder = by_device[options.device];
-  if (!decoder) decoder = cuda::open_nvjpeg(cuda::JpegDecoder::Engines::hardware_if_present);
-  return decoder.get();
+  std::shared_ptr<cuda::JpegDecoder> decoder = by_device[options.device].lock();
+  if (!decoder) {
+    decoder = cuda::open_nvjpeg(cuda::JpegDecoder::Engines::hardware_if_present);
+    by_device[options.device] = decoder;
+  }
+  return decoder;
 }
 
 /// A gibibyte holds some sixty photos' activations, which fills the largest GPU.
@@ -175,7 +176,7 @@ class CudaBackend final : public Backend {
 
   cuda::Context context_;
   cuda::PinnedPool pinned_{idle_pinned_bytes};
-  cuda::JpegDecoder* decoder_;
+  std::shared_ptr<cuda::JpegDecoder> decoder_;
   Traits traits_;
   std::unordered_map<std::type_index, decltype(kernels::JobLauncher::launch)> launchers_;
 };

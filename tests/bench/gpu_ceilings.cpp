@@ -126,6 +126,7 @@ void measure_kernels() {
 }  // namespace facemill
 
 int main(int count, char** words) try {
+  facemill::devices::ask_for_many_queues();
   const std::span arguments(words, count);
   const std::string_view mode = count > 1 ? arguments[1] : "";
   if (mode == "decode" && count > 2) {
