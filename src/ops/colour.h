@@ -40,7 +40,7 @@ FM_HOST_DEVICE inline float luma(Rgba colour) {
   return colour.g + 0.299F * (colour.r - colour.g) + 0.114F * (colour.b - colour.g);
 }
 
-FM_HOST_DEVICE inline Rgba load_colour(const Pixels& pixels, int x, int y) {
+[[gnu::always_inline]] FM_HOST_DEVICE inline Rgba load_colour(const Pixels& pixels, int x, int y) {
   const PixelFormat format = pixels.format;
   const Index first = pixels.index(x, y);
   const float unit = 1 / format.full_scale();
@@ -52,7 +52,8 @@ FM_HOST_DEVICE inline Rgba load_colour(const Pixels& pixels, int x, int y) {
 }
 
 /// Pixels without alpha get the colour on white, and grey ones its luma. Only integer types clip.
-FM_HOST_DEVICE inline void store_colour(const Pixels& pixels, int x, int y, Rgba colour) {
+[[gnu::always_inline]] FM_HOST_DEVICE inline void store_colour(const Pixels& pixels, int x, int y,
+                                                               Rgba colour) {
   const PixelFormat format = pixels.format;
   const Index first = pixels.index(x, y);
   const float full = format.full_scale();

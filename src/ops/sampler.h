@@ -52,8 +52,16 @@ FM_HOST_DEVICE inline int border_index(Border border, int i, int size) {
   if (border == Border::fill || border == Border::skip) return -1;
   if (border == Border::edge || size == 1) return i < 0 ? 0 : size - 1;
   const int period = 2 * (size - 1);
-  const int folded = (i < 0 ? -i : i) % period;
+  const int distance = i < 0 ? -i : i;
+  const int folded = distance < period ? distance : distance % period;
   return folded < size ? folded : period - folded;
+}
+
+/// Safe for any value, NaN too.
+FM_HOST_DEVICE inline int floor_to_int(float value) {
+  const float bounded = value > -1e9F ? (value < 1e9F ? value : 1e9F) : -1e9F;
+  const int whole = static_cast<int>(bounded);
+  return static_cast<float>(whole) > bounded ? whole - 1 : whole;
 }
 
 /// The positions along one axis that a filter reaches: centre - reach < i <= centre + reach, and never none.
@@ -75,14 +83,6 @@ struct Taps {
   FM_HOST_DEVICE float weight(int i) const {
     return filter_weight(filter, (static_cast<float>(i) - centre) * step);
   }
-
- private:
-  /// Safe for any value, NaN too.
-  FM_HOST_DEVICE static int floor_to_int(float value) {
-    const float bounded = value > -1e9F ? (value < 1e9F ? value : 1e9F) : -1e9F;
-    const int whole = static_cast<int>(bounded);
-    return static_cast<float>(whole) > bounded ? whole - 1 : whole;
-  }
 };
 
 /// A picture as seen from another's pixels. With p = to_source(x, y), the colour at (x, y) is the mean of the
@@ -103,9 +103,17 @@ struct Sampler {
     if (border == Border::skip && !(in_frame(p.x, source.size.width) && in_frame(p.y, source.size.height))) {
       return fill;
     }
-    const Taps columns(filter, p.x, filter_stretch(filter, to_source.a, to_source.b));
-    const Taps rows(filter, p.y, filter_stretch(filter, to_source.d, to_source.e));
-    if (filter == Filter::nearest) return pixel(columns.first, rows.first);
+    if (filter == Filter::nearest) return pixel(floor_to_int(p.x + 0.5F), floor_to_int(p.y + 0.5F));
+    const float across = filter_stretch(filter, to_source.a, to_source.b);
+    const float down = filter_stretch(filter, to_source.d, to_source.e);
+    if (filter == Filter::bilinear && across == 1 && down == 1 && !source.format.has_alpha()) {
+      const Corners around(*this, p);
+      if (around.found() && source.format.type == DataType::f32) return between<float>(around, 1);
+      if (around.found() && source.format.type == DataType::u8)
+        return between<std::uint8_t>(around, 1.F / 255);
+    }
+    const Taps columns(filter, p.x, across);
+    const Taps rows(filter, p.y, down);
     const bool bytes = source.format.type == DataType::u8;
     if (bytes && source.format.channels == 3) return average<3>(columns, rows);
     if (bytes && source.format.channels == 1) return average<1>(columns, rows);
@@ -127,6 +135,41 @@ struct Sampler {
       found += index < 0 ? 0.F : weight;
     }
   };
+
+  /// The four pixels round a point, which is all that enlarging a mask or a blur reads.
+  struct Corners {
+    int left, right, top, bottom;
+    Point share;
+
+    FM_HOST_DEVICE Corners(const Sampler& sampler, Point p) {
+      const int i = floor_to_int(p.x);
+      const int j = floor_to_int(p.y);
+      const Size size = sampler.source.size;
+      left = border_index(sampler.border, i, size.width);
+      right = border_index(sampler.border, i + 1, size.width);
+      top = border_index(sampler.border, j, size.height);
+      bottom = border_index(sampler.border, j + 1, size.height);
+      share = p - Point{static_cast<float>(i), static_cast<float>(j)};
+    }
+    FM_HOST_DEVICE bool found() const { return left >= 0 && right >= 0 && top >= 0 && bottom >= 0; }
+  };
+
+  template <class T>
+  FM_HOST_DEVICE Rgba between(const Corners& corners, float unit) const {
+    const int channels = source.format.channels;
+    const Index left = Index{corners.left} * channels;
+    const Index right = Index{corners.right} * channels;
+    const auto along = [&](const T* row) {
+      const auto first = static_cast<float>(row[left]);
+      return first + (static_cast<float>(row[right]) - first) * corners.share.x;
+    };
+    const auto channel = [&](int c) {
+      const float upper = along(source.row<T>(corners.top) + c);
+      return (upper + (along(source.row<T>(corners.bottom) + c) - upper) * corners.share.y) * unit;
+    };
+    const float red = channel(0);
+    return channels == 1 ? Rgba{red, red, red, 1} : Rgba{red, channel(1), channel(2), 1};
+  }
 
   FM_HOST_DEVICE static bool in_frame(float position, int size) {
     return position >= -0.5F && position < static_cast<float>(size) - 0.5F;
