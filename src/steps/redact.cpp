@@ -23,7 +23,8 @@ constexpr float blur_sigma = 0.2F;
 constexpr float mosaic_cell = 0.2F;
 constexpr float face_margin = 0.12F;
 /// A box that comes this near the frame may be that of a face which the frame cuts.
-constexpr float near_frame = 0.2F;
+constexpr float near_frame = 0.1F;
+constexpr float cut_face_margin = 0.25F;
 
 /// The boxes of small faces are the least exact.
 constexpr float margin_pixels = 3;
@@ -50,17 +51,13 @@ float longer_side(const Box& box) { return std::max(box.width, box.height); }
 /// Takes the unit square onto a box.
 Affine spanning(const Box& box) { return {box.width, 0, box.x, 0, box.height, box.y}; }
 
-/// The box with a margin, and taken well past any edge of the frame that it comes near.
+/// The box with a margin. A face that the frame may cut has a less exact box, so it gets a wider one.
 Affine face_cover(const Box& box, Size photo) {
   const float side = longer_side(box);
   const Box near = picture::grown(box, near_frame * side);
-  const Box far = picture::grown(near, 2 * face_margin * side + margin_pixels);
-  Box cover = picture::grown(box, face_margin * side + margin_pixels);
-  const float left = near.x < 0 ? far.x : cover.x;
-  const float top = near.y < 0 ? far.y : cover.y;
-  const Box& right = near.x + near.width > static_cast<float>(photo.width) ? far : cover;
-  const Box& bottom = near.y + near.height > static_cast<float>(photo.height) ? far : cover;
-  return spanning({left, top, right.x + right.width - left, bottom.y + bottom.height - top});
+  const bool cut = near.x < 0 || near.y < 0 || near.x + near.width > static_cast<float>(photo.width) ||
+                   near.y + near.height > static_cast<float>(photo.height);
+  return spanning(picture::grown(box, (cut ? cut_face_margin : face_margin) * side + margin_pixels));
 }
 
 /// Hair, ears and chin, turned with the face.
