@@ -1,0 +1,79 @@
+#!/usr/bin/env python3
+"""Remakes the recipes' pictures in docs/images from samples/. Needs Pillow, and facemill on PATH."""
+
+import subprocess
+import tempfile
+from pathlib import Path
+
+from PIL import Image
+
+DOCS = Path(__file__).resolve().parent
+SAMPLES = DOCS.parent / "samples"
+GAP = 6
+HEAD = (90, 0, 360, 270)  # Of astronaut.jpg.
+
+
+def facemill(folder: Path, command: str, records: bytes = b"") -> bytes:
+    words = ["facemill", *command.split(), "--quiet", "--existing", "replace"]
+    return subprocess.run(words, cwd=folder, input=records, stdout=subprocess.PIPE, check=True).stdout
+
+
+def made_by(folder: Path, command: str, records: bytes = b"") -> Image.Image:
+    facemill(folder, f"{command} -o made.png", records)
+    return Image.open(folder / "made.png").convert("RGB")
+
+
+def save_row(name: str, pictures: list[Image.Image], height: int) -> None:
+    panels = [
+        p.resize((round(p.width * height / p.height), height), Image.Resampling.LANCZOS) for p in pictures
+    ]
+    row = Image.new("RGB", (sum(panel.width + GAP for panel in panels) - GAP, height), "white")
+    left = 0
+    for panel in panels:
+        row.paste(panel, (left, 0))
+        left += panel.width + GAP
+    row.save(DOCS / "images" / name, quality=85, optimize=True, subsampling=0)
+
+
+def result(folder: Path) -> None:
+    photo = "portrait.png"
+    Image.open(SAMPLES / "astronaut.jpg").crop((85, 0, 365, 330)).save(folder / photo)
+    commands = [
+        f"landmarks {photo} + draw",
+        f"align {photo}",
+        f"segment {photo}",
+        f"redact {photo} --style mosaic",
+    ]
+    save_row("result.jpg", [Image.open(folder / photo), *(made_by(folder, c) for c in commands)], 330)
+
+
+def data_sets(folder: Path) -> None:
+    sheet = made_by(folder, "align samples/group.jpg samples/hopper.jpg + draw --sheet --grid 5x1")
+    save_row("data-sets.jpg", [sheet], sheet.height)
+
+
+def anonymise(folder: Path) -> None:
+    options = ["", "--style mosaic", "--style solid --region eyes", "--region head"]
+    pictures = [made_by(folder, f"redact samples/astronaut.jpg {option}") for option in options]
+    save_row("anonymise.jpg", [picture.crop(HEAD) for picture in pictures], 220)
+
+
+def paste_back(folder: Path) -> None:
+    records = facemill(folder, "align samples/astronaut.jpg -o crop.png")
+    edited = Image.open(folder / "crop.png").convert("L")
+    edited.save(folder / "crop.png")
+    options = ["", "--exclude mouth,u_lip,l_lip", "--keep skin,nose"]
+    pasted = [made_by(folder, f"composite {option}", records).crop(HEAD) for option in options]
+    save_row("paste-back.jpg", [edited, *pasted], 220)
+
+
+def main() -> None:
+    with tempfile.TemporaryDirectory() as name:
+        folder = Path(name)
+        (folder / "samples").symlink_to(SAMPLES)
+        for make in (result, data_sets, anonymise, paste_back):
+            make(folder)
+
+
+if __name__ == "__main__":
+    main()
