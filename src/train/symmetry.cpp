@@ -106,7 +106,7 @@ std::optional<Partners> class_partners(const std::vector<std::string>& classes) 
 std::optional<Partners> point_partners(std::span<const Sample> samples) {
   const std::vector<Point> shape = summed_shape(samples);
   if (shape.size() != 5 && shape.size() != 68) return {};
-  const Partners partners = shape.size() == 5 ? Partners{1, 0, 2, 4, 3} : ibug_partners();
+  Partners partners = shape.size() == 5 ? Partners{1, 0, 2, 4, 3} : ibug_partners();
   float spread = 0;
   float mismatch = 0;
   for (std::size_t i = 0; i < shape.size(); ++i) {

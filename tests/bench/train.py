@@ -169,7 +169,7 @@ def time_pytorch(options: argparse.Namespace, model: Path, *, mixed: bool) -> Re
 def attempt(part: str, measure: Callable[[], Result]) -> bool:
     try:
         result = measure()
-    except Exception as error:  # noqa: BLE001 - whatever went wrong, the other parts are still wanted.
+    except Exception as error:  # Whatever went wrong, the other parts are still wanted.
         result = {"failed": f"{type(error).__name__}: {error}"}
     print(json.dumps({"part": part, **result}), flush=True)
     return "failed" not in result

@@ -49,7 +49,7 @@ std::vector<float> values_of(const Twin& twin, const Shape& shape) {
 
 /// A matrix for each sample, of `make(i)` for each pixel's index among all.
 template <class Label, class Make>
-std::vector<dlib::matrix<Label> > label_images(const Twin& like, Make make) {
+std::vector<dlib::matrix<Label> > label_images(const Twin& like, const Make& make) {
   std::vector<dlib::matrix<Label> > images(like.num_samples(), dlib::matrix<Label>(like.nr(), like.nc()));
   Index i = 0;
   for (auto& image : images)
