@@ -49,13 +49,14 @@ float add_taps(std::vector<Tap>& taps, const ops::Sampler& sampler, const ops::T
 
 }  // namespace
 
-AxisWeights::AxisWeights(const ops::Sampler& sampler, float scale, float shift, int side, int positions)
+AxisWeights::AxisWeights(const ops::Sampler& sampler, float scale, float shift, int side, int start,
+                         int positions)
     : pitch(round_up(padded(positions), 4)), shares(pitch) {
   const float stretch = ops::filter_stretch(sampler.filter, scale, 0);
   std::vector<Tap> found;
   for (int i = 0; i < positions; ++i)
-    shares[i] =
-        add_taps(found, sampler, {sampler.filter, scale * static_cast<float>(i) + shift, stretch}, side, i);
+    shares[i] = add_taps(found, sampler,
+                         {sampler.filter, scale * static_cast<float>(start + i) + shift, stretch}, side, i);
   if (found.empty()) return;
 
   const auto [lowest, highest] = std::minmax_element(
@@ -69,11 +70,11 @@ AxisWeights::AxisWeights(const ops::Sampler& sampler, float scale, float shift, 
     pixels[tap.number * pitch + tap.position] = tap.pixel - first;
     weights[tap.number * pitch + tap.position] = tap.weight;
   }
-  const int start = found.front().position;
+  const int to = found.front().position;
   const auto copies = [&](const Tap& tap) {
-    return tap.weight == 1 && tap.position - start == tap.pixel - first;
+    return tap.weight == 1 && tap.position - to == tap.pixel - first;
   };
-  if (std::ssize(found) == count && std::all_of(found.begin(), found.end(), copies)) copied_to = start;
+  if (std::ssize(found) == count && std::all_of(found.begin(), found.end(), copies)) copied_to = to;
 }
 
 }  // namespace facemill::cpu

@@ -17,6 +17,12 @@ class ColourRow {
   float* plane(int channel) { return &planes_[channel * pitch_]; }
   const float* plane(int channel) const { return &planes_[channel * pitch_]; }
   ops::Rgba at(int x) const { return {plane(0)[x], plane(1)[x], plane(2)[x], plane(3)[x]}; }
+  void set(int x, const ops::Rgba& colour) {
+    plane(0)[x] = colour.r;
+    plane(1)[x] = colour.g;
+    plane(2)[x] = colour.b;
+    plane(3)[x] = colour.a;
+  }
 
  private:
   int width_;

@@ -6,7 +6,7 @@
 
 #include "cpu/thread_pool.h"
 #include "ops/graph_jobs.h"
-#include "ops/warp.h"
+#include "ops/picture_jobs.h"
 
 namespace facemill::cpu {
 
@@ -31,13 +31,18 @@ bool run_fast(ThreadPool& pool, const ops::Unpool& job);
 bool run_fast(ThreadPool& pool, const ops::Interpolate& job);
 bool run_fast(ThreadPool& pool, const ops::CropRegion& job);
 
-// warp.cpp
+// picture_jobs.cpp
 bool run_fast(ThreadPool& pool, const ops::Warp& job);
+bool run_fast(ThreadPool& pool, const ops::Blend& job);
+bool run_fast(ThreadPool& pool, const ops::FadeBorder& job);
+bool run_fast(ThreadPool& pool, const ops::GuideApply& job);
+bool run_fast(ThreadPool& pool, const ops::Convolve& job);
 
 using FastJobs =
     ops::JobList<ops::Conv, ops::ConvTranspose, ops::ConvInputGradient, ops::ConvWeightGradient,
                  ops::MatrixProduct, ops::Convert, ops::Unary, ops::Binary, ops::StridedCopy, ops::Reduce,
-                 ops::Softmax, ops::Pool, ops::Unpool, ops::Interpolate, ops::CropRegion, ops::Warp>;
+                 ops::Softmax, ops::Pool, ops::Unpool, ops::Interpolate, ops::CropRegion, ops::Warp,
+                 ops::Blend, ops::FadeBorder, ops::GuideApply, ops::Convolve>;
 
 template <class... Operands>
 bool all_f32(const Operands&... operands) {

@@ -114,7 +114,9 @@ class AxisTaps {
   std::vector<std::int32_t> offsets_;
 };
 
-enum class Format : std::uint8_t { grey, rgb, rgba, float_grey };
+enum class Format : std::uint8_t { grey, rgb, rgba, float_grey, float_rgb };
+
+constexpr bool is_float(Format format) { return format == Format::float_grey || format == Format::float_rgb; }
 
 /// Weighted sums of channels. Green and blue bytes are summed where they lie in their word, unshifted.
 struct Sums {
@@ -122,13 +124,22 @@ struct Sums {
 };
 
 template <Format format>
-HWY_INLINE void add_pixel(Sums& sums, Offsets word, Vector weight) {
+HWY_INLINE void add_floats(Sums& sums, const float* source, Offsets offset, Vector weight) {
+  sums.r = hn::MulAdd(hn::GatherOffset(d, source, offset), weight, sums.r);
+  if constexpr (format == Format::float_rgb) {
+    sums.g = hn::MulAdd(hn::GatherOffset(d, source + 1, offset), weight, sums.g);
+    sums.b = hn::MulAdd(hn::GatherOffset(d, source + 2, offset), weight, sums.b);
+  }
+}
+
+template <Format format>
+HWY_INLINE void add_bytes(Sums& sums, Offsets word, Vector weight) {
   const auto bits = [&](int mask) HWY_ATTR { return hn::ConvertTo(d, hn::And(word, hn::Set(ints, mask))); };
   if constexpr (format == Format::rgba) {
     weight *= hn::ConvertTo(d, hn::And(hn::ShiftRight<24>(word), hn::Set(ints, 0xff))) * all(1.F / 255);
     sums.a += weight;
   }
-  sums.r = hn::MulAdd(format == Format::float_grey ? hn::BitCast(d, word) : bits(0xff), weight, sums.r);
+  sums.r = hn::MulAdd(bits(0xff), weight, sums.r);
   if constexpr (format == Format::rgb || format == Format::rgba) {
     sums.g = hn::MulAdd(bits(0xff00), weight, sums.g);
     sums.b = hn::MulAdd(bits(0xff0000), weight, sums.b);
@@ -147,11 +158,15 @@ HWY_INLINE Sums sum_taps(const Pixels& source, const AxisTaps& columns, const Ax
     const bool near_end = !hn::AllFalse(ints, row > last_safe_row);
     for (int i = 0; i < columns.count(); ++i) {
       const Offsets offset = row + columns.offset(i);
+      if constexpr (is_float(format)) {
+        add_floats<format>(sums, source.row<float>(0), offset, columns.weight(i) * row_weight);
+        continue;
+      }
       // The word of one of the last pixels would pass the source's end, so it comes from an earlier one.
       const Offsets start = near_end ? hn::Min(offset, last_word) : offset;
       Offsets word = hn::GatherOffset(ints, words, start);
       if (near_end) word = word >> hn::ShiftLeft<3>(offset - start);
-      add_pixel<format>(sums, word, columns.weight(i) * row_weight);
+      add_bytes<format>(sums, word, columns.weight(i) * row_weight);
     }
   }
   return sums;
@@ -210,7 +225,7 @@ class RunSummer {
 };
 
 template <Format format>
-void gather(const ops::Sampler sampler, int y, ColourRow& colours) {
+void gather(const ops::Sampler sampler, int left, int y, ColourRow& colours) {
   const Pixels& source = sampler.source;
   const Affine& map = sampler.to_source;
   AxisTaps columns(sampler, ops::filter_stretch(sampler.filter, map.a, map.b), source.size.width,
@@ -222,7 +237,7 @@ void gather(const ops::Sampler sampler, int y, ColourRow& colours) {
   RunSummer runs(reads_runs ? columns.count() : 0);
   constexpr bool grey = format == Format::grey || format == Format::float_grey;
   for (int x = 0; x < colours.width(); x += width) {
-    const Vector xs = hn::Iota(d, static_cast<float>(x));
+    const Vector xs = hn::Iota(d, static_cast<float>(left + x));
     const AxisTaps::Totals across = columns.place(all(map.a) * xs + all(row_start.x) + all(map.c));
     const AxisTaps::Totals down = rows.place(all(map.d) * xs + all(row_start.y) + all(map.f));
     const Sums sums = reads_runs && columns.is_unbroken(RunSummer::step)
@@ -237,20 +252,22 @@ void gather(const ops::Sampler sampler, int y, ColourRow& colours) {
     const auto put = [&](int channel, Vector value, float fill) HWY_ATTR {
       hn::StoreU(hn::MulAdd(all(fill), all(1) - share, value), d, colours.plane(channel) + x);
     };
-    const Vector unit = gain * all(format == Format::float_grey ? 1.F : 1.F / 255);
+    const Vector unit = gain * all(is_float(format) ? 1.F : 1.F / 255);
+    const Vector shift = all(is_float(format) ? 1.F : 0x1p-8F);
     put(0, sums.r * unit, sampler.fill.r);
-    put(1, (grey ? sums.r : sums.g * all(0x1p-8F)) * unit, sampler.fill.g);
-    put(2, (grey ? sums.r : sums.b * all(0x1p-16F)) * unit, sampler.fill.b);
+    put(1, (grey ? sums.r : sums.g * shift) * unit, sampler.fill.g);
+    put(2, (grey ? sums.r : sums.b * shift * shift) * unit, sampler.fill.b);
     put(3, format == Format::rgba ? sums.a * gain : share, sampler.fill.a);
   }
 }
 
-void gather_row(const ops::Sampler& sampler, int y, ColourRow& colours) {
+void gather_row(const ops::Sampler& sampler, int left, int y, ColourRow& colours) {
   const PixelFormat format = sampler.source.format;
-  if (format.type == DataType::f32) return gather<Format::float_grey>(sampler, y, colours);
-  if (format.channels == 1) return gather<Format::grey>(sampler, y, colours);
-  if (format.channels == 3) return gather<Format::rgb>(sampler, y, colours);
-  gather<Format::rgba>(sampler, y, colours);
+  if (format == PixelFormat{3, DataType::f32}) return gather<Format::float_rgb>(sampler, left, y, colours);
+  if (format.type == DataType::f32) return gather<Format::float_grey>(sampler, left, y, colours);
+  if (format.channels == 1) return gather<Format::grey>(sampler, left, y, colours);
+  if (format.channels == 3) return gather<Format::rgb>(sampler, left, y, colours);
+  gather<Format::rgba>(sampler, left, y, colours);
 }
 
 }  // namespace
@@ -264,13 +281,14 @@ HWY_EXPORT(gather_row);
 
 bool can_gather(const ops::Sampler& sampler) {
   const Pixels& source = sampler.source;
-  const bool known = source.format.type == DataType::u8 ? source.format.channels != 2
-                                                        : source.format == PixelFormat{1, DataType::f32};
+  const bool known = source.format.type == DataType::u8
+                         ? source.format.channels != 2
+                         : source.format.type == DataType::f32 && !source.format.has_alpha();
   return known && source.bytes() >= 4 && source.bytes() <= std::numeric_limits<std::int32_t>::max();
 }
 
-void gather_row(const ops::Sampler& sampler, int y, ColourRow& colours) {
-  HWY_DYNAMIC_DISPATCH(gather_row)(sampler, y, colours);
+void gather_row(const ops::Sampler& sampler, int left, int y, ColourRow& colours) {
+  HWY_DYNAMIC_DISPATCH(gather_row)(sampler, left, y, colours);
 }
 
 }  // namespace facemill::cpu

@@ -5,10 +5,11 @@
 
 namespace facemill::cpu {
 
-/// For 8-bit grey, RGB and RGBA sources, and float grey ones, of 4 bytes to 2 GiB.
+/// For 8-bit grey, RGB and RGBA sources, and float grey and RGB ones, of 4 bytes to 2 GiB.
 bool can_gather(const ops::Sampler& sampler);
 
-/// The colours of row `y`, for a sampler whose positions lie within a few million pixels of the source.
-void gather_row(const ops::Sampler& sampler, int y, ColourRow& colours);
+/// The colours of row `y` from `left` on, for a sampler whose positions lie within a few million pixels of
+/// the source.
+void gather_row(const ops::Sampler& sampler, int left, int y, ColourRow& colours);
 
 }  // namespace facemill::cpu

@@ -162,6 +162,15 @@ void keep_where(float* out, const float* in, const float* keys, float key, Index
   });
 }
 
+void sum_rows(float* out, std::span<const float* const> rows, std::span<const float> weights, Index count) {
+  along(count, [=](auto d, Index i) HWY_ATTR {
+    auto sum = hn::Zero(d);
+    for (std::size_t k = 0; k < rows.size(); ++k)
+      sum = hn::MulAdd(hn::LoadU(d, rows[k] + i), hn::Set(d, weights[k]), sum);
+    hn::StoreU(sum, d, out + i);
+  });
+}
+
 /// Folds a row with `function`, which must not mind the order, and for which `start` changes nothing.
 template <class Function>
 float fold(const float* in, Index count, float start, Function function) {
@@ -213,6 +222,7 @@ HWY_EXPORT(combine);
 HWY_EXPORT(pool_pixels);
 HWY_EXPORT(first_largest);
 HWY_EXPORT(keep_where);
+HWY_EXPORT(sum_rows);
 HWY_EXPORT(softmax);
 HWY_EXPORT(blend_pixels);
 
@@ -226,6 +236,9 @@ void first_largest(float* out, const float* in, std::span<const Index> offsets, 
 }
 void keep_where(float* out, const float* in, const float* keys, float key, Index count) {
   HWY_DYNAMIC_DISPATCH(keep_where)(out, in, keys, key, count);
+}
+void sum_rows(float* out, std::span<const float* const> rows, std::span<const float> weights, Index count) {
+  HWY_DYNAMIC_DISPATCH(sum_rows)(out, rows, weights, count);
 }
 void softmax(float* out, const float* in, Index count) { HWY_DYNAMIC_DISPATCH(softmax)(out, in, count); }
 void blend_pixels(float* out, const float* image, Between row, std::span<const Between> columns,

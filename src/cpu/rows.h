@@ -53,6 +53,9 @@ void first_largest(float* out, const float* in, std::span<const Index> offsets, 
 /// out[i] = in[i] where keys[i] is `key`, and 0 elsewhere.
 void keep_where(float* out, const float* in, const float* keys, float key, Index count);
 
+/// out[i] = the sum of weights[k] * rows[k][i].
+void sum_rows(float* out, std::span<const float* const> rows, std::span<const float> weights, Index count);
+
 /// Of one whole line.
 void softmax(float* out, const float* in, Index count);
 

@@ -9,8 +9,9 @@ namespace facemill::cpu {
 
 /// What each target position along one axis takes from the source, with the border applied.
 struct AxisWeights {
-  /// Target position i lies at `scale * i + shift` on a source axis `side` long.
-  AxisWeights(const ops::Sampler& sampler, float scale, float shift, int side, int positions);
+  AxisWeights() = default;
+  /// Position i lies at `scale * (start + i) + shift` on a source axis `side` long.
+  AxisWeights(const ops::Sampler& sampler, float scale, float shift, int side, int start, int positions);
 
   int first = 0;  ///< The source pixels that are read: `count` from `first` on.
   int count = 0;
@@ -28,6 +29,7 @@ struct AxisWeights {
 struct SeparableSampler {
   SeparableSampler(const ops::Sampler& whole, const AxisWeights& across, const AxisWeights& down);
 
+  /// `y` is a position of `rows`.
   void sample_row(int y, ColourRow& colours);
 
   struct Row {

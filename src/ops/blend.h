@@ -43,13 +43,17 @@ struct Blend {
 
   FM_HOST_DEVICE Extent extent() const { return {region.size().width, region.size().height}; }
   FM_HOST_DEVICE void operator()(Index column, Index row) const {
-    const int x = region.left + static_cast<int>(column);
-    const int y = region.top + static_cast<int>(row);
-    const float white = saturate(mask(x, y).r);
+    apply(region.left + static_cast<int>(column), region.top + static_cast<int>(row), top, mask);
+  }
+
+  /// A back end may pass faster equivalents of the samplers.
+  template <class Colours>
+  FM_HOST_DEVICE void apply(int x, int y, Colours& top_at, Colours& mask_at) const {
+    const float white = saturate(mask_at(x, y).r);
     const float share = sense == MaskSense::replace ? white : 1 - white;
     if (share < 0.5F / 255) return;
     const Rgba from = load_colour(target, x, y);
-    store_colour(target, x, y, mix(from, goal(from, tint(top(x, y))), share));
+    store_colour(target, x, y, mix(from, goal(from, tint(top_at(x, y))), share));
     if (changed.data != nullptr) changed.row(y)[x] = 255;
   }
 
@@ -108,11 +112,14 @@ struct FadeBorder {
 
   FM_HOST_DEVICE Extent extent() const { return {target.size.width, target.size.height}; }
   FM_HOST_DEVICE void operator()(Index column, Index row) const {
-    const int x = static_cast<int>(column);
-    const int y = static_cast<int>(row);
+    apply(static_cast<int>(column), static_cast<int>(row), blurred);
+  }
+
+  template <class Colours>
+  FM_HOST_DEVICE void apply(int x, int y, Colours& blurred_at) const {
     const float depth = margins.depth(to_photo({static_cast<float>(x), static_cast<float>(y)}), photo);
     if (3 * depth + 1 <= 0) return;
-    const Rgba soft = blurred(x, y);
+    const Rgba soft = blurred_at(x, y);
     store_colour(target, x, y,
                  depth < 0 ? mix(load_colour(target, x, y), soft, 3 * depth + 1)
                            : mix(soft, load_colour(far, 0, 0), saturate(depth)));

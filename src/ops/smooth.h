@@ -122,11 +122,15 @@ struct GuideApply {
 
   FM_HOST_DEVICE Extent extent() const { return {target.size.width, target.size.height}; }
   FM_HOST_DEVICE void operator()(Index column, Index row) const {
-    const int x = static_cast<int>(column);
-    const int y = static_cast<int>(row);
+    apply(static_cast<int>(column), static_cast<int>(row), slope, intercept);
+  }
+
+  /// A back end may pass faster equivalents of the samplers.
+  template <class Colours>
+  FM_HOST_DEVICE void apply(int x, int y, Colours& slope_at, Colours& intercept_at) const {
     const Rgba colour = on_white(load_colour(guide, x, y));
-    const Rgba a = slope(x, y);
-    const float value = a.r * colour.r + a.g * colour.g + a.b * colour.b + intercept(x, y).r;
+    const Rgba a = slope_at(x, y);
+    const float value = a.r * colour.r + a.g * colour.g + a.b * colour.b + intercept_at(x, y).r;
     target.store(x, y, 0, saturate(0.5F + contrast * (value - 0.5F)) * target.format.full_scale());
   }
 };

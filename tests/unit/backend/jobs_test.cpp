@@ -1,7 +1,7 @@
 // The jobs that back ends have code of their own for, against the reference.
 #include "cases.h"
 #include "ops/conv.h"
-#include "ops/warp.h"
+#include "ops/picture_jobs.h"
 
 namespace facemill::test {
 namespace {
@@ -204,6 +204,59 @@ TEST_CASE("warps normalise and change colours as the reference does") {
         }
       }
     }
+  }
+}
+
+namespace {
+
+/// Runs the job that `make(target, colours, greys)` gives, on a copy of one picture and two of floats.
+template <class Make>
+void check_picture_job(PixelFormat format, Make make) {
+  const auto run = [&](Backend& backend) {
+    const GuardedImage target(backend, random_image({45, 31}, format, 1));
+    const GuardedImage colours(backend, random_image({45, 31}, {3, DataType::f32}, 2));
+    const GuardedImage greys(backend, random_image({45, 31}, {1, DataType::f32}, 3));
+    backend.run(make(target.pixels(), colours.pixels(), greys.pixels()));
+    CHECK(target.guards_intact());
+    return values_of(target.download());
+  };
+  const std::vector<float> want = run(reference());
+  on_every_backend([&](Backend& backend) { CHECK(relative_error(run(backend), want) <= 1e-4F); });
+}
+
+}  // namespace
+
+TEST_CASE("jobs that sample other pictures match the reference") {
+  constexpr PixelFormat rgb{3, DataType::f32};
+  for (const std::size_t number : {1, 3, 6}) {
+    CAPTURE(number);
+    const Affine& map = maps[number];
+    const auto through = [&](Pixels pixels) {
+      return ops::Sampler{pixels, map, Filter::bilinear, Border::mirror};
+    };
+    check_picture_job(rgb, [&](Pixels target, Pixels colours, Pixels greys) {
+      return ops::Blend{target, {3, 5, 40, 29}, through(colours), through(greys)};
+    });
+    check_picture_job(rgb, [&](Pixels target, Pixels /*colours*/, Pixels greys) {
+      const ops::Sampler solid{
+          .filter = Filter::nearest, .border = Border::skip, .fill = {0.1F, 0.2F, 0.3F, 1}};
+      return ops::Blend{target, {7, 0, 45, 31}, solid, through(greys), ops::MaskSense::keep};
+    });
+    check_picture_job(rgb, [&](Pixels target, Pixels colours, Pixels greys) {
+      return ops::FadeBorder{target, map, {30, 20}, {9, 9, 9, 9}, through(colours), greys};
+    });
+    check_picture_job({1, DataType::f32}, [&](Pixels target, Pixels colours, Pixels greys) {
+      return ops::GuideApply{target, colours, through(colours), through(greys), 0.3F};
+    });
+  }
+}
+
+TEST_CASE("smoothing along either axis matches the reference") {
+  for (const bool vertical : {false, true}) {
+    check_picture_job({3, DataType::f32}, [&](Pixels target, Pixels colours, Pixels /*greys*/) {
+      return ops::Convolve{
+          target, colours, vertical, {0.1F, 0, 0.2F, 0, 0, 0.05F, 0.3F, 0.1F, 0, 0, 0, 0, 0.25F}};
+    });
   }
 }
 
