@@ -18,7 +18,7 @@ depends=$(cd "$work" && dpkg-shlibdeps -O "$root/usr/bin/facemill" | sed 's/^shl
 # It cannot see what is opened at run time: imgcodecs, which is numbered like OpenCV's core, and libheif's plug-ins.
 depends+=", $(grep -o 'libopencv-core[0-9a-z]*' <<<"$depends" | sed -n '1s/core/imgcodecs/p')"
 if pkg-config --atleast-version=1.16 libheif; then
-  depends+=", libheif-plugin-libde265, libheif-plugin-dav1d | libheif-plugin-aomdec"
+  depends+=", libheif-plugin-libde265, libheif-plugin-aomdec | libheif-plugin-dav1d"
 fi
 
 cat >"$root/DEBIAN/control" <<EOF

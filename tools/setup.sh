@@ -66,7 +66,7 @@ install_build_packages() {
   install_packages "${build_packages[@]}"
   # From 1.16, libheif's decoders are packages of their own.
   if is_installed libheif1 && dpkg --compare-versions "$(dpkg-query -W -f '${Version}' libheif1)" ge 1.16; then
-    install_packages libheif-plugin-libde265 libheif-plugin-dav1d
+    install_packages libheif-plugin-libde265 libheif-plugin-aomdec
   fi
 }
 

@@ -97,6 +97,18 @@ heif_chroma layout_of(PixelFormat format) {
   return format.has_alpha() ? heif_chroma_interleaved_RRGGBBAA_LE : heif_chroma_interleaved_RRGGBB_LE;
 }
 
+/// libheif's first choice for AVIF, dav1d, prints on stderr when a file is damaged. Null leaves it the
+/// choice.
+const char* quiet_decoder(Format format) {
+  std::array<const heif_decoder_descriptor*, 8> decoders{};
+  const int count = heif_get_decoder_descriptors(heif_compression_AV1, decoders.data(), decoders.size());
+  for (int i = 0; i < count && format == Format::avif; ++i) {
+    const char* name = heif_decoder_descriptor_get_id_name(decoders[i]);
+    if (name != nullptr && std::string_view(name) == "aom") return name;
+  }
+  return nullptr;
+}
+
 /// Spreads samples of 10 or 12 bits over 16.
 void widen(const Pixels& pixels, int bits) {
   const std::uint32_t full = (1U << std::clamp(bits, 1, 16)) - 1;
@@ -122,9 +134,11 @@ Info probe_heif(ByteView file) {
 
 Image decode_heif(ByteView file, const Info& info) {
   const HeifReader reader(file);
+  const Owned<heif_decoding_options, heif_decoding_options_free> options(heif_decoding_options_alloc());
+  options->decoder_id = quiet_decoder(info.format);
   heif_image* result = nullptr;
   check(heif_decode_image(reader.handle(), &result, heif_colorspace_RGB, layout_of(info.pixel_format),
-                          nullptr));
+                          options.get()));
   const Owned<heif_image, heif_image_release> decoded(result);
   constexpr heif_channel all = heif_channel_interleaved;
   int stride = 0;

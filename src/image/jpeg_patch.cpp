@@ -5,10 +5,10 @@
 #include <algorithm>
 #include <cstring>
 
-#include "core/error.h"
 #include "image/convert.h"
 #include "image/exif.h"
 #include "image/libjpeg.h"
+#include "image/reading.h"
 
 namespace facemill::image {
 namespace {
@@ -24,6 +24,17 @@ constexpr int packed_columns = 1024;
 
 Cell packed_cell(std::size_t index) {
   return {static_cast<int>(index % packed_columns), static_cast<int>(index / packed_columns)};
+}
+
+/// A decoder only multiplies by these steps, but an encoder divides by eight times each, in 16 bits.
+bool has_usable_tables(JpegReader& source) {
+  const auto is_usable = [](int step) { return step > 0 && step < 4096; };
+  return std::all_of(
+      source->comp_info, source->comp_info + source->num_components, [&](const auto& component) {
+        const int slot = component.quant_tbl_no;
+        const JQUANT_TBL* table = slot < NUM_QUANT_TBLS ? source->quant_tbl_ptrs[slot] : nullptr;
+        return table != nullptr && std::all_of(table->quantval, table->quantval + DCTSIZE2, is_usable);
+      });
 }
 
 /// Takes the source's size, tables and subsampling.
@@ -115,7 +126,9 @@ void replace_cells(JpegReader& source, jvirt_barray_ptr* blocks, const std::vect
 }  // namespace
 
 bool can_patch(ByteView source, const Info& info) {
-  return info.format == Format::jpeg && JpegReader(source)->num_components != 4;
+  if (info.format != Format::jpeg) return false;
+  JpegReader reader(source);
+  return reader->num_components != 4 && has_usable_tables(reader);
 }
 
 Image changed_pixels(const Pixels& before, const Pixels& after) {
@@ -140,6 +153,7 @@ Bytes patch_jpeg(ByteView source, const Info& info, const Pixels& edited, const 
   }
   JpegReader reader(source);
   jvirt_barray_ptr* blocks = jpeg_read_coefficients(reader.get());
+  if (!has_usable_tables(reader)) throw_damaged("the JPEG's tables change between its scans");
   const std::vector<Cell> cells =
       changed_cells(as_stored({changed}, info.orientation).pixels, mcu_size(reader));
   if (!cells.empty()) {

@@ -5,7 +5,7 @@
 
 namespace facemill::image {
 
-/// True for any JPEG but CMYK, which is converted on reading and so must be encoded afresh.
+/// True for any JPEG but CMYK, which is converted on reading, and those with tables that no encoder can use.
 bool can_patch(ByteView source, const Info& info);
 
 /// A one-channel u8 mask: 255 where two pictures of one size and format differ. Take `before` from the

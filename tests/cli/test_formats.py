@@ -138,6 +138,15 @@ def test_tiff_layouts(photo, copy, tmp_path):
         assert_reads_like_pillow(source, got)
 
 
+def test_damaged_avif_is_a_quiet_error(photo, copy, tmp_path):
+    path = save(photo, tmp_path / "a.avif")
+    header, box, coded = path.read_bytes().partition(b"mdat")
+    path.write_bytes(header + box + coded[:4] + b"\xff" * (len(coded) - 4))
+    result = copy([path], status=1)
+    assert result.record["error"]["code"] == "damaged"
+    assert all(line.startswith("facemill") for line in result.stderr.splitlines())
+
+
 def test_gif_needs_no_trailer(photo, copy, tmp_path):
     whole = save(photo, tmp_path / "whole.gif")
     (tmp_path / "open.gif").write_bytes(whole.read_bytes()[:-1])

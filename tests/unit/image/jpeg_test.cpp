@@ -173,6 +173,14 @@ TEST_CASE("patching with an empty mask keeps every pixel, and nothing else of th
   CHECK(text_of(patched).find("secret") == std::string_view::npos);
 }
 
+TEST_CASE("a JPEG with a quantisation step of 0 is read but not patched") {
+  Bytes file = jpeg_of(photo(), {});
+  CHECK(can_patch(file, probe(file)));
+  file[text_of(file).find("\xff\xdb") + 68] = 0;
+  CHECK(read(file).pixels.size == photo().pixels.size);
+  CHECK(!can_patch(file, probe(file)));
+}
+
 TEST_CASE("patching every MCU of a large picture equals encoding it afresh") {
   const Image before = read(sample("astronaut.jpg"));
   const Image after = upright(before, 3);
