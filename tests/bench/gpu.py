@@ -53,7 +53,9 @@ class Result:
 
 
 def report_of(*command: object) -> Any:
-    return json.loads(subprocess.run([str(word) for word in command], check=True, stdout=subprocess.PIPE).stdout)
+    return json.loads(
+        subprocess.run([str(word) for word in command], check=True, stdout=subprocess.PIPE).stdout
+    )
 
 
 def make_phone_photos(sources: list[Path], folder: Path) -> list[Path]:
@@ -61,7 +63,9 @@ def make_phone_photos(sources: list[Path], folder: Path) -> list[Path]:
     folder.mkdir()
     noise = np.random.default_rng(0).integers(-5, 6, (*PHONE_SIZE[::-1], 1), np.int16)
     for source in sources:
-        large = np.asarray(ImageOps.fit(Image.open(source).convert("RGB"), PHONE_SIZE, Image.Resampling.BILINEAR))
+        large = np.asarray(
+            ImageOps.fit(Image.open(source).convert("RGB"), PHONE_SIZE, Image.Resampling.BILINEAR)
+        )
         Image.fromarray((large + noise).clip(0, 255).astype(np.uint8)).save(folder / source.name, quality=92)
     return sorted(folder.iterdir())
 
@@ -78,7 +82,9 @@ class Bench:
 
     def ceiling(self, photos: list[Path]) -> float:
         if photos[0] not in self.ceilings:
-            self.ceilings[photos[0]] = report_of(self.options.ceilings, "decode", *photos)["images_per_second"]
+            self.ceilings[photos[0]] = report_of(self.options.ceilings, "decode", *photos)[
+                "images_per_second"
+            ]
         return self.ceilings[photos[0]]
 
     def run(self, job: Job, photos: list[Path], count: int) -> Result:
@@ -87,8 +93,18 @@ class Bench:
         with listing.open("w") as lines:
             for i in range(count):
                 path = str(photos[i % len(photos)])
-                print(json.dumps({"path": path, "name": f"{i // 1000}/{i}.jpg"}) if job.writes else path, file=lines)
-        command = [self.options.program, *job.words, "--device", "cuda", "--stats", *(["-o", out] * job.writes)]
+                print(
+                    json.dumps({"path": path, "name": f"{i // 1000}/{i}.jpg"}) if job.writes else path,
+                    file=lines,
+                )
+        command = [
+            self.options.program,
+            *job.words,
+            "--device",
+            "cuda",
+            "--stats",
+            *(["-o", out] * job.writes),
+        ]
         with listing.open() as stdin, records.open("w") as stdout:
             start = time.perf_counter()
             process = subprocess.Popen(command, stdin=stdin, stdout=stdout, stderr=subprocess.PIPE, text=True)
@@ -119,7 +135,9 @@ class Bench:
 
     def torch(self) -> None:
         folders = [*os.environ.get("FACEMILL_MODELS", "").split(":"), Path.home() / ".cache/facemill"]
-        model = next(path for folder in folders for path in Path(folder).glob("face_detection_yunet_2023mar.onnx"))
+        model = next(
+            path for folder in folders for path in Path(folder).glob("face_detection_yunet_2023mar.onnx")
+        )
         count = self.options.paths // 5
         peer = report_of(sys.executable, HERE / "gpu_torch.py", model, count, *self.photos("detect"))
         rate = peer["images_per_second"]
@@ -133,7 +151,13 @@ class Bench:
             print(f"{name}: {rate:,} GB/s, {rate / rates['copy']:.0%} of a copy")
 
     def memory(self) -> None:
-        query = ["nvidia-smi", "--id=0", "--query-gpu=memory.used", "--format=csv,noheader,nounits", "--loop-ms=250"]
+        query = [
+            "nvidia-smi",
+            "--id=0",
+            "--query-gpu=memory.used",
+            "--format=csv,noheader,nounits",
+            "--loop-ms=250",
+        ]
         for count in (self.options.paths * 3 // 10, self.options.paths * 3):
             with subprocess.Popen(query, stdout=subprocess.PIPE, text=True) as watcher:
                 try:
@@ -148,7 +172,9 @@ class Bench:
 
 
 def main() -> None:
-    parser = argparse.ArgumentParser(description=__doc__, formatter_class=argparse.RawDescriptionHelpFormatter)
+    parser = argparse.ArgumentParser(
+        description=__doc__, formatter_class=argparse.RawDescriptionHelpFormatter
+    )
     parser.add_argument("data", metavar="DATA")
     parser.add_argument("--program", default=BUILD / "facemill")
     parser.add_argument("--ceilings", default=BUILD / "tests/bench/gpu_ceilings")

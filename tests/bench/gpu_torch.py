@@ -24,7 +24,8 @@ STRIDES = (8, 16, 32)
 MIN_SCORE = 0.7
 WINDOW = 960  # Photos sorted into batches at a time.
 DECODE_BATCH = 120
-SIZE_STEP = 128  # Coarser than the network needs: fewer, larger batches outweigh the padding.
+BATCH = 32
+SIZE_STEP = 256  # Coarser than the network needs, since cuDNN takes seconds to plan for each new shape.
 
 
 class YuNet:
@@ -43,7 +44,9 @@ class YuNet:
             value = torch.tensor(onnx.numpy_helper.to_array(constant))
             if value.dim() == 4:
                 value = value.contiguous(memory_format=torch.channels_last)
-            self.constants[constant.name] = value.half().cuda() if value.is_floating_point() else value.tolist()
+            self.constants[constant.name] = (
+                value.half().cuda() if value.is_floating_point() else value.tolist()
+            )
 
     def __call__(self, batch: Any) -> list[Any]:
         values = {**self.constants, self.input: batch}
@@ -76,11 +79,11 @@ class YuNet:
 
 
 def find_boxes(network: YuNet, photos: list[Any], height: int, width: int) -> tuple[Any, Any]:
-    """Boxes and scores for photos of one padded size."""
-    batch = torch.zeros((len(photos), height, width, 3), dtype=torch.half, device="cuda").permute(0, 3, 1, 2)
-    for canvas, photo in zip(batch, photos, strict=True):
+    """Boxes and scores for at most BATCH photos of one padded size."""
+    batch = torch.zeros((BATCH, height, width, 3), dtype=torch.half, device="cuda").permute(0, 3, 1, 2)
+    for canvas, photo in zip(batch, photos, strict=False):
         canvas[:, : photo.shape[1], : photo.shape[2]] = photo
-    outputs = network(batch)
+    outputs = [output[: len(photos)] for output in network(batch)]
     scores = (torch.cat(outputs[0:3], 1) * torch.cat(outputs[3:6], 1))[..., 0].sqrt()
     return torch.cat(outputs[6:9], 1), scores
 
@@ -122,8 +125,12 @@ def detect(network: YuNet, paths: list[str], cells: dict[tuple[int, int], Any]) 
         coming = decoder.submit(decode, windows[0], stream)
         for following in [*windows[1:], []]:
             by_size, coming = coming.result(), decoder.submit(decode, following, stream)
-            found = {size: find_boxes(network, photos, *size) for size, photos in by_size.items()}
-            for size, (offsets, scores) in found.items():
+            found = [
+                (size, *find_boxes(network, photos[first : first + BATCH], *size))
+                for size, photos in by_size.items()
+                for first in range(0, len(photos), BATCH)
+            ]
+            for size, offsets, scores in found:
                 if size not in cells:
                     cells[size] = cell_table(*size)
                 faces += suppress(offsets, scores, cells[size])

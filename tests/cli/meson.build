@@ -4,6 +4,7 @@ cli_tests = [
   'test_composite.py',
   'test_docs.py',
   'test_formats.py',
+  'test_gpu.py',
   'test_infer.py',
   'test_infer_onnx.py',
   'test_infer_tflite.py',
