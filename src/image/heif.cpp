@@ -19,10 +19,11 @@ using Owned = std::unique_ptr<T, decltype([](T* owned) { release(owned); })>;
 void check(const heif_error& error) {
   if (error.code == heif_error_Ok) return;
   if (error.subcode == heif_suberror_End_of_data) throw_truncated();
+  const std::string message(error.message, std::strcspn(error.message, "\n"));
   if (error.code == heif_error_Unsupported_feature || error.code == heif_error_Unsupported_filetype) {
-    throw_unsupported(error.message);
+    throw_unsupported(message);
   }
-  throw_damaged(error.message);
+  throw_damaged(message);
 }
 
 /// libheif notices a cut only when it decodes.
@@ -48,6 +49,12 @@ class HeifReader {
     heif_image_handle* handle = nullptr;
     check(heif_context_get_primary_image_handle(context_.get(), &handle));
     handle_.reset(handle);
+    // The coded picture has a size of its own, which must not get round --max-pixels. Tiles overhang a
+    // little.
+    constexpr int overhang = 2048;
+    const int side =
+        std::max(heif_image_handle_get_ispe_width(handle), heif_image_handle_get_ispe_height(handle));
+    heif_context_set_maximum_image_size_limit(context_.get(), std::min(side, 32768 - overhang) + overhang);
   }
 
   const heif_image_handle* handle() const { return handle_.get(); }

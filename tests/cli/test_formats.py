@@ -141,7 +141,7 @@ def test_tiff_layouts(photo, copy, tmp_path):
 def test_damaged_avif_is_a_quiet_error(photo, copy, tmp_path):
     path = save(photo, tmp_path / "a.avif")
     header, box, coded = path.read_bytes().partition(b"mdat")
-    path.write_bytes(header + box + coded[:4] + b"\xff" * (len(coded) - 4))
+    path.write_bytes(header + box + coded[:16] + b"\xff" * (len(coded) - 16))
     result = copy([path], status=1)
     assert result.record["error"]["code"] == "damaged"
     assert all(line.startswith("facemill") for line in result.stderr.splitlines())
