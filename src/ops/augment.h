@@ -13,6 +13,32 @@ namespace facemill::ops {
 /// Three outputs, each a weighted sum of red, green, blue and 1.
 using ColourMatrix = std::array<std::array<float, 4>, 3>;
 
+/// In a stored mask, a pixel that has no class.
+inline constexpr std::uint8_t unlabelled = 255;
+
+/// The class of the nearest pixel of a u8 mask.
+FM_HOST_DEVICE inline std::uint8_t label_at(const Pixels& mask, Point at) {
+  const int column = static_cast<int>(std::floor(at.x + 0.5F));
+  const int row = static_cast<int>(std::floor(at.y + 0.5F));
+  const bool inside = column >= 0 && row >= 0 && column < mask.size.width && row < mask.size.height;
+  return inside ? mask.row(row)[column] : unlabelled;
+}
+
+/// Which of a source's pixels are written, so that they can be pasted over another's. Without a mask, all
+/// are.
+struct Stencil {
+  Pixels mask;
+  Box box;         ///< The labelled pixels in it, and
+  int label = -1;  ///< all those of this class.
+
+  FM_HOST_DEVICE bool admits(Point at) const {
+    if (mask.data == nullptr) return true;
+    const int found = label_at(mask, at);
+    const bool in_box = at.x > box.x && at.y > box.y && at.x < box.x + box.width && at.y < box.y + box.height;
+    return found == label || (in_box && found != unlabelled);
+  }
+};
+
 /// Writes a network's f32 input: `source`, warped bilinearly with its edges repeated, then recoloured.
 /// Stored pictures have about the input's scale already, so unlike Warp this need not filter.
 struct AugmentPicture {
@@ -21,12 +47,15 @@ struct AugmentPicture {
   int channels = 3;  ///< Any beyond the third are zero.
   Pixels source;     ///< u8 RGB.
   Affine to_source;
+  Stencil stencil;
   ColourMatrix jitter{};    ///< From the source's levels to colours, which are clipped to 0 to 1.
   ColourMatrix to_input{};  ///< From those to the network's numbers.
 
   FM_HOST_DEVICE Extent extent() const { return {size.width, size.height}; }
   FM_HOST_DEVICE void operator()(Index x, Index y) const {
-    Colour colour = mixed(jitter, sample(to_source({static_cast<float>(x), static_cast<float>(y)})));
+    const Point at = to_source({static_cast<float>(x), static_cast<float>(y)});
+    if (!stencil.admits(at)) return;
+    Colour colour = mixed(jitter, sample(at));
     for (float& value : colour) value = within(value, 1);
     colour = mixed(to_input, colour);
     float* pixel = out + (y * size.width + x) * channels;
@@ -67,23 +96,20 @@ struct AugmentPicture {
 
 /// Writes the labels, and perhaps weights, that go with an AugmentPicture. Outside the mask they are -1.
 struct AugmentMask {
-  static constexpr std::uint8_t unlabelled = 255;
-
   float* labels = nullptr;
   float* weights = nullptr;
   Size size;
   Pixels source;  ///< u8 class numbers.
   Affine to_source;
+  Stencil stencil;
   const std::uint8_t* renumbering = nullptr;  ///< By class, for a mirror image; else null.
   const float* class_weights = nullptr;
 
   FM_HOST_DEVICE Extent extent() const { return {size.width, size.height}; }
   FM_HOST_DEVICE void operator()(Index x, Index y) const {
     const Point at = to_source({static_cast<float>(x), static_cast<float>(y)});
-    const int column = static_cast<int>(std::floor(at.x + 0.5F));
-    const int row = static_cast<int>(std::floor(at.y + 0.5F));
-    const bool inside = column >= 0 && row >= 0 && column < source.size.width && row < source.size.height;
-    std::uint8_t label = inside ? source.row(row)[column] : unlabelled;
+    if (!stencil.admits(at)) return;
+    std::uint8_t label = label_at(source, at);
     if (label != unlabelled && renumbering != nullptr) label = renumbering[label];
     const Index i = y * size.width + x;
     labels[i] = label == unlabelled ? -1.F : static_cast<float>(label);

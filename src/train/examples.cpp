@@ -4,7 +4,6 @@
 #include <numeric>
 
 #include "picture/layer.h"
-#include "train/random.h"
 
 namespace facemill::train {
 namespace {
@@ -20,6 +19,10 @@ constexpr float contrast = 0.25F;
 constexpr float brightness = 0.25F;
 constexpr float tint = 0.1F;
 }  // namespace reach
+
+/// A class is rare if a smaller share of the pictures has it.
+constexpr float common_share = 0.4F;
+constexpr int most_repeats = 4;
 
 constexpr std::array luma{0.299F, 0.587F, 0.114F};
 
@@ -73,21 +76,12 @@ std::vector<bool> choose_validation(std::size_t pictures, const Settings& settin
   return held_out;
 }
 
-/// By class: how many times an epoch shows a picture that has it. That grows with the root of its rarity.
-std::vector<int> class_repeats(const Survey& survey) {
-  constexpr float common_share = 0.4F;
-  constexpr int most_repeats = 4;
-  std::vector<int> repeats;
-  for (std::size_t c = 0; c < survey.classes.size(); ++c) {
-    const auto having =
-        std::count_if(survey.pictures.begin(), survey.pictures.end(),
-                      [&](const LabelledPicture& picture) { return picture.class_pixels[c] > 0; });
-    const float share =
-        static_cast<float>(std::max<Index>(having, 1)) / static_cast<float>(survey.pictures.size());
-    repeats.push_back(
-        std::clamp(static_cast<int>(std::lround(std::sqrt(common_share / share))), 1, most_repeats));
-  }
-  return repeats;
+Box random_box(Size size, Random& random) {
+  const Box frame = picture::frame_of(size);
+  const float width = random.uniform(0.3F, 0.7F) * frame.width;
+  const float height = random.uniform(0.3F, 0.7F) * frame.height;
+  return {frame.x + random.uniform(0, frame.width - width),
+          frame.y + random.uniform(0, frame.height - height), width, height};
 }
 
 }  // namespace
@@ -95,18 +89,49 @@ std::vector<int> class_repeats(const Survey& survey) {
 Curriculum::Curriculum(const Survey& survey, const DataSet& data, const Settings& settings, bool mirror)
     : data_(data), settings_(settings), mirror_(mirror) {
   const std::vector<bool> held_out = choose_validation(survey.pictures.size(), settings);
-  const std::vector<int> repeats = class_repeats(survey);
+  std::vector<int> training;
   for (int i = 0; i < std::ssize(data.samples); ++i) {
-    const Sample& sample = data.samples[i];
-    if (held_out[sample.source]) {
-      validation_.push_back({&sample});
-      continue;
+    if (held_out[data.samples[i].source]) {
+      validation_.push_back({{&data.samples[i]}});
+    } else {
+      training.push_back(i);
     }
-    int times = 1;
-    for (std::size_t c = 0; c < repeats.size(); ++c) {
-      if (survey.pictures[sample.source].class_pixels[c] > 0) times = std::max(times, repeats[c]);
-    }
-    epoch_.insert(epoch_.end(), times, i);
+  }
+  // An epoch shows a sample more often by the root of its rarest class's rarity.
+  std::vector<int> times(data.samples.size(), 1);
+  for (int label = 1; label < std::ssize(survey.classes); ++label) {
+    RareClass rare{label};
+    std::copy_if(training.begin(), training.end(), std::back_inserter(rare.samples),
+                 [&](int i) { return survey.pictures[data.samples[i].source].class_pixels[label] > 0; });
+    const float share = static_cast<float>(rare.samples.size()) / static_cast<float>(training.size());
+    if (share == 0 || share >= common_share) continue;
+    const int repeats =
+        std::min(static_cast<int>(std::lround(std::sqrt(common_share / share))), most_repeats);
+    for (const int i : rare.samples) times[i] = std::max(times[i], repeats);
+    rare_classes_.push_back(std::move(rare));
+  }
+  for (const int i : training) epoch_.insert(epoch_.end(), times[i], i);
+}
+
+/// A patch lands near where it was in its own picture, so that on face crops a hat stays on the head.
+void Curriculum::add_patches(Example& example, Random& random) const {
+  const float strength = settings_.augmentation;
+  const auto paste = [&](int from, const Box& box, int label, float recolouring) {
+    const Sample& sample = data_.samples[from];
+    example.patches.push_back({&sample,
+                               random_map(data_.input, strength / 4, false, random) * example.to_sample,
+                               example.mirrored,
+                               random_colours(recolouring, random),
+                               {sample.mask.pixels, box, label}});
+  };
+  if (random.chance(settings_.paste)) {
+    const int from = random.pick(epoch_);
+    paste(from, random_box(data_.input, random), -1, strength);
+  }
+  if (!rare_classes_.empty() && random.chance(settings_.paste)) {
+    // A few examples must stand for a whole class, so they are varied more.
+    const RareClass& rare = random.pick(rare_classes_);
+    paste(random.pick(rare.samples), {}, rare.label, 2 * strength);
   }
 }
 
@@ -125,26 +150,26 @@ std::vector<Example> Curriculum::examples(int step) {
   Index position = Index{step - 1} * settings_.batch;
   for (Example& example : batch) {
     example.sample = &data_.samples[sample_at(position++)];
-    example.mirrored = random.within(1) < 0 && mirror_;
+    example.mirrored = random.chance(0.5F) && mirror_;
     example.to_sample = random_map(data_.input, settings_.augmentation, example.mirrored, random);
     example.colours = random_colours(settings_.augmentation, random);
+    if (example.sample->mask.owner && settings_.augmentation > 0) add_patches(example, random);
   }
   return batch;
 }
 
 void write_inputs(Backend& backend, const tensor::View& input, std::span<const Example> examples,
                   const DataSet& data, const models::Manifest::Input& wanted) {
-  std::vector<ops::AugmentPicture> jobs;
-  for (const Example& example : examples) {
-    jobs.push_back({.out = input.slice(0, std::ssize(jobs), 1).data,
-                    .size = data.input,
-                    .channels = static_cast<int>(input.shape[3]),
-                    .source = example.sample->picture.pixels,
-                    .to_source = data.to_stored * example.to_sample,
-                    .jitter = example.colours,
-                    .to_input = to_numbers(wanted)});
-  }
-  backend.run(jobs);
+  draw_examples(backend, examples, [&](Index image, const Showing& showing) {
+    return ops::AugmentPicture{.out = input.slice(0, image, 1).data,
+                               .size = data.input,
+                               .channels = static_cast<int>(input.shape[3]),
+                               .source = showing.sample->picture.pixels,
+                               .to_source = data.to_stored * showing.to_sample,
+                               .stencil = showing.stencil,
+                               .jitter = showing.colours,
+                               .to_input = to_numbers(wanted)};
+  });
 }
 
 }  // namespace facemill::train

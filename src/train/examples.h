@@ -8,16 +8,38 @@
 #include "ops/augment.h"
 #include "tensor/view.h"
 #include "train/data_set.h"
+#include "train/random.h"
 
 namespace facemill::train {
 
-/// A sample as the network is shown it.
-struct Example {
+/// A sample, or a part of one, moved and recoloured.
+struct Showing {
   const Sample* sample = nullptr;
   Affine to_sample;  ///< From the input's pixels to where they would lie without augmentation.
   bool mirrored = false;
   ops::ColourMatrix colours{{{1 / 255.F, 0, 0, 0}, {0, 1 / 255.F, 0, 0}, {0, 0, 1 / 255.F, 0}}};
+  ops::Stencil stencil;
 };
+
+/// What the network is shown: one whole sample, then any parts of others that are pasted over it.
+struct Example : Showing {
+  std::vector<Showing> patches;
+};
+
+/// Runs `job_for(image, showing)` for all that the examples show, each patch after what lies under it.
+template <class JobFor>
+void draw_examples(Backend& backend, std::span<const Example> examples, const JobFor& job_for) {
+  for (std::size_t depth = 0;; ++depth) {
+    std::vector<std::invoke_result_t<JobFor, Index, Showing>> jobs;
+    for (Index image = 0; image < std::ssize(examples); ++image) {
+      const Example& example = examples[image];
+      if (depth <= example.patches.size())
+        jobs.push_back(job_for(image, depth == 0 ? example : example.patches[depth - 1]));
+    }
+    if (jobs.empty()) return;
+    backend.run(jobs);
+  }
+}
 
 class Curriculum {
  public:
@@ -30,13 +52,20 @@ class Curriculum {
   const std::vector<Example>& validation() const { return validation_; }
 
  private:
+  struct RareClass {
+    int label = 0;
+    std::vector<int> samples;  ///< The training samples that have it.
+  };
+
   int sample_at(Index position);
+  void add_patches(Example& example, Random& random) const;
 
   const DataSet& data_;
   const Settings& settings_;
   bool mirror_;
   std::vector<Example> validation_;
   std::vector<int> epoch_;  ///< The training samples, those with rare classes more than once.
+  std::vector<RareClass> rare_classes_;
   std::vector<int> shuffled_;
   Index shuffled_epoch_ = -1;
 };

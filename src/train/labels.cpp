@@ -41,7 +41,7 @@ bool is_utf8(const std::string& text) {
 std::vector<std::string> read_classes(const std::string& path) {
   const auto refuse = [&](const std::string& cause) { throw InputError("damaged", path + ": " + cause); };
   std::vector<std::string> classes = trimmed_lines(text_of(read_file(path)));
-  if (classes.size() < 2 || classes.size() > ops::AugmentMask::unlabelled)
+  if (classes.size() < 2 || classes.size() > ops::unlabelled)
     refuse(fmt::format("expected 2 to 255 names, one a line and the background's first, not {}",
                        classes.size()));
   for (auto name = classes.begin(); name != classes.end(); ++name) {

@@ -83,18 +83,17 @@ class MaskObjective final : public Objective {
     const Shape pixels{output[0], output[1], output[2]};
     const tensor::Array labels = tensor::allocate(backend_, pixels);
     const tensor::Array weights = class_weights_ ? tensor::allocate(backend_, pixels) : tensor::Array{};
-    std::vector<ops::AugmentMask> jobs;
-    for (const Example& example : examples) {
-      const Index image = std::ssize(jobs);
-      jobs.push_back({.labels = labels.slice(0, image, 1).data,
-                      .weights = weights ? weights.slice(0, image, 1).data : nullptr,
-                      .size = tensor::image_size(output),
-                      .source = example.sample->mask.pixels,
-                      .to_source = example.to_sample,
-                      .renumbering = example.mirrored ? static_cast<std::uint8_t*>(partners_.get()) : nullptr,
-                      .class_weights = class_weights_.data});
-    }
-    backend_.run(jobs);
+    const auto* partners = static_cast<const std::uint8_t*>(partners_.get());
+    draw_examples(backend_, examples, [&](Index image, const Showing& showing) {
+      return ops::AugmentMask{.labels = labels.slice(0, image, 1).data,
+                              .weights = weights ? weights.slice(0, image, 1).data : nullptr,
+                              .size = tensor::image_size(output),
+                              .source = showing.sample->mask.pixels,
+                              .to_source = showing.to_sample,
+                              .stencil = showing.stencil,
+                              .renumbering = showing.mirrored ? partners : nullptr,
+                              .class_weights = class_weights_.data};
+    });
     return {labels, weights};
   }
 

@@ -29,6 +29,11 @@ class Random {
     const float radius = std::sqrt(-2 * std::log(1 - uniform(0, 1)));
     return radius * std::cos(uniform(0, 2 * std::numbers::pi_v<float>));
   }
+  bool chance(float probability) { return uniform(0, 1) < probability; }
+  template <class T>
+  const T& pick(const std::vector<T>& items) {
+    return items[next() % items.size()];
+  }
   void shuffle(std::vector<int>& items) {
     for (std::size_t left = items.size(); left > 1; --left) std::swap(items[left - 1], items[next() % left]);
   }

@@ -32,6 +32,7 @@ struct Settings {
   std::vector<float> class_weights;
   std::optional<int> ignored_label;
   float augmentation = 1;
+  float paste = 0;  ///< The chance of each kind of patch from another picture.
   bool mirror = true;
   std::vector<std::pair<int, int>> swaps;  ///< Classes or points that mirroring exchanges. Empty: found out.
   float validation = 0;                    ///< The share of the pictures to keep out of training.

@@ -163,7 +163,7 @@ Image read_mask(const LabelledPicture& picture, Size size, const Settings& setti
     for (int x = 0; x < size.width; ++x) {
       const int number = number_at(whole.pixels, nearest(x, from.width, size.width), row);
       const bool known = number != settings.ignored_label && number < std::ssize(picture.class_pixels);
-      mask.pixels.row(y)[x] = known ? static_cast<std::uint8_t>(number) : ops::AugmentMask::unlabelled;
+      mask.pixels.row(y)[x] = known ? static_cast<std::uint8_t>(number) : ops::unlabelled;
     }
   }
   return mask;

@@ -38,7 +38,7 @@ struct Survey {
 Survey survey_folder(const Settings& settings, const Observer& observer);
 
 /// A surveyed mask's class numbers as u8, stretched to `size`. Ignored pixels are
-/// `ops::AugmentMask::unlabelled`.
+/// `ops::unlabelled`.
 Image read_mask(const LabelledPicture& picture, Size size, const Settings& settings);
 
 }  // namespace facemill::train

@@ -170,6 +170,7 @@ class Run {
              balances ? "auto" : fmt::format("[{:g}]", fmt::join(settings_.class_weights, ","))},
             {"--ignore-label", settings_.ignored_label ? fmt::to_string(*settings_.ignored_label) : "none"},
             {"--augment", fmt::format("{:g}", settings_.augmentation)},
+            {"--paste", fmt::format("{:g}", settings_.paste)},
             {"--mirror", partners_ ? fmt::format("[{}]", fmt::join(*partners_, ",")) : "off"},
             {"--validation", fmt::format("{:g}", settings_.validation)}};
   }

@@ -197,6 +197,7 @@ def test_a_checkpoint_of_version_1_still_resumes(facemill, root, tmp_path):
         "--validation",
         0.25,
     )
+    options += ("--weight-decay", 0.15, "--augment", 1, "--paste", 0.5)
     report = facemill("train", stored, "-o", "shapes.json", *options, "--steps", 401, "--resume").record
     assert report["step"] == 401
     assert report["validation"]["f1"] > 0.85

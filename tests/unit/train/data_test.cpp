@@ -48,7 +48,7 @@ TEST_CASE("five points are paired only if they lie like a face's") {
 TEST_CASE("labels move with their pixels, and change sides in a mirror") {
   const Survey survey{.classes = {"background", "r_cheek", "l_cheek"},
                       .pictures = {{.class_pixels = {0, 1, 1}}}};
-  const Settings settings{.batch = 8};
+  const Settings settings{.batch = 8, .paste = 0.5F};
   for (Backend& backend : test::backends()) {
     INFO(test::name(backend));
     const DataSet data{.input = side, .samples = {two_halves(backend)}};
@@ -78,7 +78,7 @@ TEST_CASE("a mirrored point peaks in its partner's map") {
   for (Backend& backend : test::backends()) {
     INFO(test::name(backend));
     const Sample sample = two_halves(backend);
-    const Example mirrored{&sample, {-1, 0, 31, 0, 1, 0}, true};
+    const Example mirrored{{&sample, {-1, 0, 31, 0, 1, 0}, true}};
     const auto objective = make_objective(backend, {.points = 2}, side, {1, 0}, {});
     const Tensor slopes = gradient_at_zero(backend, *objective, {1, 32, 32, 2}, {&mirrored, 1});
     const float at_peak = -2 / static_cast<float>(slopes.shape.elements());
@@ -91,7 +91,7 @@ TEST_CASE("F1 is the mean over the classes that occur") {
   for (Backend& backend : test::backends()) {
     INFO(test::name(backend));
     const Sample sample = two_halves(backend);
-    const Example example{&sample};
+    const Example example{{&sample}};
     const auto objective =
         make_objective(backend, {.classes = {"background", "a", "b", "absent"}}, side, {}, {});
     Tensor always_a = Tensor::zeros({1, 32, 32, 4});
@@ -99,6 +99,43 @@ TEST_CASE("F1 is the mean over the classes that occur") {
     objective->tally(tensor::upload(backend, always_a), {&example, 1});
     CHECK(objective->take_score().f1 == doctest::Approx((2.0 / 3 + 0) / 2));
   }
+}
+
+TEST_CASE("patches come only from training pictures, and bring a rare class to others") {
+  Backend& backend = test::reference();
+  Survey survey{.classes = {"background", "common", "rare"}};
+  DataSet data{.input = side};
+  for (int i = 0; i < 20; ++i) {
+    survey.pictures.push_back({.class_pixels = {0, 1, i < 4 ? 1 : 0}});
+    data.samples.push_back(two_halves(backend));
+    data.samples.back().source = i;
+  }
+  const Settings settings{.batch = 200, .paste = 1, .validation = 0.25F};
+  Curriculum curriculum(survey, data, settings, false);
+  for (const Example& example : curriculum.examples(1)) {
+    REQUIRE(example.patches.size() == 2);
+    CHECK((example.patches[1].stencil.label == 2 && example.patches[1].sample->source < 4));
+    for (const Example& held_out : curriculum.validation())
+      CHECK((held_out.sample != example.patches[0].sample && held_out.sample != example.patches[1].sample));
+  }
+
+  // The blue half, moved over the red one.
+  const Sample& sample = data.samples.front();
+  const Example pasted{{&sample},
+                       {{.sample = &sample,
+                         .to_sample = Affine::translation({16, 0}),
+                         .stencil = {sample.mask.pixels, {}, 2}}}};
+  const tensor::Array input = tensor::allocate(backend, {1, side.height, side.width, 3});
+  write_inputs(backend, input, {&pasted, 1}, data, {});
+  const std::vector<float> colours = tensor::download(backend, input).values;
+  const std::vector<float> slopes =
+      gradient_at_zero(backend, *make_objective(backend, survey, side, {}, settings), input.shape,
+                       {&pasted, 1})
+          .values;
+  int blue_and_rare = 0;
+  for (std::size_t i = 2; i < colours.size(); i += 3)
+    blue_and_rare += colours[i] > 0.99F && slopes[i] < 0 ? 1 : 0;
+  CHECK(blue_and_rare == side.area());
 }
 
 TEST_CASE("training never sees the validation pictures, and sees rare classes more often") {
