@@ -1,6 +1,7 @@
 #include "batch/crew.h"
 
 #include <fmt/core.h>
+#include <unistd.h>
 
 #include <algorithm>
 
@@ -13,6 +14,13 @@ namespace facemill::batch {
 namespace {
 
 using Stage = Task::Stage;
+
+/// Encoders can fill every core, and the GPU idles whenever a worker has to wait for one. On Linux, niceness
+/// belongs to the thread.
+void yield_to_other_threads() {
+  constexpr int niceness = 5;
+  [[maybe_unused]] const int now = ::nice(niceness);
+}
 
 std::size_t pixel_bytes(const Task& task) {
   return task.info.stored_size.area() * task.info.pixel_format.bytes();
@@ -141,6 +149,7 @@ void Crew::work_on_gpu(Backend& backend, std::size_t max_memory, std::size_t out
 }
 
 void Crew::encode() {
+  yield_to_other_threads();
   // Pictures take long enough to be worth spreading evenly.
   const bool makes_files = std::any_of(settings_.chain.begin(), settings_.chain.end(),
                                        [](auto& link) { return link.destination.has_value(); });

@@ -145,7 +145,10 @@ bool OutputFiles::look_ahead(Draft& draft, const Record& record) const {
 }
 
 void OutputFiles::stage(Draft& draft, ByteView contents) {
-  draft.staged = join(folders_[draft.link].staging, std::to_string(staged_++));
+  // Creating or renaming a file locks its folder, so the encoders and the commit are spread over many.
+  constexpr std::size_t subfolders = 64;
+  const std::size_t number = staged_++;
+  draft.staged = join(folders_[draft.link].staging, fmt::format("{}/{}", number % subfolders, number));
   try {
     File file = File::to_write(draft.staged);
     file.write(contents);

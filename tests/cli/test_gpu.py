@@ -54,7 +54,7 @@ def test_landmarks_agree_with_the_cpu(facemill, photos, record_property, precisi
     want = facemill("landmarks", photos, *CPU).records
     got = facemill("landmarks", photos, *CUDA, "--precision", precision).records
     worst = worst_landmark_distance(got, want)
-    record_property("worst", worst)
+    record_property("worst", float(worst))
     assert worst <= allowed
 
 
@@ -63,7 +63,7 @@ def test_fp16_landmarks_agree_with_the_cpu_on_real_photos(facemill, data, record
         return facemill("landmarks", data / "landmarks/images", "--faces", "largest", *device).records
 
     worst = worst_landmark_distance(landmarks(CUDA), landmarks(CPU))
-    record_property("worst", worst)
+    record_property("worst", float(worst))
     assert worst <= 0.005
 
 
@@ -80,7 +80,7 @@ def test_pictures_agree_with_the_cpu(facemill, photos, tmp_path, record_property
         ).mean()
         for path in (tmp_path / "cpu").iterdir()
     )
-    record_property("worst", worst)
+    record_property("worst", float(worst))
     assert worst <= 2
 
 
