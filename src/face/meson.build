@@ -4,6 +4,7 @@ face_lib = static_library(
   'alignment.cpp',
   'backdrop.cpp',
   'classes.cpp',
+  'cover.cpp',
   'detector.cpp',
   'filters.cpp',
   'framing.cpp',

@@ -2,7 +2,7 @@
 
 #include <algorithm>
 
-#include "face/framing.h"
+#include "face/cover.h"
 #include "picture/blend.h"
 #include "picture/paint.h"
 #include "picture/smooth.h"
@@ -16,18 +16,10 @@ namespace {
 using picture::Layer;
 
 enum class Style : std::uint8_t { blur, mosaic, solid };
-enum class Region : std::uint8_t { face, head, eyes };
 
 // As shares of the longer side of a face's box, so that a large face is hidden as well as a small one.
 constexpr float blur_sigma = 0.2F;
 constexpr float mosaic_cell = 0.2F;
-constexpr float face_margin = 0.12F;
-/// A box that comes this near the frame may be that of a face which the frame cuts.
-constexpr float near_frame = 0.1F;
-constexpr float cut_face_margin = 0.25F;
-
-/// The boxes of small faces are the least exact.
-constexpr float margin_pixels = 3;
 
 /// Covers are shapes in this square, which an affine map lays on the picture.
 constexpr Box unit_square{0, 0, 1, 1};
@@ -39,47 +31,12 @@ constexpr Size soft_mask_size{96, 96};
 struct Settings {
   face::Options faces;
   Style style;
-  Region region;
+  face::Region region;
   picture::Colour colour;
   bool trust_faces = false;
   bool keep_date = false;
   bool keep_copyright = false;
 };
-
-float longer_side(const Box& box) { return std::max(box.width, box.height); }
-
-/// Takes the unit square onto a box.
-Affine spanning(const Box& box) { return {box.width, 0, box.x, 0, box.height, box.y}; }
-
-/// The box with a margin. A face that the frame may cut has a less exact box, so it gets a wider one.
-Affine face_cover(const Box& box, Size photo) {
-  const float side = longer_side(box);
-  const Box near = picture::grown(box, near_frame * side);
-  const bool cut = near.x < 0 || near.y < 0 || near.x + near.width > static_cast<float>(photo.width) ||
-                   near.y + near.height > static_cast<float>(photo.height);
-  return spanning(picture::grown(box, (cut ? cut_face_margin : face_margin) * side + margin_pixels));
-}
-
-/// Hair, ears and chin, turned with the face.
-Affine head_cover(const face::Face& face) {
-  const float side = longer_side(face.box);
-  return Affine::translation(face.box.centre()) * Affine::rotation(face::eye_angle(face)) *
-         spanning({-0.85F * side, -1.1F * side, 1.7F * side, 1.85F * side});
-}
-
-Affine eye_cover(const face::Face& face, const face::FivePoints& points) {
-  const float side = longer_side(face.box);
-  const float width = length(points[1] - points[0]) + 0.5F * side;
-  return Affine::translation((points[0] + points[1]) * 0.5F) * Affine::rotation(face::eye_angle(face)) *
-         spanning({-width / 2, -0.16F * side, width, 0.3F * side});
-}
-
-/// From the unit square to the photo. Where the eyes are unknown, the whole face is covered.
-Affine cover_of(const face::Face& face, Region region, Size photo) {
-  if (region == Region::head) return head_cover(face);
-  const std::optional<face::FivePoints> points = face::five_points(face);
-  return region == Region::eyes && points ? eye_cover(face, *points) : face_cover(face.box, photo);
-}
 
 /// One face in one view.
 struct Patch {
@@ -174,9 +131,10 @@ class Redact : public batch::Step {
       if (item->record.failed()) continue;
       for (const batch::View& view : item->views) {
         for (const face::Face& face : *item->record.faces) {
-          const Patch patch{&view, &*result,
-                            view.from_source * cover_of(face, settings_.region, item->source.pixels.size),
-                            longer_side(face.box) * view.from_source.scale()};
+          const Patch patch{
+              &view, &*result,
+              view.from_source * face::cover_of(face, settings_.region, item->source.pixels.size),
+              std::max(face.box.width, face.box.height) * view.from_source.scale()};
           if (!picture::region_of(patch.bounds(), view.picture.pixels.size).empty()) patches.push_back(patch);
         }
         ++result;
@@ -273,7 +231,7 @@ class Redact : public batch::Step {
 
 batch::StepPlan plan(const batch::Arguments& arguments) {
   Settings settings{read_face_options(arguments), arguments.choice<Style>("--style"),
-                    arguments.choice<Region>("--region"), read_colour(arguments, "--color"),
+                    arguments.choice<face::Region>("--region"), read_colour(arguments, "--color"),
                     arguments.given("--trust-faces")};
   if (settings.colour[3] < 1) arguments.refuse("--color", "an opaque colour");
   if (arguments.given("--keep-metadata")) {

@@ -2,6 +2,7 @@
 
 #include <fmt/core.h>
 
+#include "batch/path_template.h"
 #include "picture/lettering.h"
 #include "steps/views.h"
 
@@ -34,6 +35,11 @@ struct CellLayout {
         text, {static_cast<float>(gap + 1), static_cast<float>(size.width) + letters / 8}, letters, ink);
   }
 };
+
+std::string_view without_extension(std::string_view name) {
+  const std::string_view extension = batch::extension_of(name);
+  return extension.empty() ? name : name.substr(0, name.size() - extension.size() - 1);
+}
 
 struct Cell {
   const batch::View* view;
@@ -86,8 +92,9 @@ void SheetCells::run(batch::Items items) {
       const auto centring = [&](int length) { return std::floor(static_cast<float>(width_ - length) / 2); };
       placings.push_back(
           Affine::translation({centring(thumbnail.size.width), centring(thumbnail.size.height)}));
-      const std::string& name = item->record.name;
-      captions.push_back({.figures = layout.caption(face ? fmt::format("{} #{}", name, *face) : name)});
+      const std::string_view name = without_extension(item->record.name);
+      captions.push_back(
+          {.figures = layout.caption(face ? fmt::format("{} #{}", name, *face) : std::string(name))});
       made.push_back({.from_source = placings.back() * thumbnail.map * view->from_source,
                       .face = face,
                       .hints = {.keep_profile = false}});
