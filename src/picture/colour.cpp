@@ -77,16 +77,10 @@ class Unmapping {
   Triple solve() const {
     constexpr int most_steps = 20;
     Triple own{0.5F, 0.5F, 0.5F};
-    float share = 1;
-    for (int i = 0; i < most_steps && share > 1e-3F && squared_error(own) > 1e-8F; ++i) {
-      const Triple step = newton_step(own);
-      for (share = 1; share > 1e-3F; share /= 2) {
-        Triple next = moved(own, step, -share);
-        for (float& value : next) value = ops::saturate(value);
-        if (squared_error(next) >= squared_error(own)) continue;
-        own = next;
-        break;
-      }
+    for (int i = 0; i < most_steps && squared_error(own) > 1e-8F; ++i) {
+      const Triple next = improved(own);
+      if (next == own) break;
+      own = next;
     }
     return own;
   }
@@ -99,6 +93,17 @@ class Unmapping {
   float squared_error(const Triple& own) const {
     const Triple miss = error(own);
     return dot(miss, miss);
+  }
+
+  Triple improved(const Triple& own) const {
+    constexpr int most_halvings = 10;
+    const Triple step = newton_step(own);
+    for (int halvings = 0; halvings < most_halvings; ++halvings) {
+      Triple next = moved(own, step, -std::ldexp(1.F, -halvings));
+      for (float& value : next) value = ops::saturate(value);
+      if (squared_error(next) < squared_error(own)) return next;
+    }
+    return own;
   }
 
   Triple newton_step(const Triple& own) const {

@@ -48,7 +48,7 @@ Picture with_wide_profile(Backend& backend, Picture picture) {
 
 TEST_CASE("figures cover their area, across tiles and up to the frame") {
   const std::vector<Point> arrow{{10.3F, 5.2F}, {190.3F, 75.2F}, {10.3F, 145.2F}, {50.3F, 75.2F}};
-  CHECK(area_in(painted({200, 150}, {{arrow}})) == doctest::Approx(140 * 140 / 2).epsilon(0.002));
+  CHECK(area_in(painted({200, 150}, {{arrow}})) == doctest::Approx(140 * 70).epsilon(0.002));
   CHECK(area_in(painted({70, 70}, {{.points = {{33.3F, 31.6F}}, .radius = 20}})) ==
         doctest::Approx(1256.6).epsilon(0.002));
   CHECK(area_in(painted({50, 9}, {{.points = {{-20, 4.2F}, {90, 4.2F}}, .filled = false, .radius = 1.5F}})) ==
