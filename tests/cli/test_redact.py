@@ -33,15 +33,15 @@ def painted(facemill, *arguments, **options):
 
 
 def test_labelled_faces_are_covered(facemill, data, models):
-    """Every fourth photo; docs/anonymise.md has the figures for all of them."""
+    """Every second photo; docs/anonymise.md has the figures for all of them."""
     models("face_detection_yunet_2023mar.onnx")
-    labels = [json.loads(line) for line in (data / "detect/labels.jsonl").read_text().splitlines()][::4]
+    labels = [json.loads(line) for line in (data / "detect/labels.jsonl").read_text().splitlines()][::2]
     covered = []
     for label in labels:
         mask = painted(facemill, data / "detect" / label["file"])
         boxes = [face["box"] for face in label["faces"] if not face["ignore"] and face["box"][3] >= 16]
         covered += [inside(mask, box).mean() >= 0.9 for box in boxes]
-    assert len(covered) > 50
+    assert len(covered) > 200
     assert np.mean(covered) >= 0.9
 
 

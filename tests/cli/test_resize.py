@@ -63,9 +63,8 @@ def test_pictures_keep_their_profile_and_tensors_and_padding_are_srgb(facemill, 
     )
     assert Image.open(tmp_path / "x.png").info["icc_profile"] == swapped_profile()
     assert pixels(tmp_path / "x.png")[:2, 0] == pytest.approx(np.array([[0, 255, 0], [200, 50, 0]]), abs=1)
-    assert np.load(tmp_path / "x.npy")[0, :, :2, 0].T * 255 == pytest.approx(
-        np.array([[255, 0, 0], [50, 200, 0]]), abs=1.5
-    )
+    levels = 255 * np.load(tmp_path / "x.npy")[0, :, :2, 0].T
+    assert levels == pytest.approx(np.array([[255, 0, 0], [50, 200, 0]]), abs=1.5)
 
 
 def test_normalize_follows_its_formula_in_every_layout(facemill, tmp_path):
