@@ -1,6 +1,6 @@
 """Exports well-known architectures with random weights, for tests/cli/test_infer_onnx.py.
 
-Needs torch, torchvision, transformers and onnx:
+Needs torch, torchvision, transformers, onnx and onnxscript:
 
     python tests/export_networks.py FOLDER && export FACEMILL_TEST_EXPORTS=FOLDER
 """
@@ -81,15 +81,26 @@ def segformer() -> nn.Module:
     return transformers.SegformerForSemanticSegmentation(config)
 
 
-def export(network: nn.Module, path: Path, side: int, opset: int, open_axes: list[int]) -> None:
-    """Batch norm is first fitted to noise, since signals die out in an untrained network without it."""
+def settled(network: nn.Module) -> nn.Module:
+    """Fits batch norm to noise, since signals die out in an untrained network without it."""
     for module in network.modules():
         if isinstance(module, nn.BatchNorm2d):
             module.momentum = None
     with torch.no_grad():
         network.train()(torch.randn(4, 3, 96, 96))
+    return network.eval()
+
+
+def export_by_dynamo(network: nn.Module, path: Path, side: int) -> None:
+    """PyTorch's default since 2.9. It puts the weights in a second file."""
     torch.onnx.export(
-        network.eval(),
+        settled(network), (torch.randn(2, 3, side, side),), path, dynamic_shapes=({0: "batch"},), dynamo=True
+    )
+
+
+def export(network: nn.Module, path: Path, side: int, opset: int, open_axes: list[int]) -> None:
+    torch.onnx.export(
+        settled(network),
         (torch.randn(1, 3, side, side),),
         path,
         input_names=["input"],
@@ -111,6 +122,8 @@ def main() -> None:
     export(segformer(), folder / "segformer.onnx", 128, 14, [0, 2, 3])
     export(segformer(), folder / "segformer_opset20.onnx", 128, 20, [])
     export(BiSeNet(), folder / "bisenet.onnx", 512, 20, [0])
+    export_by_dynamo(lraspp, folder / "lraspp_dynamo.onnx", 128)
+    export_by_dynamo(segformer(), folder / "segformer_dynamo.onnx", 64)
 
 
 if __name__ == "__main__":

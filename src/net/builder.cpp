@@ -77,11 +77,8 @@ struct BeforeTranspose {
 
 }  // namespace
 
-Builder::Builder(std::string source, std::size_t file_bytes, InputLayout layout, Examples examples)
-    // Sparse f16 weights unpack to about two elements a byte, and each may be transposed and scaled.
-    : spare_elements_(4 * static_cast<Index>(file_bytes) + (1 << 24)),
-      layout_(layout),
-      examples_(std::move(examples)) {
+Builder::Builder(std::string source, InputLayout layout, Examples examples)
+    : layout_(layout), examples_(std::move(examples)) {
   graph_.source = std::move(source);
 }
 
@@ -118,6 +115,11 @@ void Builder::output(ValueId value, const std::string& name, bool whole) {
   graph_.values[value].name = name;
   graph_.values[value].whole = whole;
   graph_.outputs.push_back(value);
+}
+
+void Builder::allow_for(std::size_t file_bytes) {
+  // Sparse f16 weights unpack to about one element a byte, and each may be scaled, reshaped and transposed.
+  spare_elements_ += 4 * static_cast<Index>(file_bytes);
 }
 
 Index Builder::reserve(const Shape& shape) {

@@ -17,7 +17,7 @@ class Builder {
   /// The tensor that will be fed to the named input, if the caller has one.
   using Examples = std::function<const Tensor*(const std::string& name)>;
 
-  Builder(std::string source, std::size_t file_bytes, InputLayout layout, Examples examples);
+  Builder(std::string source, InputLayout layout, Examples examples);
 
   /// Names the part of the file from which the next nodes come, and on which errors are blamed.
   void set_origin(std::string origin) { origin_ = std::move(origin); }
@@ -29,6 +29,8 @@ class Builder {
   /// `declared` has -1 for open sides. `usually_nchw` decides where the sides do not show a picture's layout.
   ValueId input(const std::string& name, const std::optional<Shape>& declared, bool usually_nchw);
   void output(ValueId value, const std::string& name, bool whole);
+  /// Lets constants take as much more memory as a file of this size can account for.
+  void allow_for(std::size_t file_bytes);
   /// Call this before making a constant whose size the file merely claims. Returns its elements.
   Index reserve(const Shape& shape);
   ValueId constant(Tensor tensor);
@@ -60,7 +62,7 @@ class Builder {
   Shapes shapes_;
   std::vector<int> makers_;  ///< By ValueId: the node's place, or -1.
   std::vector<std::pair<ValueId, const Tensor*>> pinnable_;
-  Index spare_elements_;  ///< How much more constants may take.
+  Index spare_elements_ = 1 << 24;  ///< How much more constants may take.
   InputLayout layout_;
   Examples examples_;
   std::string origin_;

@@ -4,6 +4,7 @@
 
 #include "net/importers.h"
 #include "net/require.h"
+#include "net/samples.h"
 
 namespace facemill::net {
 namespace {
@@ -17,11 +18,16 @@ Bytes read_model(const std::string& path) {
 }
 
 Graph import(ByteView model, const std::string& source, InputLayout layout, Builder::Examples examples) {
-  Builder builder(source, model.size(), layout, std::move(examples));
+  Builder builder(source, layout, std::move(examples));
   try {
     require(model.size() <= max_model_bytes, "{} bytes is over the limit of {}", model.size(),
             max_model_bytes);
-    (is_tflite(model) ? import_tflite : import_onnx)(model, builder);
+    builder.allow_for(model.size());
+    if (is_tflite(model)) {
+      import_tflite(model, builder);
+    } else {
+      import_onnx(model, source, builder);
+    }
     builder.set_origin("");
     return builder.finish();
   } catch (const ShapeError& error) {
@@ -29,6 +35,25 @@ Graph import(ByteView model, const std::string& source, InputLayout layout, Buil
     const std::string cause = origin.empty() ? error.what() : fmt::format("{}: {}", origin, error.what());
     if (builder.misfit().empty()) throw ModelError(fmt::format("{}: {}", source, cause));
     throw InputError("unsupported", fmt::format("{}: {} ({})", source, builder.misfit(), cause));
+  }
+}
+
+/// For a model of one input whose first side is open, and which treats each row on its own: the same model
+/// for one row, through which a batch of any length can then pass in pieces.
+std::optional<Graph> import_for_one_row(ByteView model, const std::string& path, const Example& example) {
+  Shape shape = example.tensor->shape;
+  if (shape.rank() < 2 || shape[0] <= 2) return {};
+  shape[0] = 2;
+  const Tensor two_rows = Tensor::zeros(shape);
+  try {
+    Graph graph = import(model, path, InputLayout::as_in_file, [&](const std::string&) { return &two_rows; });
+    if (graph.inputs.size() != 1 || graph.inputs[0].declared[0] >= 0 || !keeps_rows_apart(graph, shape))
+      return {};
+    if (!example.name.empty() && example.name != graph.values[graph.inputs[0].value].name) return {};
+    graph.inputs[0].declared[0] = 1;
+    return graph;
+  } catch (const Error&) {
+    return {};  // The whole batch may still work; if not, its error is the one to report.
   }
 }
 
@@ -50,13 +75,18 @@ Graph load_graph(const std::string& path, InputLayout layout) {
 
 Graph load_graph_for(const std::string& path, std::span<const Example> examples,
                      std::vector<const Tensor*>& tensors) {
+  const Bytes model = read_model(path);
+  if (auto graph = examples.size() == 1 ? import_for_one_row(model, path, examples[0]) : std::nullopt) {
+    tensors = {examples[0].tensor};
+    return std::move(*graph);
+  }
   std::vector<Example> left(examples.begin(), examples.end());
   const auto named = [&](const std::string& name) {
     return std::find_if(left.begin(), left.end(),
                         [&](const Example& example) { return example.name == name; });
   };
   tensors.clear();
-  Graph graph = import(read_model(path), path, InputLayout::as_in_file, [&](const std::string& name) {
+  Graph graph = import(model, path, InputLayout::as_in_file, [&](const std::string& name) {
     const auto example = named(name) != left.end() ? named(name) : named("");
     if (example == left.end())
       throw UsageError(fmt::format("{}: no tensor for its input '{}'", path, printable(name)));

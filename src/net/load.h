@@ -22,7 +22,8 @@ struct Example {
 };
 
 /// Imports an ONNX or TFLite model, told apart by content, and optimises it. Outputs keep the file's order
-/// and layout. Throws ModelError, naming `source` and any op at fault.
+/// and layout. `source` is its path, beside which ONNX may keep weights. Throws ModelError, naming `source`
+/// and any op at fault.
 Graph load_graph(ByteView model, const std::string& source, InputLayout layout);
 Graph load_graph(const std::string& path, InputLayout layout);
 

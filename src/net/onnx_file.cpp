@@ -1,6 +1,7 @@
 // Field numbers are those of onnx.proto.
 #include "net/onnx_file.h"
 
+#include <charconv>
 #include <protozero/pbf_reader.hpp>
 
 #include "net/load.h"
@@ -111,6 +112,15 @@ Operation parse_operation(std::string_view message) {
   return operation;
 }
 
+void parse_external_entry(std::string_view message, StoredTensor& tensor) {
+  const std::string_view key = find_bytes(message, 1);
+  const std::string_view value = find_bytes(message, 2);
+  if (key == "location") tensor.location = value;
+  if (key == "offset")
+    require(std::from_chars(value.data(), value.data() + value.size(), tensor.offset).ec == std::errc(),
+            damaged);
+}
+
 Shape parse_shape(std::string_view message) {
   Shape shape;
   for_each_field(message, [&](Field& field) {
@@ -145,15 +155,20 @@ Element element_of(Type type) {
   return {Element::Kind::real, type == Type::f16 ? 2 : 4};
 }
 
-Tensor StoredTensor::decode() const {
-  require(!external, "weights in a separate file are not supported; save the model as one file");
+Tensor StoredTensor::decode(ByteView other_file) const {
   const Type known = checked_type(type);
   Tensor tensor{Shape(sides), floats};
   const Index count = checked_elements(tensor.shape);
   for (const Index value : integers)
     tensor.values.push_back(known == Type::f16 ? half_to_float(static_cast<std::uint16_t>(value))
                                                : static_cast<float>(value));
-  if (tensor.values.empty()) tensor.values = to_floats(bytes_of(raw), element_of(known), count);
+  ByteView data = bytes_of(raw);
+  if (!location.empty()) {
+    const Index size = count * element_of(known).bytes;
+    require(offset >= 0 && offset <= std::ssize(other_file) - size, "{} is cut short", printable(location));
+    data = other_file.subspan(offset, size);
+  }
+  if (tensor.values.empty()) tensor.values = to_floats(data, element_of(known), count);
   require(std::ssize(tensor.values) == count, "{} elements do not fill {}", tensor.values.size(),
           tensor.shape);
   return tensor;
@@ -168,7 +183,7 @@ StoredTensor parse_tensor(std::string_view message) {
     if (field.tag() == 5 || field.tag() == 7) field.append_to(tensor.integers);
     if (field.tag() == 8) tensor.name = field.bytes();
     if (field.tag() == 9) tensor.raw = field.bytes();
-    if (field.tag() == 14) tensor.external = field.integer() != 0;
+    if (field.tag() == 13) parse_external_entry(field.bytes(), tensor);
   });
   return tensor;
 }

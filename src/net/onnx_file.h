@@ -20,13 +20,16 @@ struct StoredTensor {
   std::string_view name;
   std::vector<Index> sides;
   Index type = 0;
-  bool external = false;
+  /// For elements in another file: its path from the model's folder, and where they start in it.
+  std::string_view location;
+  Index offset = 0;
   // The elements are in one of these.
   std::string_view raw;
   std::vector<float> floats;
   std::vector<Index> integers;
 
-  Tensor decode() const;
+  /// `other_file` is the one at `location`, if there is one.
+  Tensor decode(ByteView other_file = {}) const;
 };
 
 /// A single number is kept as a list of one.

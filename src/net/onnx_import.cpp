@@ -65,7 +65,11 @@ namespace {
 
 class Importer {
  public:
-  Importer(ByteView file, Builder& builder) : model_(parse_model(file)), builder_(builder) {
+  Importer(ByteView file, const std::string& path, Builder& builder)
+      : model_(parse_model(file)),
+        path_(path),
+        spare_bytes_(max_model_bytes - file.size()),
+        builder_(builder) {
     translations_.merge(math_ops());
     translations_.merge(shape_ops());
   }
@@ -115,8 +119,27 @@ class Importer {
     require(found != named_.end(), "nothing makes '{}'", printable(name));
     Named& named = found->second;
     checked_type(named.type);
-    if (named.value == no_value) named.value = builder_.constant(named.stored->decode());
+    if (named.value == no_value)
+      named.value = builder_.constant(named.stored->decode(other_file(named.stored->location)));
     return named;
+  }
+
+  ByteView other_file(std::string_view location) {
+    if (location.empty()) return {};
+    if (const auto found = other_files_.find(location); found != other_files_.end()) return found->second;
+    const bool stays_inside = !location.starts_with('/') &&
+                              fmt::format("/{}/", location).find("/../") == std::string::npos &&
+                              location.find('\0') == std::string_view::npos;
+    require(stays_inside, "weights at '{}' are outside the model's folder", printable(location));
+    try {
+      const std::string folder = path_.substr(0, path_.rfind('/') + 1);
+      const Bytes& file = other_files_[location] = read_file(folder + std::string(location), spare_bytes_);
+      spare_bytes_ -= file.size();
+      builder_.allow_for(file.size());
+      return file;
+    } catch (const InputError& error) {
+      refuse("its weights: {}", printable(error.what()));
+    }
   }
 
   void translate(const Operation& operation) {
@@ -145,6 +168,9 @@ class Importer {
   }
 
   Model model_;
+  const std::string& path_;
+  std::size_t spare_bytes_;  ///< What the limit on size leaves for other files.
+  std::map<std::string_view, Bytes> other_files_;
   Builder& builder_;
   Translations translations_ = image_ops();
   std::map<std::string_view, Named> named_;
@@ -153,6 +179,8 @@ class Importer {
 }  // namespace
 }  // namespace onnx
 
-void import_onnx(ByteView file, Builder& builder) { onnx::Importer(file, builder).run(); }
+void import_onnx(ByteView file, const std::string& path, Builder& builder) {
+  onnx::Importer(file, path, builder).run();
+}
 
 }  // namespace facemill::net

@@ -1,8 +1,48 @@
 #include "net/samples.h"
 
+#include <algorithm>
+
 #include "net/require.h"
+#include "net/shapes.h"
 
 namespace facemill::net {
+namespace {
+
+/// Given the shapes for one row and for two. Most ways of mixing rows show in the output's size.
+bool keeps_rows_apart(const Graph& graph, const Node& node, const Shapes& one, const Shapes& two) {
+  const ValueId out = node.outputs[0];
+  if (one.known[out]) return true;
+  for (std::size_t slot = 0; slot < node.data_inputs(); ++slot) {
+    const ValueId in = node.inputs[slot];
+    if (in != no_value && one.known[in] && (!two.known[in] || one.known[in]->values != two.known[in]->values))
+      return false;
+  }
+  const auto* normalize = std::get_if<Normalize>(&node.op);
+  if (normalize != nullptr && one.of[out].elements(normalize->first, normalize->last) !=
+                                  two.of[out].elements(normalize->first, normalize->last))
+    return false;
+  const auto* slice = std::get_if<Slice>(&node.op);
+  if (slice != nullptr &&
+      std::any_of(slice->steps.begin(), slice->steps.end(), [](int step) { return step < 0; }))
+    return false;
+  if (node.is<Gather>() && graph.constant(node.inputs[1]) == nullptr) return false;
+  return two.of[out].elements() == 2 * one.of[out].elements();
+}
+
+}  // namespace
+
+bool keeps_rows_apart(const Graph& graph, Shape input) {
+  input[0] = 1;
+  const Shapes one = infer_shapes(graph, {&input, 1});
+  input[0] = 2;
+  const Shapes two = infer_shapes(graph, {&input, 1});
+  const auto has_rows = [&](ValueId output) {
+    return one.of[output][0] == 1 && two.of[output][0] == 2 && !one.known[output];
+  };
+  return std::all_of(graph.outputs.begin(), graph.outputs.end(), has_rows) &&
+         std::all_of(graph.nodes.begin(), graph.nodes.end(),
+                     [&](const Node& node) { return keeps_rows_apart(graph, node, one, two); });
+}
 
 bool is_batch_for(const Shape& given, const Shape& declared) {
   return declared.rank() > 1 && given.rank() == declared.rank() && declared[0] == 1 && given[0] > 1 &&

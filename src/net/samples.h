@@ -10,6 +10,10 @@ namespace facemill::net {
 /// Whether a tensor is several samples for an input whose first side is declared as 1.
 bool is_batch_for(const Shape& given, const Shape& declared);
 
+/// Whether a graph of one input, of this shape but for its first side, computes each row of its outputs from
+/// that row of the input alone. It says no when in doubt, or throws ModelError.
+bool keeps_rows_apart(const Graph& graph, Shape input);
+
 /// By sample, then by input. Tensors that are no batch go to every sample. Throws UsageError if batches
 /// differ in length.
 std::vector<std::vector<Tensor>> split_samples(const Graph& graph, std::span<const Tensor* const> inputs);

@@ -14,6 +14,10 @@ TYPES = {PROTO.FLOAT, PROTO.FLOAT16, PROTO.INT32, PROTO.INT64, PROTO.BOOL}
 EXCEPTED = ("test_maxpool_with_argmax", "test_training_dropout")
 
 
+def parse(graph):
+    return pytest.importorskip("onnx.parser").parse_model(f'<ir_version: 9, opset_import: ["": 20]> {graph}')
+
+
 def stored_tensors(case, kind):
     paths = sorted(case.glob(f"test_data_set_0/{kind}_*.pb"))
     return [onnx.numpy_helper.to_array(onnx.load_tensor(path)) for path in paths]
@@ -63,10 +67,12 @@ def test_onnx_test_data_passes_or_is_refused_by_name(facemill, root, suite):
     ("name", "shape"),
     [
         ("resnet18", (1, 3, 224, 224)),
-        ("mobilenet_v3", (2, 3, 224, 224)),
+        ("mobilenet_v3", (3, 3, 224, 224)),
         ("lraspp", (1, 3, 130, 200)),
         ("segformer", (2, 3, 96, 160)),
         ("segformer_opset20", (1, 3, 128, 128)),
+        ("lraspp_dynamo", (1, 3, 128, 128)),
+        ("segformer_dynamo", (3, 3, 64, 64)),
         ("bisenet", (1, 3, 512, 512)),
     ],
 )
@@ -76,6 +82,53 @@ def test_export_matches_onnx_runtime(facemill, name, shape):
         pytest.skip("FACEMILL_TEST_EXPORTS names no folder filled by tests/export_networks.py")
     picture = 2 * noise(*shape)
     assert_close(infer(facemill, model, picture), onnx_runtime(model, picture))
+
+
+def test_weights_may_be_in_a_file_beside_the_model_but_not_elsewhere(facemill, tmp_path):
+    model = parse("graph (float[2, 3] x) => (y) { p = MatMul(x, w) y = Add(p, b) }")
+    x, w, b = noise(2, 3), noise(3, 5), noise(5)
+    model.graph.initializer.extend(
+        [onnx.numpy_helper.from_array(w, "w"), onnx.numpy_helper.from_array(b, "b")]
+    )
+    (tmp_path / "net").mkdir()
+    onnx.save(model, tmp_path / "net/m.onnx", save_as_external_data=True, location="m.data", size_threshold=0)
+    assert_close(infer(facemill, "net/m.onnx", x), [x @ w + b])
+
+    (tmp_path / "m.data").write_bytes((tmp_path / "net/m.data").read_bytes())
+    (tmp_path / "net/short.data").write_bytes(bytes(8))
+    for location, cause in [
+        ("../m.data", "outside"),
+        (tmp_path / "m.data", "outside"),
+        ("short.data", "cut short"),
+        ("gone.data", "gone.data"),
+    ]:
+        model.graph.initializer[0].external_data[0].value = str(location)
+        (tmp_path / "net/m.onnx").write_bytes(model.SerializeToString())
+        assert cause in facemill("infer", "net/m.onnx", status=3).stderr
+
+
+@pytest.mark.parametrize(
+    "body",
+    [
+        "y = Softmax<axis=1>(x)",
+        "y = Softmax<axis=0>(x)",
+        "k = Constant<value_ints=[0]>() m = ReduceMean(x, k) y = Sub(x, m)",
+        "t = Transpose(x) y = MatMul(x, t)",
+        "n = Size(x) f = Cast<to=1>(n) y = Div(x, f)",
+    ],
+)
+def test_an_open_batch_is_only_split_where_rows_do_not_mix(facemill, tmp_path, body):
+    onnx.save(parse(f"graph (float[N, 3] x) => (y) {{ {body} }}"), tmp_path / "model.onnx")
+    x = noise(5, 3)
+    assert_close(infer(facemill, "model.onnx", x), onnx_runtime(tmp_path / "model.onnx", x))
+
+
+def test_an_open_batch_may_be_too_large_to_run_in_one_piece(facemill, tmp_path):
+    body = """k = Constant<value_ints=[1, 4096]>() e = Expand(x, k)
+        a = Constant<value_ints=[1]>() y = ReduceMax(e, a)"""
+    onnx.save(parse(f"graph (float[N, 1] x) => (y) {{ {body} }}"), tmp_path / "model.onnx")
+    x = noise(2**14 + 1, 1)
+    assert np.array_equal(infer(facemill, "model.onnx", x)[0], x)
 
 
 # Each starts from c, a convolution of x, so that the ops meet the transposes and fusions that follow one.
@@ -110,8 +163,9 @@ BODIES = {
 
 @pytest.mark.parametrize("name", BODIES)
 def test_ops_after_a_convolution_match_onnx_runtime(facemill, tmp_path, name):
-    model = pytest.importorskip("onnx.parser").parse_model(f"""<ir_version: 9, opset_import: ["": 20]>
-        graph (float[2, 4, 6, 7] x) => (y) {{ c = Conv<pads=[1,1,1,1]>(x, w, v) {BODIES[name]} }}""")
+    model = parse(
+        f"graph (float[2, 4, 6, 7] x) => (y) {{ c = Conv<pads=[1,1,1,1]>(x, w, v) {BODIES[name]} }}"
+    )
     shapes = {"w": (4, 4, 3, 3), "v": (4,), "by_channel": (4, 1, 1), "by_column": (7,)}
     constants = {key: noise(*shape, seed=len(key)) for key, shape in shapes.items()} | {
         "positive": noise(4) + 2

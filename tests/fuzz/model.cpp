@@ -39,8 +39,9 @@ void exercise(ByteView file) {
     decode_npy(encode_npy(decode_npy(file, "fuzz")), "fuzz");
     return;
   }
+  // No file of weights can be opened beside this path.
   const Graph graph =
-      load_graph(file, "fuzz", file.size() % 8 == 7 ? InputLayout::nhwc : InputLayout::as_in_file);
+      load_graph(file, "/dev/null/fuzz", file.size() % 8 == 7 ? InputLayout::nhwc : InputLayout::as_in_file);
   std::vector<Shape> inputs;
   for (const Input& input : graph.inputs) {
     Shape& shape = inputs.emplace_back();

@@ -30,7 +30,7 @@ Shape output_shape(const Graph& graph, const Shape& input) {
 /// Pad, Conv, a batch norm, a residual with fewer channels and PReLU, all channels-first. Where every step is
 /// an output, nothing can be fused.
 Graph residual_block(bool every_step_is_output) {
-  Builder builder("block", 0, InputLayout::nhwc, nullptr);
+  Builder builder("block", InputLayout::nhwc, nullptr);
   unsigned seed = 0;
   const auto random = [&](const Shape& shape) {
     return builder.constant(test::random_tensor(shape, ++seed));
@@ -66,7 +66,7 @@ TEST_CASE("a residual block becomes one convolution, with the same result at ano
 }
 
 TEST_CASE("a few numbers cannot ask for a huge tensor") {
-  Builder builder("huge.onnx", 0, InputLayout::as_in_file, nullptr);
+  Builder builder("huge.onnx", InputLayout::as_in_file, nullptr);
   builder.set_origin("Expand 'e'");
   const ValueId x = builder.input("x", Shape{1}, false);
   CHECK_THROWS_AS(builder.add(Expand{}, {x, list(builder, {1e6, 1e6})}), ShapeError);

@@ -26,7 +26,7 @@ WindowRule square_window(int taps, int stride, Padding padding = Padding::given)
 }
 
 std::shared_ptr<const Graph> single_node(const Op& op, const Inputs& inputs) {
-  Builder builder("test", 0, InputLayout::as_in_file, nullptr);
+  Builder builder("test", InputLayout::as_in_file, nullptr);
   std::vector<ValueId> values;
   for (const Tensor& input : inputs)
     values.push_back(input.values.empty() ? builder.input("in", input.shape, false)
