@@ -41,8 +41,13 @@ std::string name_of(const Output& output) {
   fail_to_write(path);
 }
 
+/// With `replace`, the old file may be left at `from`.
 bool try_rename(const std::string& from, const std::string& to, bool replace) {
-  if (replace) return std::rename(from.c_str(), to.c_str()) == 0;
+  // Renaming over a file makes ext4 write the new one out and free the old one, which takes milliseconds.
+  if (replace) {
+    return ::renameat2(AT_FDCWD, from.c_str(), AT_FDCWD, to.c_str(), RENAME_EXCHANGE) == 0 ||
+           std::rename(from.c_str(), to.c_str()) == 0;
+  }
   if (::renameat2(AT_FDCWD, from.c_str(), AT_FDCWD, to.c_str(), RENAME_NOREPLACE) == 0) return true;
   if (errno != EINVAL && errno != ENOSYS) return false;
   // NFS lacks the flag, but has links; some file systems have neither.
@@ -145,6 +150,7 @@ bool OutputFiles::look_ahead(Draft& draft, const Record& record) const {
 }
 
 void OutputFiles::stage(Draft& draft, ByteView contents) {
+  remove_replaced();
   // Creating or renaming a file locks its folder, so the encoders and the commit are spread over many.
   constexpr std::size_t subfolders = 64;
   const std::size_t number = staged_++;
@@ -158,6 +164,15 @@ void OutputFiles::stage(Draft& draft, ByteView contents) {
     throw FatalError(
         fmt::format("cannot write {}{}", draft.output.path, message.substr(message.rfind(": "))));
   }
+}
+
+void OutputFiles::remove_replaced() {
+  std::unique_lock lock(mutex_);
+  if (replaced_.empty()) return;
+  const std::string path = std::move(replaced_.back());
+  replaced_.pop_back();
+  lock.unlock();
+  ::unlink(path.c_str());
 }
 
 void OutputFiles::discard(const std::vector<Draft>& drafts) {
@@ -218,6 +233,10 @@ std::vector<std::uint64_t> OutputFiles::publish(const std::vector<Draft>& drafts
     for (const std::uint64_t key : keys) claims_.insert(key);
   }
   rename_all(drafts);
+  const std::scoped_lock lock(mutex_);
+  for (const Draft& draft : drafts) {
+    if (draft.obstacle == Obstacle::replaceable) replaced_.push_back(draft.staged);
+  }
   return keys;
 }
 

@@ -48,6 +48,7 @@ class OutputFiles {
   std::uint64_t key_of(std::string_view canonical) const;
   bool is_input(const FileStatus& status) const;
   std::vector<std::uint64_t> check(const std::vector<Draft>& drafts) const;
+  void remove_replaced();
   void rename_all(const std::vector<Draft>& drafts);
 
   const Settings& settings_;
@@ -56,6 +57,7 @@ class OutputFiles {
   std::vector<Folders> folders_;  ///< For each link.
   std::atomic<std::size_t> staged_ = 0;
   mutable std::mutex mutex_;
+  std::vector<std::string> replaced_;  ///< Old files, of which encoders remove one for each that they write.
   HashSet inputs_;
   /// The keys of files that we wrote, and the complements of those of files that were there and were kept.
   HashSet claims_;

@@ -110,6 +110,8 @@ void Reader::read_file(Task& task) {
     task.file = read_all(input_.bytes());
   } else if (record.path == "-") {
     throw InputError("not_found", "a picture from stdin cannot be read again; chain the steps with +");
+  } else if (record.path.ends_with(' ') && !status_of(record.path)) {
+    throw InputError("not_found", "no such file; the spaces at the end count as part of its name");
   } else if (!record.member.empty()) {
     read_sample(task);
   } else {

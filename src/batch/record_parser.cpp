@@ -284,9 +284,10 @@ Json parse_json(std::string_view line) {
   try {
     return Json::parse(line);
   } catch (const Json::parse_error& error) {
-    throw InputError(
-        "bad_record",
-        fmt::format("not valid JSON at byte {}; a record is one object on one line", error.byte));
+    const std::size_t at = std::clamp<std::size_t>(error.byte, 1, line.size() + 1) - 1;
+    throw InputError("bad_record",
+                     fmt::format("not valid JSON at byte {}, '{}'; a record is one object on one line",
+                                 at + 1, line.substr(at, 16)));
   } catch (const Json::out_of_range&) {
     throw InputError("bad_record", "a number is too large");
   }
