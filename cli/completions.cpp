@@ -29,7 +29,7 @@ std::string subcommands_of(const Topic& topic) {
 }
 
 /// In single quotes, as all three shells read them.
-std::string quoted(std::string_view text) {
+std::string shell_word(std::string_view text) {
   std::string out = "'";
   for (const char c : text) out += c == '\'' ? "'\\''" : std::string(1, c);
   return out + "'";
@@ -48,12 +48,12 @@ std::string choose() {
       flags += fmt::format(" {}", option.name);
       if (option.value.empty()) continue;
       cases += fmt::format("        {}{}{}) choices={} paths={} ;;\n", option.name,
-                           option.alias.empty() ? "" : "|", option.alias, quoted(keywords_of(option)),
+                           option.alias.empty() ? "" : "|", option.alias, shell_word(keywords_of(option)),
                            takes_paths(option) ? "yes" : "");
     }
     cases +=
         fmt::format("        *) if [[ $current == -* ]]; then choices={}; else choices={} paths=yes; fi ;;\n",
-                    quoted(flags), quoted(subcommands_of(topic)));
+                    shell_word(flags), shell_word(subcommands_of(topic)));
     cases += "      esac ;;\n";
   }
   return fmt::format("  case $topic in\n    '') choices='{}--help --version' ;;\n{}  esac\n", names, cases);
@@ -97,15 +97,15 @@ end
 )";
   for (const Topic& topic : all_topics()) {
     out += fmt::format("complete -c facemill -n __facemill_at -f -a {} -d {}\n", topic.usage.name,
-                       quoted(topic.usage.summary));
+                       shell_word(topic.usage.summary));
     const std::string start = fmt::format("complete -c facemill -n '__facemill_at {}'", topic.usage.name);
     if (!subcommands_of(topic).empty())
-      out += fmt::format("{} -a {}\n", start, quoted(subcommands_of(topic)));
+      out += fmt::format("{} -a {}\n", start, shell_word(subcommands_of(topic)));
     for (const Option& option : topic.options()) {
-      out += fmt::format("{} -l {} -d {}", start, option.name.substr(2), quoted(option.help));
+      out += fmt::format("{} -l {} -d {}", start, option.name.substr(2), shell_word(option.help));
       if (!option.alias.empty()) out += fmt::format(" -s {}", option.alias.substr(1));
       if (!option.value.empty())
-        out += fmt::format(" -{} -a {}", takes_paths(option) ? 'r' : 'x', quoted(keywords_of(option)));
+        out += fmt::format(" -{} -a {}", takes_paths(option) ? 'r' : 'x', shell_word(keywords_of(option)));
       out += '\n';
     }
   }

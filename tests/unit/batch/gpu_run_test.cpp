@@ -48,7 +48,8 @@ class FaultyGpu : public Backend {
   Picture upload(const Image& image) override { return cpu_->upload(image); }
 
   std::vector<Image> download(std::span<const Picture> pictures) override {
-    if ((faults_.pictures_until_lost -= static_cast<int>(pictures.size())) < 0) throw DeviceError("lost");
+    faults_.pictures_until_lost -= static_cast<int>(pictures.size());
+    if (faults_.pictures_until_lost < 0) throw DeviceError("lost");
     return cpu_->download(pictures);
   }
 
