@@ -58,11 +58,8 @@ const std::string& output_name(const net::Graph& graph, std::size_t output) {
 
 int describe(const net::Graph& graph) {
   for (const net::Input& input : graph.inputs) {
-    std::string sides;
-    for (const Index side : input.declared)
-      sides += (sides.empty() ? "" : "x") + (side < 0 ? "?" : std::to_string(side));
     fmt::print("input   {}  {}\n", batch::printable(graph.values[input.value].name),
-               sides.empty() ? "scalar" : sides);
+               net::declared_to_string(input.declared));
   }
   for (const net::ValueId output : graph.outputs)
     fmt::print("output  {}\n", batch::printable(graph.values[output].name));

@@ -44,6 +44,13 @@ bool keeps_rows_apart(const Graph& graph, Shape input) {
                      [&](const Node& node) { return keeps_rows_apart(graph, node, one, two); });
 }
 
+std::string declared_to_string(const Shape& declared) {
+  std::string text = to_string(declared);
+  for (std::size_t at = text.find("-1"); at != std::string::npos; at = text.find("-1"))
+    text.replace(at, 2, "?");
+  return text;
+}
+
 bool is_batch_for(const Shape& given, const Shape& declared) {
   return declared.rank() > 1 && given.rank() == declared.rank() && declared[0] == 1 && given[0] > 1 &&
          given.elements() > 0;

@@ -1,4 +1,4 @@
-// Running a batch through a model that takes one sample at a time.
+// Fitting given tensors to a model's declared inputs, and so a batch to a model for one sample.
 #pragma once
 
 #include <span>
@@ -6,6 +6,9 @@
 #include "net/graph.h"
 
 namespace facemill::net {
+
+/// With "?" for open sides: "?x3x640x640".
+std::string declared_to_string(const Shape& declared);
 
 /// Whether a tensor is several samples for an input whose first side is declared as 1.
 bool is_batch_for(const Shape& given, const Shape& declared);
