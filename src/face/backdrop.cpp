@@ -2,6 +2,7 @@
 
 #include <algorithm>
 
+#include "face/framing.h"
 #include "picture/blend.h"
 #include "picture/smooth.h"
 
@@ -14,9 +15,7 @@ constexpr float background_sigma = 1.F / 60;
 
 constexpr float edge_contrast = 1.5F;
 
-float longer_side(const Picture& picture) {
-  return static_cast<float>(std::max(picture.pixels.size.width, picture.pixels.size.height));
-}
+float longer_side(const Picture& picture) { return face::longer_side(picture.pixels.size); }
 
 /// Copies of the pictures, with their backdrops blended in on one side of their masks.
 std::vector<Picture> overlay(Backend& backend, std::span<const Staging> stagings, ops::MaskSense sense,

@@ -12,9 +12,6 @@ namespace {
 constexpr float same_crop_overlap = 0.6F;
 constexpr float same_crop_radians = 0.5F;
 
-float longer_side(const Box& box) { return std::max(box.width, box.height); }
-float longer_side(Size size) { return static_cast<float>(std::max(size.width, size.height)); }
-
 Point mean(std::span<const Landmark> points) {
   Point sum;
   for (const Landmark& point : points) sum = sum + point.point();

@@ -123,9 +123,9 @@ Face better_guess(const Face& earlier, const std::vector<Landmark>& points) {
   levelled.reserve(points.size());
   for (const Landmark& point : points) levelled.push_back(level(point.point()));
   const Box bounds = picture::bounds_of(levelled);
-  const float limit = 2 * std::max({guess.box.width, guess.box.height, 1.F});
+  const float limit = 2 * std::max(longer_side(guess.box), 1.F);
   // The mesh stops short of the hairline.
-  const float side = std::clamp(1.07F * std::max(bounds.width, bounds.height), 1.F, limit);
+  const float side = std::clamp(1.07F * longer_side(bounds), 1.F, limit);
   const Point centre = turn(bounds.centre() - Point{0, 0.04F * side});
   guess.box = {centre.x - side / 2, centre.y - side / 2, side, side};
   return guess;
@@ -138,7 +138,7 @@ float doubt_about(const Face& guess, std::span<const Landmark> mesh) {
   const float roll = pose_of(mesh).roll;
   const float correction = std::fabs(std::remainder(roll - degrees(eye_angle(guess)), 360.F));
   const float tilt = std::fabs(std::remainder(roll, 90.F));
-  const float pixels = std::max(guess.box.width, guess.box.height);
+  const float pixels = longer_side(guess.box);
   return std::clamp(std::min({correction - 3, tilt - 10, (pixels - 40) / 4}) / 3, 0.F, 1.F);
 }
 

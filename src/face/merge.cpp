@@ -7,26 +7,34 @@ namespace {
 
 constexpr float same_face_overlap = 0.35F;
 constexpr float support_overlap = 0.5F;
-/// A face that scores about the same either way up is most likely upright.
+
+// A face is often found the wrong way up too, at times with the best score, but by fewer anchors. So the way
+// up is settled by the score with these bonuses: for all of the agreement, and for being upright.
+constexpr float agreement_bonus = 0.3F;
 constexpr float upright_bonus = 0.03F;
 
-/// One face's best sighting, and the weighted sum of those that agree with it. Weights fall to zero at the
-/// limits of agreement, so a small change in the network's numbers cannot make the box jump.
-class Cluster {
- public:
-  explicit Cluster(const Sighting& best) : best_(best) { absorb(best); }
+float overlap_of(const Box& a, const Box& b) {
+  const float common = common_area(a, b);
+  return common / (a.area() + b.area() - common);
+}
 
-  /// Whether the sighting is of this face.
-  bool absorb(const Sighting& other) {
-    const float common = common_area(best_.box, other.box);
-    if (common <= 0) return false;
-    const float overlap = common / (best_.box.area() + other.box.area() - common);
-    if (other.turns == best_.turns && overlap > support_overlap) {
-      add(other, (overlap - support_overlap) * std::max(0.F, other.score - best_.score + support_margin));
-    }
-    // Part of a face can pass for a face; but a far smaller box is someone else, further back.
-    const float smaller = std::min(best_.box.area(), other.box.area());
-    return overlap > same_face_overlap || (common > 0.8F * smaller && overlap > 0.1F);
+/// A face's best sighting at one turn, and the weighted sum of those that agree with it. Weights fall to zero
+/// at the limits of agreement, so a small change in the network's numbers cannot make the box jump.
+class Estimate {
+ public:
+  explicit Estimate(const Sighting& best) : best_(best) { add(best); }
+
+  const Sighting& best() const { return best_; }
+  float agreement() const { return agreement_; }
+
+  void add(const Sighting& other) {
+    const float fit = std::max(0.F, overlap_of(best_.box, other.box) - support_overlap);
+    const float weight = fit * std::max(0.F, other.score - best_.score + support_margin);
+    agreement_ += fit * other.score * other.score;
+    weight_ += weight;
+    corner_ = corner_ + Point{other.box.x, other.box.y} * weight;
+    size_ = size_ + Point{other.box.width, other.box.height} * weight;
+    for (std::size_t k = 0; k < points_.size(); ++k) points_[k] = points_[k] + other.points[k] * weight;
   }
 
   Face face() const {
@@ -38,27 +46,60 @@ class Cluster {
   }
 
  private:
-  void add(const Sighting& other, float weight) {
-    weight_ += weight;
-    corner_ = corner_ + Point{other.box.x, other.box.y} * weight;
-    size_ = size_ + Point{other.box.width, other.box.height} * weight;
-    for (std::size_t k = 0; k < points_.size(); ++k) points_[k] = points_[k] + other.points[k] * weight;
-  }
-
   Sighting best_;
+  float agreement_ = 0;
   float weight_ = 0;
   Point corner_;
   Point size_;
   FivePoints points_{};
 };
 
-float rank(const Sighting& sighting) { return sighting.score + (sighting.turns == 0 ? upright_bonus : 0.F); }
+/// The sightings of one face, which come best first.
+class Cluster {
+ public:
+  explicit Cluster(const Sighting& best) : box_(best.box), estimates_{Estimate(best)} {}
+
+  /// Whether the sighting is of this face.
+  bool absorb(const Sighting& other) {
+    const float common = common_area(box_, other.box);
+    if (common <= 0) return false;
+    const float overlap = overlap_of(box_, other.box);
+    if (overlap <= same_face_overlap) {
+      // Part of a face can pass for a face; but a far smaller box is someone else, further back.
+      return common > 0.8F * std::min(box_.area(), other.box.area()) && overlap > 0.1F;
+    }
+    const auto same_turn = std::find_if(estimates_.begin(), estimates_.end(),
+                                        [&](const Estimate& e) { return e.best().turns == other.turns; });
+    if (same_turn != estimates_.end()) {
+      same_turn->add(other);
+    } else if (!other.weak) {
+      estimates_.emplace_back(other);
+    }
+    return true;
+  }
+
+  Face face() const {
+    float total = 1e-6F;
+    for (const Estimate& estimate : estimates_) total += estimate.agreement();
+    const auto merit = [&](const Estimate& e) {
+      return e.best().score + agreement_bonus * e.agreement() / total +
+             (e.best().turns == 0 ? upright_bonus : 0.F);
+    };
+    return std::max_element(estimates_.begin(), estimates_.end(),
+                            [&](const Estimate& a, const Estimate& b) { return merit(a) < merit(b); })
+        ->face();
+  }
+
+ private:
+  Box box_;
+  std::vector<Estimate> estimates_;
+};
 
 }  // namespace
 
 std::vector<Face> merge(std::vector<Sighting> sightings) {
   std::stable_sort(sightings.begin(), sightings.end(),
-                   [](const Sighting& a, const Sighting& b) { return rank(a) > rank(b); });
+                   [](const Sighting& a, const Sighting& b) { return a.score > b.score; });
   std::vector<Cluster> clusters;
   for (const Sighting& sighting : sightings) {
     const bool known =

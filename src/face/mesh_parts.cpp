@@ -2,6 +2,7 @@
 
 #include <algorithm>
 
+#include "face/framing.h"
 #include "face/mesh.h"
 #include "face/parts.h"
 #include "ops/class_maps.h"
@@ -66,6 +67,31 @@ picture::Figure skin_of(const Face& face, const Affine& to_picture) {
   return skin;
 }
 
+/// The hair network is made for portraits, so it is shown one of each head that is small in its picture.
+void draw_hair(NetworkSegmenter& hair, std::span<const Scene> scenes, std::span<const Picture> masks) {
+  constexpr models::Framing portrait{.around = models::Framing::Around::face, .scale = 4, .shift = {0, 0.4F}};
+  constexpr float smallest_face = 32;
+  for (const bool whole : {true, false}) {
+    std::vector<Scene> chosen;
+    std::vector<Picture> their_masks;
+    for (std::size_t i = 0; i < scenes.size(); ++i) {
+      Scene scene = scenes[i];
+      const auto pixels = [&](const Face& face) {
+        return longer_side(whole_box(face)) * scene.from_source.scale();
+      };
+      const auto fills = [&](const Face& face) {
+        return pixels(face) * portrait.scale > longer_side(scene.picture.pixels.size);
+      };
+      std::erase_if(scene.faces, [&](const Face& face) { return pixels(face) < smallest_face; });
+      if (scene.faces.empty() || std::any_of(scene.faces.begin(), scene.faces.end(), fills) != whole)
+        continue;
+      chosen.push_back(std::move(scene));
+      their_masks.push_back(masks[i]);
+    }
+    hair.label_over(chosen, their_masks, whole ? models::Framing{} : portrait);
+  }
+}
+
 /// The scenes, with a mesh for every face.
 std::vector<Scene> with_meshes(std::span<const Scene> scenes, Landmarker& landmarker) {
   std::vector<Scene> complete(scenes.begin(), scenes.end());
@@ -123,7 +149,7 @@ std::vector<Picture> MeshParts::draw(std::span<const Scene> scenes, bool with_ha
     }
   }
   picture::paint(backend_, skins);
-  if (hair_ && with_hair) hair_->label_over(scenes, masks);
+  if (hair_ && with_hair) draw_hair(*hair_, scenes, masks);
   picture::paint(backend_, details);
   return masks;
 }

@@ -93,12 +93,14 @@ NetworkSegmenter::NetworkSegmenter(Backend& backend, std::shared_ptr<const model
 
 std::vector<Picture> NetworkSegmenter::labels(std::span<const Scene> scenes) {
   std::vector<Picture> masks = empty_masks(backend_, scenes);
-  label_over(scenes, masks);
+  label_over(scenes, masks, model_->manifest.input.framing);
   return masks;
 }
 
-void NetworkSegmenter::label_over(std::span<const Scene> scenes, std::span<const Picture> masks) {
-  const models::Manifest& manifest = model_->manifest;
+void NetworkSegmenter::label_over(std::span<const Scene> scenes, std::span<const Picture> masks,
+                                  const models::Framing& framing) {
+  models::Manifest manifest = model_->manifest;
+  manifest.input.framing = framing;
   run_looks(network_, manifest, scenes, [&](std::span<const Look> looks, const std::vector<ops::Maps>& maps) {
     // Regions of one mask may overlap, so each list of jobs holds at most one of them.
     std::vector<std::vector<ops::PickClass>> lists;

@@ -17,7 +17,8 @@ class NetworkSegmenter : public Segmenter {
   std::vector<Picture> coverage(std::span<const Scene> scenes, const ClassSet& classes) override;
 
   /// Writes every class but the background over a mask for each scene.
-  void label_over(std::span<const Scene> scenes, std::span<const Picture> masks);
+  void label_over(std::span<const Scene> scenes, std::span<const Picture> masks,
+                  const models::Framing& framing);
 
  private:
   Backend& backend_;

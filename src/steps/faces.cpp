@@ -200,11 +200,11 @@ face::Segmenter& FaceTools::segmenter(const std::string& model) {
     slot = std::make_unique<face::NetworkSegmenter>(backend_, std::move(loaded));
   } else {
     const bool hair = models::is_installed("hair");
-    if (!hair)
-      batch::notice(
-          "parts will show no hair, since that model is not installed; `facemill models fetch hair` gets it");
+    if (!hair) batch::notice("parts will show no hair until `facemill models fetch hair` has got that model");
+    // The attention network follows lips and eyes much more closely.
+    const bool refined = options_.landmarker.empty() && models::is_installed("facemesh-iris");
     slot = std::make_unique<face::MeshParts>(
-        backend_, landmarker(face::mesh_points),
+        backend_, landmarker(refined ? face::mesh_points_with_irises : face::mesh_points),
         hair ? models::load_model("hair", models::Role::segmenter) : nullptr);
   }
   return *slot;

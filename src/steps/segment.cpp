@@ -146,7 +146,9 @@ batch::StepPlan plan(const batch::Arguments& arguments) {
   batch::Content content = settings.colour[3] < 1 ? batch::Content::cutout : batch::Content::photo;
   if (settings.product < Product::cutout) content = batch::Content::mask;
   std::string models = models::fingerprint(settings.model, models::Role::segmenter);
-  if (!manifest.has_weights() && models::is_installed("hair")) models += " hair";
+  for (const std::string helper : {"hair", "facemesh-iris"}) {
+    if (!manifest.has_weights() && models::is_installed(helper)) models += " " + helper;
+  }
   if (settings.needs_faces) models += " " + face_models(settings.faces);
   // A network gives a mask even where no face is found; the mesh cannot.
   return {.makes = batch::StepPlan::Makes::per_view,
@@ -164,14 +166,12 @@ batch::StepType segment_step() {
           {.name = "segment",
            .summary = "Make masks, cut-outs and new backgrounds",
            .description =
-               "A mask has the size of its picture. Person, hair and --keep masks run from 0 to 255. A parts "
-               "mask "
-               "holds class numbers: background, skin, nose, glasses, l_eye, r_eye, l_brow, r_brow, l_ear, "
-               "r_ear, "
-               "mouth, u_lip, l_lip, hair, hat, earring, necklace, neck and cloth are 0 to 18. A model with "
-               "classes of its own writes their numbers.\n"
-               "The default parts are drawn from the face mesh, which does not see what covers a face. For "
-               "learned ones, fetch bisenet and name it as --segmenter.",
+               "A mask has the size of its picture. Person, hair and --keep masks run from 0 to 255. "
+               "A parts mask holds class numbers, 0 to 18: background, skin, nose, glasses, l_eye, r_eye, "
+               "l_brow, r_brow, l_ear, r_ear, mouth, u_lip, l_lip, hair, hat, earring, necklace, neck and "
+               "cloth. A model with classes of its own writes their numbers.\n"
+               "The default parts are drawn from the face mesh, which does not see what covers a face. "
+               "For learned ones, fetch bisenet and name it as --segmenter.",
            .options = {{"--what", "person|hair|parts", "What to mark", "person"},
                        {"--keep", "CLASS,...", "Make one mask of these classes"},
                        {"--cutout", "", "Write the picture, transparent outside the mask"},
