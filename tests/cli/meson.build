@@ -2,7 +2,9 @@
 cli_tests = [
   'test_align.py',
   'test_composite.py',
+  'test_crop.py',
   'test_docs.py',
+  'test_faces.py',
   'test_formats.py',
   'test_gpu.py',
   'test_infer.py',
@@ -10,10 +12,12 @@ cli_tests = [
   'test_infer_tflite.py',
   'test_inputs.py',
   'test_install.py',
+  'test_models.py',
   'test_outputs.py',
   'test_redact.py',
   'test_resize.py',
   'test_resume.py',
+  'test_segment.py',
   'test_train.py',
   'test_usage.py',
 ]

@@ -1,0 +1,241 @@
+"""detect and landmarks: finding every face, fitting it, and filtering."""
+
+import json
+
+import pytest
+from pictures import BOX, FIVE_POINTS, Image, given, np
+
+ImageFilter = pytest.importorskip("PIL.ImageFilter")
+
+WEIGHTS = {
+    "yunet": "face_detection_yunet_2023mar.onnx",
+    "yunet-n": "yunet_n_640_640.onnx",
+    "blazeface": "face_detection_full_range_sparse.tflite",
+}
+
+
+@pytest.fixture(autouse=True)
+def _wheel(models):
+    models("face_landmark.tflite")
+
+
+@pytest.fixture(params=["yunet", "blazeface"])
+def detector(request, models):
+    models(WEIGHTS[request.param])
+    return ["--detector", request.param]
+
+
+@pytest.fixture
+def astronaut(samples):
+    return Image.open(samples / "astronaut.jpg")
+
+
+def overlap(a, b):
+    a, b = np.array(a, float), np.array(b, float)
+    common = (np.minimum(a[:2] + a[2:], b[:2] + b[2:]) - np.maximum(a[:2], b[:2])).clip(0).prod()
+    return common / (a[2:].prod() + b[2:].prod() - common)
+
+
+def distance(a, b):
+    return np.linalg.norm(np.array(a)[:, :2] - np.array(b)[:, :2], axis=1).mean()
+
+
+def reasons(record):
+    return {dropped["id"]: dropped["reason"] for dropped in record["dropped"]}
+
+
+@pytest.mark.parametrize(("name", "least"), [("yunet", 0.87), ("blazeface", 0.60)])
+def test_average_precision(facemill, models, data, score, name, least):
+    models(WEIGHTS[name])
+    found = facemill("detect", data / "detect/images", "--detector", name, "--min-score", 0.3)
+    assert score("detect", data / "detect", stdin=found.stdout)["ap"] >= least
+
+
+def test_landmark_error(facemill, data, score):
+    found = facemill("landmarks", data / "landmarks/images")
+    assert score("landmarks", data / "landmarks", stdin=found.stdout)["nme"] <= 5.0
+
+
+@pytest.mark.parametrize("name", WEIGHTS)
+def test_a_group_comes_largest_first(facemill, models, samples, name):
+    models(WEIGHTS[name])
+    record = facemill("detect", samples / "group.jpg", "--detector", name).record
+    assert (record["detector"], record["search"]) == (name, "normal")
+    assert [face["id"] for face in record["faces"]] == [0, 1, 2, 3]
+    areas = [face["box"][2] * face["box"][3] for face in record["faces"]]
+    assert areas == sorted(areas, reverse=True)
+    face = max(record["faces"], key=lambda face: overlap(face["box"], BOX))
+    assert overlap(face["box"], BOX) > 0.65
+    assert distance(face["keypoints"], FIVE_POINTS) < 6
+
+
+def test_blazeface_stands_in_with_a_notice(facemill, models, samples, tmp_path):
+    (tmp_path / WEIGHTS["blazeface"]).symlink_to(models(WEIGHTS["blazeface"]))
+    env = {"FACEMILL_MODELS": tmp_path, "XDG_CACHE_HOME": tmp_path}
+    result = facemill("detect", samples / "hopper.jpg", env=env)
+    assert result.record["detector"] == "blazeface"
+    assert "models fetch yunet" in result.stderr
+    named = facemill("detect", samples / "hopper.jpg", "--detector", "yunet", env=env, status=3)
+    assert "models fetch yunet" in named.stderr
+
+
+@pytest.mark.parametrize("size", [(28, 35), (1300, 1660)])
+def test_a_face_that_fills_the_frame(facemill, astronaut, detector, tmp_path, size):
+    x, y, width, height = BOX
+    astronaut.crop((x, y, x + width, y + height)).resize(size).save(tmp_path / "close.jpg")
+    (face,) = facemill("detect", "close.jpg", *detector).record["faces"]
+    assert overlap(face["box"], [0, 0, *size]) > 0.6
+
+
+def test_small_faces_in_24_megapixels_wherever_the_seams_fall(facemill, models, astronaut, tmp_path):
+    models(WEIGHTS["yunet"])
+    head = astronaut.crop((120, 10, 334, 224)).resize((29, 29), Image.LANCZOS)
+    photo = Image.new("RGB", (6000, 4000), (170, 165, 155))
+    photo.paste(astronaut.resize((2400, 2400)).crop((500, 0, 1600, 1100)), (4800, 100))
+    # Steps smaller than a face put one on every line across the picture.
+    places = [(15 * i, 60 * (i % 40) + 1500) for i in range(398)]
+    places += [(60 * (i % 40) + 10, 15 * i) for i in range(96)]
+    for place in places:
+        photo.paste(head, place)
+    photo.save(tmp_path / "large.jpg", quality=95)
+    large, *small = facemill("detect", "large.jpg", "--min-face", 16).record["faces"]
+    assert large["box"][3] > 450
+    assert len(small) == len(places)
+    for x, y in places:
+        assert max(overlap(face["box"], [x + 7.4, y + 6.5, 12.5, 16]) for face in small) > 0.5
+
+
+def test_turned_faces_get_landmarks_the_right_way_up(facemill, astronaut, detector, tmp_path):
+    square = astronaut.crop((96, 0, 352, 256))
+    angles = [0, 35, 90, 180, 225, 270]
+    for angle in angles:
+        square.rotate(-angle, Image.BICUBIC).save(tmp_path / f"{angle:03}.png")
+    records = facemill("landmarks", ".", "--rotations", "--faces", "largest", *detector).records
+    upright = records[0]["faces"][0]
+    for angle, record in zip(angles, records, strict=True):
+        (face,) = record["faces"]
+        turn = np.exp(1j * np.radians(angle))
+        expected = (np.array(upright["landmarks"]) - 127.5) @ [1, 1j] * turn
+        assert np.abs((np.array(face["landmarks"]) - 127.5) @ [1, 1j] - expected).mean() < 2
+        assert abs((face["pose"]["roll"] - upright["pose"]["roll"] - angle + 180) % 360 - 180) < 3
+
+
+def test_no_face_is_lost_when_candidates_outgrow_their_list(facemill, models, astronaut, tmp_path):
+    models(WEIGHTS["yunet"])
+    head = np.asarray(astronaut.crop((140, 20, 310, 190)).resize((48, 48), Image.LANCZOS))
+    Image.fromarray(np.tile(head, (20, 20, 1))).save(tmp_path / "crowd.jpg", quality=95)
+    assert len(facemill("detect", "crowd.jpg").record["faces"]) == 400
+
+
+def test_a_photo_gives_the_same_record_alone_and_in_a_batch(facemill, samples):
+    together = facemill("landmarks", samples).records
+    assert together == [facemill("landmarks", record["path"]).record for record in together]
+
+
+def test_chains_and_pipes_give_the_same_files(facemill, samples, tmp_path):
+    photo = samples / "group.jpg"
+    align = ["align", "--size", 96, "--format", "png", "-o"]
+    facemill(*align, "alone", photo)
+    expected = {path.name: path.read_bytes() for path in (tmp_path / "alone").iterdir()}
+    assert len(expected) == 4
+    for first in ("detect", "landmarks"):
+        facemill(first, photo, "+", *align, f"{first}-chain")
+        facemill(*align, f"{first}-pipe", stdin=facemill(first, photo).stdout)
+        for folder in (f"{first}-chain", f"{first}-pipe"):
+            assert {path.name: path.read_bytes() for path in (tmp_path / folder).iterdir()} == expected
+
+
+def test_coordinates_are_the_sources_after_a_resize(facemill, samples):
+    (face,) = facemill("resize", samples / "astronaut.jpg", "--size", 300, "+", "detect").record["faces"]
+    assert overlap(face["box"], BOX) > 0.65
+
+
+def test_the_schemes_agree(facemill, samples):
+    def fit(points):
+        (face,) = facemill("landmarks", samples / "astronaut.jpg", "--points", points).record["faces"]
+        return np.array(face["landmarks"])
+
+    five, ibug, mesh = fit(5), fit(68), fit(468)
+    assert (five.shape, ibug.shape, mesh.shape) == ((5, 2), (68, 2), (468, 3))
+    assert distance(five, FIVE_POINTS) < 2
+    assert distance(five[2:], ibug[[30, 48, 54]]) == distance(five[2:], mesh[[4, 61, 291]]) == 0
+    assert mesh[4, 2] < mesh[234, 2] - 30
+
+
+def test_478_points_match_mediapipe(facemill, models, root, samples):
+    models("face_landmark_with_attention.tflite")
+    theirs = np.array(json.loads((root / "tests/fixtures/hopper-mediapipe.json").read_text())["landmarks"])
+    record = facemill("landmarks", samples / "hopper.jpg", "--points", 478).record
+    assert record["landmarker"] == "facemesh-iris"
+    ours = np.array(record["faces"][0]["landmarks"])
+    size = np.ptp(theirs[:, 1])
+    assert distance(ours, theirs) < 0.01 * size
+    assert distance(ours[468:], theirs[468:]) < 0.005 * size
+    assert np.abs(ours - theirs)[:, 2].mean() < 0.01 * size
+
+
+@pytest.mark.parametrize("face", [BOX, [170, 55, 130, 130], FIVE_POINTS], ids=["box", "loose", "points"])
+def test_given_faces_are_fitted_without_detection(facemill, samples, face):
+    record = facemill("landmarks", "--points", 5, stdin=[given(samples / "astronaut.jpg", face)]).record
+    assert "detector" not in record
+    assert distance(record["faces"][0]["landmarks"], FIVE_POINTS) < 2
+
+
+def test_a_mirror_reverses_yaw_and_roll(facemill, samples, tmp_path):
+    Image.open(samples / "hopper.jpg").rotate(-10).save(tmp_path / "a.png")
+    Image.open(tmp_path / "a.png").transpose(Image.FLIP_LEFT_RIGHT).save(tmp_path / "b.png")
+    a, b = (record["faces"][0]["pose"] for record in facemill("landmarks", "a.png", "b.png").records)
+    assert 4 < a["roll"] < 10
+    assert [a["yaw"], a["pitch"], a["roll"]] == pytest.approx([-b["yaw"], b["pitch"], -b["roll"]], abs=3)
+
+
+def test_sharpness_falls_with_blur_but_not_with_contrast(facemill, astronaut, tmp_path):
+    for radius in (0, 1, 2, 4):
+        astronaut.filter(ImageFilter.GaussianBlur(radius)).save(tmp_path / f"{radius}.png")
+    astronaut.point(lambda value: value // 3).save(tmp_path / "dark.png")
+    *blurred, dark = (record["faces"][0]["sharpness"] for record in facemill("landmarks", ".").records)
+    assert blurred == sorted(blurred, reverse=True)
+    assert blurred[0] > 0.5 > 0.3 > blurred[2]
+    assert dark == pytest.approx(blurred[0], abs=0.06)
+
+
+def test_filters_say_why_and_keep_ids(facemill, samples):
+    def faces(yaw, pitch, sharpness, box=BOX):
+        return {"box": box, "pose": {"yaw": yaw, "pitch": pitch, "roll": 0}, "sharpness": sharpness}
+
+    listed = [
+        faces(-40, 0, 1),
+        faces(0, 30, 1),
+        faces(0, 0, 0.1),
+        faces(5, 5, 1),
+        faces(0, 0, 1, [0, 0, 9, 9]),
+    ]
+    limits = ["--max-yaw", 30, "--max-pitch", 20, "--min-sharpness", 0.3, "--min-size", 10]
+    stdin = [{"path": str(samples / "astronaut.jpg"), "faces": listed}]
+    record = facemill("draw", *limits, "-o", "x.jpg", stdin=stdin).record
+    assert reasons(record) == {0: "max_yaw", 1: "max_pitch", 2: "min_sharpness", 4: "min_size"}
+    assert [face["id"] for face in record["faces"]] == [3]
+
+
+def test_filters_measure_what_they_need(facemill, samples):
+    record = facemill("detect", samples / "hopper.jpg", "--min-sharpness", 0.99).record
+    assert (record["status"], reasons(record)) == ("no_face", {0: "min_sharpness"})
+    (face,) = facemill("detect", samples / "hopper.jpg", "--max-yaw", 15).record["faces"]
+    assert abs(face["pose"]["yaw"]) < 5
+
+
+def test_largest_and_one(facemill, samples):
+    record = facemill("detect", samples / "group.jpg", "--faces", "largest").record
+    assert reasons(record) == dict.fromkeys([1, 2, 3], "not_largest")
+    record = facemill("detect", samples / "group.jpg", "--faces", "one", status=1).record
+    assert (record["status"], record["error"]["code"]) == ("rejected", "several_faces")
+    assert (
+        len(facemill("detect", samples / "group.jpg", "--faces", "one", "--min-size", 165).record["faces"])
+        == 1
+    )
+
+
+@pytest.mark.parametrize("size", [(1, 1), (3000, 2), (5, 700)])
+def test_pictures_of_any_shape_have_no_face(facemill, detector, tmp_path, size):
+    Image.new("L", size, 90).save(tmp_path / "blank.png")
+    assert facemill("landmarks", "blank.png", *detector).record["status"] == "no_face"
