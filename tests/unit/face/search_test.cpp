@@ -73,7 +73,7 @@ TEST_CASE("pictures of any shape get a bounded search") {
   for (const Size size : {Size{1, 1}, {65500, 1}, {2, 65500}, {65500, 300}}) {
     for (const Effort effort : {Effort::normal, Effort::thorough}) {
       Index pixels = 0;
-      for (const Pass& pass : plan_passes(size, models::find_manifest("blazeface"), {.effort = effort})) {
+      for (const Pass& pass : plan_passes(size, models::find_manifest("yunet"), {.effort = effort})) {
         CHECK(pass.size.area() > 0);
         pixels += pass.size.area();
       }
@@ -101,7 +101,7 @@ TEST_CASE("sightings merge into faces, largest first") {
 }
 
 TEST_CASE("the framing measured from a crop frames that crop") {
-  const Face face{.box = {60, 90, 100, 130}, .keypoints = {{80, 140}, {140, 140}, {}, {}, {}}};
+  const Face face{.box = {60, 90, 100, 130}, .keypoints = {{80, 140}, {130, 140}, {105, 165}, {85, 185}, {125, 185}}};
   const Affine map = frame_face(face, measure_framing(face, {200, 300}), {100, 150});
   for (const Point p : {Point{0, 0}, {99, 149}})
     CHECK(length(map(p) - Affine::stretching({100, 150}, {200, 300})(p)) < 1e-3);
