@@ -74,6 +74,17 @@ def test_each_step_of_a_chain_may_write(facemill, tmp_path):
         np.testing.assert_allclose(stack[tensor["row"]], pixels / 255, atol=1e-5)
 
 
+@pytest.mark.parametrize("first", ["detect", "landmarks"])
+def test_a_pipe_gives_what_a_chain_does(facemill, tmp_path, samples, models, first):
+    models("face_landmark.tflite")
+    photos(tmp_path, "faceless.jpg")
+    inputs = (samples / "group.jpg", "faceless.jpg")
+    chained = facemill(first, *inputs, "+", *ALIGN, "-o", "chained")
+    piped = facemill(*ALIGN, "-o", "piped", stdin=facemill(first, *inputs).stdout)
+    assert piped.text.replace('"piped/', '"chained/') == chained.text
+    assert tree(tmp_path / "piped") == tree(tmp_path / "chained") != {}
+
+
 def test_a_stack_refuses_another_shape(facemill, tmp_path):
     np = pytest.importorskip("numpy")
     photos(tmp_path, "in/a.jpg", "in/c.jpg")
