@@ -46,6 +46,8 @@ class RowMemory {
   Index used_ = 0;
 };
 
+thread_local RowMemory row_memory;
+
 void copy_pixels(float* to, Index to_pitch, const float* from, Index from_pitch, Index pixels,
                  Index channels) {
   if (to_pitch == from_pitch) {
@@ -74,7 +76,7 @@ class Pipeline {
   /// `image` counts through all samples.
   void run(Index image, int first_row, int end_row) {
     image_ = image;
-    memory_.rewind();
+    row_memory.rewind();
     const int last = static_cast<int>(links_.size()) - 1;
     for (int i = last; i >= 0; --i) {
       State& state = states_[i];
@@ -83,7 +85,7 @@ class Pipeline {
     const Link& link = links_.back();
     State& state = states_.back();
     const Index width = link.window.out.width;
-    float* staging = state.rows.pitch == link.channels ? nullptr : memory_.take(width * state.rows.pitch);
+    float* staging = state.rows.pitch == link.channels ? nullptr : row_memory.take(width * state.rows.pitch);
     for (; state.next < end_row; ++state.next) {
       float* row = row_of(out_, link, state.next);
       fetch_sources(link, state.next);
@@ -170,7 +172,7 @@ class Pipeline {
     }
     const Index pitch = state.rows.pitch;
     const Index width = link.window.out.width;
-    float* row = memory_.take((state.left + width + state.right) * pitch) + state.left * pitch;
+    float* row = row_memory.take((state.left + width + state.right) * pitch) + state.left * pitch;
     std::fill(row - state.left * pitch, row, 0.F);
     std::fill_n(row + width * pitch, state.right * pitch, 0.F);
     // No result depends on the channels that pad an input, but subnormal leftovers there would be slow.
@@ -188,16 +190,12 @@ class Pipeline {
       activate(row, row, floats, link.filters->activation());
   }
 
-  static thread_local RowMemory memory_;
-
   std::span<const Link> links_;
   Operand out_;
   std::vector<State> states_;
   RowMaker maker_;
   Index image_ = 0;
 };
-
-thread_local RowMemory Pipeline::memory_;
 
 /// The fewest rows worth a part of their own. Each part remakes the rows that it shares with the one above.
 Index grain_of(std::span<const Link> links) {

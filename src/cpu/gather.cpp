@@ -186,7 +186,7 @@ class RunSummer {
     for (int lane = 0; lane < width; ++lane) sum_down(source.row(0) + columns.offset(0, lane), rows, lane);
     std::array<float, 4 * width> pixels;
     for (int lane = 0; lane < width; ++lane) sum_across(&pixels[Index{4} * lane], columns, lane);
-    Sums sums;
+    Sums sums{};
     hn::LoadInterleaved4(d, pixels.data(), sums.r, sums.g, sums.b, sums.a);
     return {sums.r, sums.g * all(0x1p8F), sums.b * all(0x1p16F), hn::Zero(d)};
   }

@@ -27,8 +27,7 @@ template <int Rows, int Vectors, bool AHasColumns>
 class Tile {
  public:
   static HWY_INLINE void run(const Product& product, int row, int column) {
-    Tile tile;
-    tile.start(product, column);
+    Tile tile(product, column);
     tile.add_products(product, row, column);
     if (column < product.residual_columns) tile.add_residual(product, row, column);
     tile.activate(product, column);
@@ -36,7 +35,7 @@ class Tile {
   }
 
  private:
-  HWY_INLINE void start(const Product& product, int column) {
+  HWY_INLINE Tile(const Product& product, int column) {
     FM_UNROLLED for (int v = 0; v < Vectors; ++v) {
       const Vector bias = product.bias ? hn::LoadU(d, product.bias + column + v * width) : hn::Zero(d);
       FM_UNROLLED for (int r = 0; r < Rows; ++r) sums_[v][r] = bias;
@@ -51,7 +50,7 @@ class Tile {
       const float* a = term.a + a_start;
       const float* b = term.b + b_start;
       for (int k = product.depth; k > 0; --k, a += product.a_depth_step, b += product.b_depth_step) {
-        std::array<Vector, Vectors> weights;
+        std::array<Vector, Vectors> weights{};
         FM_UNROLLED for (int v = 0; v < Vectors; ++v) weights[v] = hn::LoadU(d, b + v * width);
         FM_UNROLLED for (int r = 0; r < Rows; ++r) {
           FM_UNROLLED for (int v = 0; v < Vectors; ++v) {
@@ -100,7 +99,7 @@ class Tile {
     }
   }
 
-  std::array<std::array<Vector, Rows>, Vectors> sums_;
+  std::array<std::array<Vector, Rows>, Vectors> sums_{};
 };
 
 template <int Vectors, bool AHasColumns>
@@ -141,7 +140,7 @@ bool slides(const Product& product) {
 template <bool Relu>
 HWY_INLINE void slide(const Product& product, Index row, Index end, Index column) {
   std::array<const float*, 3> a{};
-  std::array<std::array<Vector, 3>, 3> weights;
+  std::array<std::array<Vector, 3>, 3> weights{};
   const Index b_start = column / (2 * width) * product.b_panel_step + column % (2 * width);
   FM_UNROLLED for (int t = 0; t < 3; ++t) {
     a[t] = product.terms[t].a + column;

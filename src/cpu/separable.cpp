@@ -31,7 +31,7 @@ template <int Count, class Tag, class T>
 HWY_INLINE Index sum_down(Tag tag, float* out, const T* top, Index row_step,
                           std::span<const SeparableSampler::Row> rows, float unit) {
   constexpr Index lanes = hn::MaxLanes(Tag());
-  std::array<hn::Vec<Tag>, Count> sums;
+  std::array<hn::Vec<Tag>, Count> sums{};
 #pragma GCC unroll 4
   for (auto& sum : sums) sum = hn::Zero(tag);
   for (const auto [y, weight] : rows) {

@@ -156,8 +156,8 @@ class Bench:
         self.show("facemill", ours, count)
         for title, results in runs.items():
             theirs = best_of(results)
-            lead = f"{theirs.seconds / ours.seconds:.2f}x, by CPU time {theirs.cpu_seconds / ours.cpu_seconds:.2f}x"
-            self.show(title, theirs, count, f"; facemill is {lead}")
+            lead, cpu_lead = theirs.seconds / ours.seconds, theirs.cpu_seconds / ours.cpu_seconds
+            self.show(title, theirs, count, f"; facemill is {lead:.2f}x, by CPU time {cpu_lead:.2f}x")
 
     @staticmethod
     def show(title: str, result: Result, count: int, remark: str = "") -> None:
