@@ -11,11 +11,8 @@ __device__ void compute_quad(const ImageRun& run, const DepthwiseLayer& layer, c
   float4 sum = load_vector<float4>(layer.finish.bias, channel);
   for (int tap_y = 0; tap_y < layer.y.taps; ++tap_y) {
     for (int tap_x = 0; tap_x < layer.x.taps; ++tap_x) {
-      const float4 value =
-          widen(tap_values(run, window, tap_x * layer.x.dilation, tap_y * layer.y.dilation, channel));
-      const float4 weight = widen(tap_weights(layer, tap_y * layer.x.taps + tap_x, channel));
-      sum = {fmaf(value.x, weight.x, sum.x), fmaf(value.y, weight.y, sum.y), fmaf(value.z, weight.z, sum.z),
-             fmaf(value.w, weight.w, sum.w)};
+      add_products(sum, tap_values(run, window, tap_x * layer.x.dilation, tap_y * layer.y.dilation, channel),
+                   tap_weights(layer, tap_y * layer.x.taps + tap_x, channel));
     }
   }
   const Quad result = finish_quad(sum, load_residual(run, pixel, channel, true),

@@ -92,10 +92,40 @@ struct alignas(16) Octet {
     return {{as_halves(low.x), as_halves(low.y), as_halves(high.x), as_halves(high.y)}};
   }
   __device__ static Octet of(uint4 bits) { return of({bits.x, bits.y}, {bits.z, bits.w}); }
+  __device__ Quad quad(int i) const { return {as_bits(pairs[2 * i]), as_bits(pairs[2 * i + 1])}; }
   __device__ static Octet load(cuda::DevicePtr<const float> values, int channel) {
     return of(narrow(load_vector<float4>(values, channel)),
               narrow(load_vector<float4>(values, channel + quad_channels)));
   }
+};
+
+/// A depthwise sum over an octet.
+template <bool Precise>
+struct OctetSum {
+  Octet sum;
+
+  OctetSum() = default;
+  __device__ explicit OctetSum(const Octet& bias) : sum(bias) {}
+  __device__ void add(const Octet& values, const Octet& weights) {
+#pragma unroll
+    for (int i = 0; i < 4; ++i) sum.pairs[i] = __hfma2(values.pairs[i], weights.pairs[i], sum.pairs[i]);
+  }
+  __device__ Octet total() const { return sum; }
+};
+
+/// In fp32, at over twice the cost.
+template <>
+struct OctetSum<true> {
+  float4 low;
+  float4 high;
+
+  OctetSum() = default;
+  __device__ explicit OctetSum(const Octet& bias) : low(widen(bias.quad(0))), high(widen(bias.quad(1))) {}
+  __device__ void add(const Octet& values, const Octet& weights) {
+    add_products(low, values.quad(0), weights.quad(0));
+    add_products(high, values.quad(1), weights.quad(1));
+  }
+  __device__ Octet total() const { return Octet::of(narrow(low), narrow(high)); }
 };
 
 /// A lane's place in the output, which moves down a column.
@@ -133,10 +163,13 @@ class OutputColumn {
 };
 
 /// A warp takes some rows of one slab; a lane, half of that slab down one column.
-template <int Warps, int Slabs, bool Pool>
+template <int InSlabs, int Slabs, bool Pool>
 __device__ void slide_over_patch(const RimmedPatch<Slabs>& rimmed, const ImageRun& run,
                                  const DepthwiseLayer& layer, Cell patch) {
-  constexpr int rows = patch_side * Slabs / Warps;
+  constexpr int rows = patch_side * Slabs / warps_for(InSlabs, Slabs);
+  // A narrow layer after a wide one is a detector's head, where fp16 sums would double the error of the
+  // boxes.
+  using Sum = OctetSum<(InSlabs > 1 && Slabs == 1)>;
   const int warp = threadIdx.x / warp_lanes;
   const int slab = warp % Slabs;
   const int first_row = warp / Slabs * rows;
@@ -159,36 +192,35 @@ __device__ void slide_over_patch(const RimmedPatch<Slabs>& rimmed, const ImageRu
   if (patch.y + first_row >= run.in_size.height) return;
 
   // Each input row is read once, and added to the three output rows that it belongs to.
-  Octet sums[rows];
+  Sum sums[rows];
+  Octet results[rows];
 #pragma unroll
   for (int row = 0; row < rows + 2; ++row) {
-    if (row < rows) sums[row] = bias;
+    if (row < rows) sums[row] = Sum(bias);
 #pragma unroll
     for (int dx = 0; dx < 3; ++dx) {
       const Quad* const source = &rimmed[slab][(first_row + row) * rimmed_side + column + dx][2 * half];
       const Octet value = Octet::of(*reinterpret_cast<const uint4*>(source));
 #pragma unroll
       for (int dy = 0; dy < 3; ++dy) {
-        if (row - dy < 0 || row - dy >= rows) continue;
-        __half2* const sum = sums[row - dy].pairs;
-#pragma unroll
-        for (int i = 0; i < 4; ++i) sum[i] = __hfma2(value.pairs[i], weights[dy * 3 + dx].pairs[i], sum[i]);
+        if (row - dy >= 0 && row - dy < rows) sums[row - dy].add(value, weights[dy * 3 + dx]);
       }
     }
     const int done = row - 2;
     if (done < 0) continue;
-    __half2* const result = sums[done].pairs;
+    results[done] = sums[done].total();
+    __half2* const result = results[done].pairs;
 #pragma unroll
     for (int i = 0; i < 4; ++i) result[i] = activate(slopes.pairs[i], result[i]);
     if (Pool && done % 2 == 0) continue;
     if constexpr (Pool) {
 #pragma unroll
       for (int i = 0; i < 4; ++i) {
-        const __half2 own = __hmax2(sums[done - 1].pairs[i], result[i]);
+        const __half2 own = __hmax2(results[done - 1].pairs[i], result[i]);
         result[i] = __hmax2(own, __shfl_xor_sync(~0U, own, 2));
       }
     }
-    output.put(sums[done]);
+    output.put(results[done]);
   }
 }
 
@@ -204,9 +236,9 @@ __global__ void __launch_bounds__(warps_for(InSlabs, Slabs) * warp_lanes,
   const Cell patch{cell.image, cell.x * patch_side, cell.y * patch_side};
   fill_patch<InSlabs, Slabs>(rimmed, mine.item, first, patch);
   if (pool) {
-    slide_over_patch<warps_for(InSlabs, Slabs), Slabs, true>(rimmed, mine.item, second, patch);
+    slide_over_patch<InSlabs, Slabs, true>(rimmed, mine.item, second, patch);
   } else {
-    slide_over_patch<warps_for(InSlabs, Slabs), Slabs, false>(rimmed, mine.item, second, patch);
+    slide_over_patch<InSlabs, Slabs, false>(rimmed, mine.item, second, patch);
   }
 }
 

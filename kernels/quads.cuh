@@ -180,6 +180,12 @@ __device__ inline Quad tap_values(const ImageRun& run, const InputWindow& window
   return load_whole_quad(run.in, window.pixel(run, dx, dy), run.in_channels, channel, wanted);
 }
 
+__device__ inline void add_products(float4& sum, Quad values, Quad weights) {
+  const float4 a = widen(values);
+  const float4 b = widen(weights);
+  sum = {fmaf(a.x, b.x, sum.x), fmaf(a.y, b.y, sum.y), fmaf(a.z, b.z, sum.z), fmaf(a.w, b.w, sum.w)};
+}
+
 /// Launches `runs` with a grid of `grid_of(run)` cells over each image, and `block_cells` of them to a block.
 template <class GridOf, class Launch>
 void launch_runs(const char* kernel, cuda::Staging& staging, std::span<const ImageRun> runs, GridOf grid_of,

@@ -1,5 +1,7 @@
 """What must hold between a GPU and the CPU, and between two runs on a GPU."""
 
+import re
+
 import numpy as np
 import pytest
 from PIL import Image
@@ -68,11 +70,12 @@ def test_fp16_landmarks_agree_with_the_cpu_on_real_photos(facemill, data, record
 
 
 @pytest.mark.parametrize(
-    "chain", ["align --size 128", "segment", "redact --search normal", "resize --size 300"]
+    "chain", ["align --size 128", "segment", "redact --trust-faces", "resize --size 300"]
 )
 def test_pictures_agree_with_the_cpu(facemill, photos, tmp_path, record_property, chain):
+    records = facemill("landmarks", photos, *CPU).stdout
     for name, device in (("cpu", CPU), ("gpu", CUDA)):
-        facemill(*chain.split(), photos, "--format", "png", "-o", name, *device)
+        facemill(*chain.split(), "--format", "png", "-o", name, *device, stdin=records)
     assert contents(tmp_path / "gpu").keys() == contents(tmp_path / "cpu").keys()
     worst = max(
         np.abs(
@@ -81,7 +84,7 @@ def test_pictures_agree_with_the_cpu(facemill, photos, tmp_path, record_property
         for path in (tmp_path / "cpu").iterdir()
     )
     record_property("worst", float(worst))
-    assert worst <= 2
+    assert worst <= 1
 
 
 @pytest.mark.parametrize(
@@ -105,7 +108,10 @@ def test_files_that_nvjpeg_cannot_take_go_to_the_host(facemill, photos):
         pytest.skip("no nvJPEG")
     result = facemill("detect", photos, *CUDA, "--decoder", "nvjpeg", "--stats", status=1)
     assert [record["name"] for record in result.records if record["status"] != "ok"] == ["24-cut.jpg"]
-    assert "43 by nvjpeg, 6 by opencv" in result.stderr
+    on_gpu, on_host = map(int, re.search(r"(\d+) by nvjpeg, (\d+) by opencv", result.stderr).groups())
+    # Five are progressive, one is CMYK, and the engines may decline the six grey ones.
+    assert on_gpu + on_host == 49
+    assert 6 <= on_host <= 12
 
 
 def test_both_decoders_read_every_jpeg_alike(facemill, data, tmp_path):
