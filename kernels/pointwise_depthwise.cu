@@ -169,7 +169,7 @@ __device__ void slide_over_patch(const RimmedPatch<Slabs>& rimmed, const ImageRu
   constexpr int rows = patch_side * Slabs / warps_for(InSlabs, Slabs);
   // A narrow layer after a wide one is a detector's head, where fp16 sums would double the error of the
   // boxes.
-  using Sum = OctetSum<(InSlabs > 1 && Slabs == 1)>;
+  using Sum = OctetSum<InSlabs == 4 && Slabs == 1>;
   const int warp = threadIdx.x / warp_lanes;
   const int slab = warp % Slabs;
   const int first_row = warp / Slabs * rows;

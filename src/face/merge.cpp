@@ -18,40 +18,59 @@ float overlap_of(const Box& a, const Box& b) {
   return common / (a.area() + b.area() - common);
 }
 
-/// A face's best sighting at one turn, and the weighted sum of those that agree with it. Weights fall to zero
-/// at the limits of agreement, so a small change in the network's numbers cannot make the box jump.
+/// A face's sightings at one turn, the best first. They must outlive it.
 class Estimate {
  public:
-  explicit Estimate(const Sighting& best) : best_(best) { add(best); }
+  explicit Estimate(const Sighting& best) : sightings_{&best} {}
 
-  const Sighting& best() const { return best_; }
-  float agreement() const { return agreement_; }
+  const Sighting& best() const { return *sightings_.front(); }
+  void add(const Sighting& other) { sightings_.push_back(&other); }
 
-  void add(const Sighting& other) {
-    const float fit = std::max(0.F, overlap_of(best_.box, other.box) - support_overlap);
-    const float weight = fit * std::max(0.F, other.score - best_.score + support_margin);
-    agreement_ += fit * other.score * other.score;
-    weight_ += weight;
-    corner_ = corner_ + Point{other.box.x, other.box.y} * weight;
-    size_ = size_ + Point{other.box.width, other.box.height} * weight;
-    for (std::size_t k = 0; k < points_.size(); ++k) points_[k] = points_[k] + other.points[k] * weight;
+  float agreement() const {
+    float sum = 0;
+    for (const Sighting* other : sightings_) sum += fit(best().box, *other) * other->score * other->score;
+    return sum;
   }
 
+  /// Averaging again round each average forgets which sighting was best, which is often a near tie.
   Face face() const {
-    const Point corner = corner_ * (1 / weight_);
-    Face face{.box = {corner.x, corner.y, size_.x / weight_, size_.y / weight_}, .score = best_.score};
-    face.keypoints.reserve(points_.size());
-    for (const Point& point : points_) face.keypoints.push_back(point * (1 / weight_));
-    return face;
+    constexpr int rounds = 5;
+    Mean mean{best().box, best().points};
+    for (int round = 0; round < rounds; ++round) mean = mean_around(mean);
+    return {.box = mean.box, .score = best().score, .keypoints = {mean.points.begin(), mean.points.end()}};
   }
 
  private:
-  Sighting best_;
-  float agreement_ = 0;
-  float weight_ = 0;
-  Point corner_;
-  Point size_;
-  FivePoints points_{};
+  struct Mean {
+    Box box;
+    FivePoints points{};
+  };
+
+  static float fit(const Box& box, const Sighting& other) {
+    return std::max(0.F, overlap_of(box, other.box) - support_overlap);
+  }
+
+  /// Weights fall to zero at the limits of agreement, so a small change in the network's numbers cannot make
+  /// the box jump.
+  Mean mean_around(const Mean& centre) const {
+    float total = 0;
+    Point corner;
+    Point size;
+    FivePoints points{};
+    for (const Sighting* other : sightings_) {
+      const float weight =
+          fit(centre.box, *other) * std::max(0.F, other->score - best().score + support_margin);
+      total += weight;
+      corner = corner + Point{other->box.x, other->box.y} * weight;
+      size = size + Point{other->box.width, other->box.height} * weight;
+      for (std::size_t k = 0; k < points.size(); ++k) points[k] = points[k] + other->points[k] * weight;
+    }
+    if (total <= 0) return centre;
+    for (Point& point : points) point = point * (1 / total);
+    return {{corner.x / total, corner.y / total, size.x / total, size.y / total}, points};
+  }
+
+  std::vector<const Sighting*> sightings_;
 };
 
 /// The sightings of one face, which come best first.
