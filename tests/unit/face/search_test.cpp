@@ -94,14 +94,24 @@ TEST_CASE("sightings merge into faces, largest first") {
   CHECK(faces[0].box.width == Approx(100));
   CHECK(faces[2].box.x == Approx(180));
   CHECK(faces[2].id == 2);
-  // The overlap is 9/11, so the weights are (1 - 0.5) * 0.1 and (9/11 - 0.5) * 0.08.
-  CHECK(faces[1].box.x == Approx(0.6747).epsilon(1e-3));
+  // At x = 0.857 the overlaps are 0.918 and 0.892. Less 0.5, times 0.1 and 0.08, they weigh 0 and 2 to that
+  // x.
+  CHECK(faces[1].box.x == Approx(0.857).epsilon(1e-3));
   CHECK(faces[1].box.y == 0);
   CHECK(faces[1].score == 0.9F);
 }
 
+TEST_CASE("it does not matter which of two nearly tied sightings is the best") {
+  const auto merged_x = [](float lead) {
+    return merge({{.box = {0, 0, 20, 20}, .score = 0.9F + lead}, {.box = {2, 0, 20, 20}, .score = 0.9F}})[0]
+        .box.x;
+  };
+  CHECK(std::fabs(merged_x(1e-4F) - merged_x(-1e-4F)) < 0.01F);
+}
+
 TEST_CASE("the framing measured from a crop frames that crop") {
-  const Face face{.box = {60, 90, 100, 130}, .keypoints = {{80, 140}, {130, 140}, {105, 165}, {85, 185}, {125, 185}}};
+  const Face face{.box = {60, 90, 100, 130},
+                  .keypoints = {{80, 140}, {130, 140}, {105, 165}, {85, 185}, {125, 185}}};
   const Affine map = frame_face(face, measure_framing(face, {200, 300}), {100, 150});
   for (const Point p : {Point{0, 0}, {99, 149}})
     CHECK(length(map(p) - Affine::stretching({100, 150}, {200, 300})(p)) < 1e-3);
