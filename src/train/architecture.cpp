@@ -61,6 +61,11 @@ void add_head(Model& model, ValueId in, const Convolution& op, Size size, const 
   model.values[out].padding = static_cast<int>(channels) - head.channels();
 }
 
+void hasten_last_layer(Model& model) {
+  for (const ValueId id : std::span(model.layers.back().inputs).subspan(1))
+    model.values[id].role = Value::Role::head;
+}
+
 void reach_input_size(Model& model, const Head& head) {
   if (head.kind == Head::Kind::logits && model.size_of(model.output()) != model.size_of(0))
     add_resize(model, {}, model.size_of(0));
@@ -90,8 +95,7 @@ void replace_head(Model& model, const Head& head, Random& random) {
   } else {
     add_head(model, model.output(), {}, model.size_of(model.output()), head, random);
   }
-  for (const ValueId id : std::span(model.layers.back().inputs).subspan(1))
-    model.values[id].role = Value::Role::newcomer;
+  hasten_last_layer(model);
   for (; !resizes.empty(); resizes.pop_back())
     add_resize(model, std::get<Resizing>(resizes.back().first.op), resizes.back().second);
 }
@@ -116,6 +120,8 @@ Model unet(Size input, int width, const Head& head, Random& random) {
     features = add_level(model, joined, level * width, 1, random);
   }
   add_head(model, features, {}, model.size_of(features), head, random);
+  // Logits must come to lie about ten apart, whereas heat maps stay below one.
+  if (head.kind == Head::Kind::logits) hasten_last_layer(model);
   reach_input_size(model, head);
   return model;
 }

@@ -21,6 +21,7 @@ constexpr float tint = 0.1F;
 }  // namespace reach
 
 /// A class is rare if a smaller share of the pictures has it.
+constexpr float rare_share = 0.15F;
 constexpr float common_share = 0.4F;
 constexpr int most_repeats = 4;
 
@@ -104,7 +105,7 @@ Curriculum::Curriculum(const Survey& survey, const DataSet& data, const Settings
     std::copy_if(training.begin(), training.end(), std::back_inserter(rare.samples),
                  [&](int i) { return survey.pictures[data.samples[i].source].class_pixels[label] > 0; });
     const float share = static_cast<float>(rare.samples.size()) / static_cast<float>(training.size());
-    if (share == 0 || share >= common_share) continue;
+    if (share == 0 || share >= rare_share) continue;
     const int repeats =
         std::min(static_cast<int>(std::lround(std::sqrt(common_share / share))), most_repeats);
     for (const int i : rare.samples) times[i] = std::max(times[i], repeats);

@@ -11,7 +11,9 @@ namespace {
 enum Row : std::uint8_t { value_row, mean_row, square_row, gradient_row, row_count };
 /// cuDNN's fastest kernels want their operands aligned.
 constexpr Index alignment = 64;
-constexpr float newcomer_speed = 10;
+/// Adam moves every value by about the rate a step, whatever its size. These multiply the rate.
+constexpr float parameter_speed = 5;
+constexpr float head_speed = 10;
 
 bool is_stored(const Value& value) { return value.role != Value::Role::computed; }
 
@@ -76,7 +78,7 @@ void Learner::lay_out_storage() {
   };
   weights_end_ = place(Value::Role::weight);
   parameters_end_ = place(Value::Role::parameter);
-  newcomers_end_ = place(Value::Role::newcomer);
+  head_end_ = place(Value::Role::head);
   storage_ = tensor::zeros(backend_, {row_count, place(Value::Role::fixed)});
 }
 
@@ -115,9 +117,10 @@ void Learner::update(const tensor::AdamSettings& settings, int step) {
   tensor::AdamSettings undecayed = settings;
   undecayed.penalty = undecayed.weight_decay = 0;
   update_range(0, weights_end_, settings);
+  undecayed.rate = settings.rate * parameter_speed;
   update_range(weights_end_, parameters_end_, undecayed);
-  undecayed.rate *= newcomer_speed;
-  update_range(parameters_end_, newcomers_end_, undecayed);
+  undecayed.rate = settings.rate * head_speed;
+  update_range(parameters_end_, head_end_, undecayed);
 }
 
 std::vector<float> Learner::state() const {

@@ -48,7 +48,7 @@ class Learner {
   tensor::Array storage_;
   Index weights_end_ = 0;
   Index parameters_end_ = 0;
-  Index newcomers_end_ = 0;
+  Index head_end_ = 0;
 
   // By ValueId.
   std::vector<Index> offsets_;  ///< In a row of `storage_`.

@@ -16,8 +16,8 @@ struct Value {
   enum class Role : std::uint8_t {
     computed,   ///< Its first side is 1, and stands for the batch.
     weight,     ///< Learned, with weight decay.
-    parameter,  ///< Learned without.
-    newcomer,   ///< Likewise, but faster: it starts from nothing in a network that is trained already.
+    parameter,  ///< A gain, bias or slope. Learned without decay, and faster, since it is larger.
+    head,       ///< Of a last layer that starts near zero. Learned without decay, and faster still.
     fixed,      ///< Has no gradient: a constant or a running average.
   };
 

@@ -49,7 +49,7 @@ Start built_in(const Survey& survey, const Settings& settings, Random& random) {
           .manifest = {.input = {.size = size, .mean = {0.5F, 0.5F, 0.5F}, .std = {0.25F, 0.25F, 0.25F}}},
           .identity = fmt::format("the built-in U-Net of --width {}", settings.width),
           .rate = 3e-3F,
-          .weight_decay = 0.15F};
+          .weight_decay = 0.1F};
 }
 
 /// A file without a manifest takes colours from 0 to 1, and has its maps first among its outputs.

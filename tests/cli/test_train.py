@@ -97,7 +97,7 @@ def shapes(tmp_path_factory):
 def trained(session_facemill, shapes, tmp_path_factory):
     """The manifest of a small model, and the reports of its training."""
     manifest = tmp_path_factory.mktemp("trained") / "shapes.json"
-    result = session_facemill("train", shapes, "-o", manifest, *TINY, "--steps", 150, "--learning-rate", 0.02)
+    result = session_facemill("train", shapes, "-o", manifest, *TINY, "--steps", 150, "--learning-rate", 0.01)
     return manifest, result.records
 
 
@@ -133,7 +133,7 @@ def test_onnx_runtime_agrees_with_training_and_with_infer(facemill, tmp_path):
 
 def test_two_classes_have_one_logit_and_keep_their_numbers(facemill, tmp_path):
     folder = draw_masks(tmp_path / "discs", classes=("background", "disc"))
-    facemill("train", folder, "-o", "m.json", *TINY, "--steps", 100, "--learning-rate", 0.02)
+    facemill("train", folder, "-o", "m.json", *TINY, "--steps", 100, "--learning-rate", 0.01)
     facemill("segment", folder / "images", "--segmenter", "m.json", "-o", "found")
     assert worst_f1(folder, tmp_path / "found", 2) > 0.85
     assert run_onnx(tmp_path / "m.onnx", np.zeros((2, 3, 32, 32))).shape == (2, 1, 32, 32)

@@ -106,7 +106,7 @@ TEST_CASE("patches come only from training pictures, and bring a rare class to o
   Survey survey{.classes = {"background", "common", "rare"}};
   DataSet data{.input = side};
   for (int i = 0; i < 20; ++i) {
-    survey.pictures.push_back({.class_pixels = {0, 1, i < 4 ? 1 : 0}});
+    survey.pictures.push_back({.class_pixels = {0, 1, i < 2 ? 1 : 0}});
     data.samples.push_back(two_halves(backend));
     data.samples.back().source = i;
   }
@@ -114,7 +114,7 @@ TEST_CASE("patches come only from training pictures, and bring a rare class to o
   Curriculum curriculum(survey, data, settings, false);
   for (const Example& example : curriculum.examples(1)) {
     REQUIRE(example.patches.size() == 2);
-    CHECK((example.patches[1].stencil.label == 2 && example.patches[1].sample->source < 4));
+    CHECK((example.patches[1].stencil.label == 2 && example.patches[1].sample->source < 2));
     for (const Example& held_out : curriculum.validation())
       CHECK((held_out.sample != example.patches[0].sample && held_out.sample != example.patches[1].sample));
   }
