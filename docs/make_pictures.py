@@ -67,11 +67,27 @@ def paste_back(folder: Path) -> None:
     save_row("paste-back.jpg", [edited, *pasted], 220)
 
 
+def faces(folder: Path) -> None:
+    Image.open(SAMPLES / "astronaut.jpg").crop(HEAD).rotate(90).save(folder / "turned.png")
+    turned = made_by(folder, "landmarks turned.png --rotations + draw")
+    options = ["--keep skin,nose", "--background #cfe0f0", "--background blur"]
+    pictures = [made_by(folder, f"segment samples/astronaut.jpg {option}").crop(HEAD) for option in options]
+    save_row("faces.jpg", [turned, *pictures], 220)
+
+
+def id_photos(folder: Path) -> None:
+    photos = ["samples/astronaut.jpg", "samples/hopper.jpg"]
+    passport = "--size 35x45mm --head 32mm --eye-line 45%"
+    pictures = [made_by(folder, f"crop {photo} {passport}") for photo in photos]
+    pictures.append(made_by(folder, f"segment {photos[0]} --background #e8e8e8 + crop {passport}"))
+    save_row("id-photos.jpg", pictures, 270)
+
+
 def main() -> None:
     with tempfile.TemporaryDirectory() as name:
         folder = Path(name)
         (folder / "samples").symlink_to(SAMPLES)
-        for make in (result, data_sets, anonymise, paste_back):
+        for make in (result, data_sets, anonymise, paste_back, faces, id_photos):
             make(folder)
 
 
