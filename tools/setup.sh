@@ -26,7 +26,6 @@ build_packages=(
 test_packages=(
   jq
   libdlib-dev
-  libimage-exiftool-perl
   libonnx-testdata
   libtiff-tools
   parallel
