@@ -99,8 +99,6 @@ class Pipeline {
  private:
   struct State {
     Rows rows;
-    int left = 0;  ///< Pixels of zeros beside each row.
-    int right = 0;
     int oldest = 0;  ///< Rows from here up to `next` hold memory, or are null.
     int next = 0;
   };
@@ -112,8 +110,14 @@ class Pipeline {
       states_[link.residual].rows.pitch = padded(links_[link.residual].channels);
     if (link.filters == nullptr) return;
     const Reach columns = reach(link, link.window.x, 0, link.window.out.width - 1);
-    in.left = std::max(in.left, -columns.first);
-    in.right = std::max(in.right, columns.last + 1 - link.window.in.width);
+    // A few slow pixels at the ends of a long input row cost less than copying it between zeros. Not so
+    // for a depthwise convolution, whose strides would defeat the prefetcher.
+    const int cut = columns.last + 1 - columns.first - link.window.in.width;
+    const bool in_place = link.kind == Link::Kind::conv && links_[link.in].kind == Link::Kind::input &&
+                          !link.filters->depthwise();
+    if (in_place && Index{cut} * 32 <= link.window.in.width) return;
+    in.rows.left = std::max(in.rows.left, -columns.first);
+    in.rows.right = std::max(in.rows.right, columns.last + 1 - link.window.in.width);
   }
 
   float* row_of(const Operand& operand, const Link& link, int y) const {
@@ -160,7 +164,7 @@ class Pipeline {
 
   float* read_input(const Link& link, State& state, int lowest) {
     float* dense = row_of(link.data, link, state.next);
-    if (state.left == 0 && state.right == 0 && state.rows.pitch == link.channels) return dense;
+    if (state.rows.left == 0 && state.rows.right == 0 && state.rows.pitch == link.channels) return dense;
     float* row = free_row(link, state, lowest);
     copy_pixels(row, state.rows.pitch, dense, link.channels, link.window.out.width, link.channels);
     return row;
@@ -172,9 +176,10 @@ class Pipeline {
     }
     const Index pitch = state.rows.pitch;
     const Index width = link.window.out.width;
-    float* row = row_memory.take((state.left + width + state.right) * pitch) + state.left * pitch;
-    std::fill(row - state.left * pitch, row, 0.F);
-    std::fill_n(row + width * pitch, state.right * pitch, 0.F);
+    float* row =
+        row_memory.take((state.rows.left + width + state.rows.right) * pitch) + state.rows.left * pitch;
+    std::fill(row - state.rows.left * pitch, row, 0.F);
+    std::fill_n(row + width * pitch, state.rows.right * pitch, 0.F);
     // No result depends on the channels that pad an input, but subnormal leftovers there would be slow.
     if (link.kind == Link::Kind::input && pitch != link.channels) std::fill_n(row, width * pitch, 0.F);
     return row;

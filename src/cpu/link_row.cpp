@@ -9,6 +9,19 @@ namespace {
 
 int floor_div(int value, int divisor) { return value / divisor - (value % divisor < 0 ? 1 : 0); }
 
+/// Neighbouring outputs with the same taps.
+struct Stretch {
+  int end;
+  bool whole;
+};
+
+/// Windows that reach beyond the input's `present` columns go one by one, and all between them together.
+Stretch stretch_from(int x, const ops::Window& window, Reach present) {
+  const int whole_end = floor_div(present.last - window.x.source(0, window.x.taps - 1), window.x.stride) + 1;
+  if (window.x.source(x, 0) < present.first || x >= whole_end) return {x + 1, false};
+  return {std::min(whole_end, window.out.width), true};
+}
+
 }  // namespace
 
 Reach reach(const Link& link, const ops::Slide& slide, int first, int last) {
@@ -30,18 +43,29 @@ void RowMaker::convolve(const Link& link, int y, const Rows& in, const Rows* res
   // A row of taps makes one term wherever its values are evenly spaced.
   const bool even = filters.depthwise() || (window.x.dilation == 1 && filters.blocks().size() == 1 &&
                                             filters.blocks()[0].inputs == in.pitch);
-  const int run = even ? window.x.taps : 1;
+  const Reach present{-in.left, window.in.width + in.right - 1};
+  for (int x = 0; x < window.out.width;) {
+    const Stretch stretch = stretch_from(x, window, present);
+    const int run = even && stretch.whole ? window.x.taps : 1;
+    list_taps(window, x, y, in, present, run);
+    apply_taps({.a_row_step = Index{window.x.stride} * in.pitch,
+                .a_depth_step = filters.depthwise() ? Index{window.x.dilation} * in.pitch : 1},
+               link, run, y, {x, stretch.end}, residual, out);
+    x = stretch.end;
+  }
+}
+
+void RowMaker::list_taps(const ops::Window& window, int x, int y, const Rows& in, Reach present, int run) {
   taps_.clear();
   for (int tap_y = 0; tap_y < window.y.taps; ++tap_y) {
     const int row = window.y.source(y, tap_y);
     if (row < 0 || row >= in.height()) continue;
-    for (int tap_x = 0; tap_x < window.x.taps; tap_x += run)
-      taps_.push_back(
-          {in.at[row] + Index{window.x.source(0, tap_x)} * in.pitch, tap_y * window.x.taps + tap_x});
+    for (int tap_x = 0; tap_x < window.x.taps; tap_x += run) {
+      const int column = window.x.source(x, tap_x);
+      if (column >= present.first && column <= present.last)
+        taps_.push_back({in.at[row] + Index{column} * in.pitch, tap_y * window.x.taps + tap_x});
+    }
   }
-  apply_taps({.a_row_step = Index{window.x.stride} * in.pitch,
-              .a_depth_step = filters.depthwise() ? Index{window.x.dilation} * in.pitch : 1},
-             link, run, y, {}, residual, out);
 }
 
 void RowMaker::spread(const Link& link, int y, const Rows& in, const Rows* residual, float* out) {
@@ -58,7 +82,7 @@ void RowMaker::spread(const Link& link, int y, const Rows& in, const Rows* resid
                          tap_y * window.x.taps + tap_x});
       }
     }
-    apply_taps({.a_row_step = in.pitch}, link, 1, y, {x, window.x.stride}, residual, out);
+    apply_taps({.a_row_step = in.pitch}, link, 1, y, {x, window.out.width, window.x.stride}, residual, out);
   }
 }
 
@@ -66,7 +90,7 @@ void RowMaker::apply_taps(Product product, const Link& link, int run, int y, Pix
                           const Rows* residual, float* out) {
   const Filters& filters = *link.filters;
   const Index pitch = round_up(link.channels, panel_ / 2);
-  product.rows = static_cast<int>(ceil_div(link.window.out.width - pixels.first, pixels.step));
+  product.rows = static_cast<int>(ceil_div(pixels.end - pixels.first, pixels.step));
   product.a_has_columns = filters.depthwise();
   product.b_depth_step = panel_;
   product.out_step = pixels.step * pitch;
@@ -93,22 +117,12 @@ void RowMaker::apply_taps(Product product, const Link& link, int run, int y, Pix
 
 void RowMaker::pool(const Link& link, int y, const Rows& in, float* out) {
   const ops::Window& window = link.window;
-  const auto inside = [&](int x, int tap) {
-    return window.x.source(x, tap) >= 0 && window.x.source(x, tap) < window.in.width;
-  };
-  // Windows that padding cuts go one by one, and all those between them together.
-  const int whole_end =
-      floor_div(window.in.width - 1 - window.x.source(0, window.x.taps - 1), window.x.stride) + 1;
+  const Reach present{0, window.in.width - 1};
   for (int x = 0; x < window.out.width;) {
+    list_taps(window, x, y, in, present, 1);
     pool_taps_.clear();
-    for (int tap_y = 0; tap_y < window.y.taps; ++tap_y) {
-      const int row = window.y.source(y, tap_y);
-      if (row < 0 || row >= in.height()) continue;
-      for (int tap_x = 0; tap_x < window.x.taps; ++tap_x) {
-        if (inside(x, tap_x)) pool_taps_.push_back(in.at[row] + Index{window.x.source(x, tap_x)} * in.pitch);
-      }
-    }
-    const int end = inside(x, 0) ? std::clamp(whole_end, x + 1, window.out.width) : x + 1;
+    for (const Tap& tap : taps_) pool_taps_.push_back(tap.pixel);
+    const int end = stretch_from(x, window, present).end;
     pool_pixels({.out = out + Index{x} * in.pitch,
                  .taps = pool_taps_,
                  .pixels = end - x,

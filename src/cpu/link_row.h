@@ -17,11 +17,13 @@ struct Reach {
 /// The input positions that the outputs from `first` to `last` may read along an axis, padding included.
 Reach reach(const Link& link, const ops::Slide& slide, int first, int last);
 
-/// The rows of a link that are in memory now. Convolutions find their padding left and right of them.
+/// The rows of a link that are in memory now.
 struct Rows {
   std::vector<float*> at;  ///< By y: pixel 0.
   int channels = 0;
   int pitch = 0;  ///< Floats from one pixel to the next.
+  int left = 0;   ///< Pixels of zeros beside each row. A transposed convolution needs all that it reaches.
+  int right = 0;
 
   int height() const { return static_cast<int>(at.size()); }
 };
@@ -33,9 +35,10 @@ class RowMaker {
   void make(const Link& link, int y, const Rows& in, const Rows* residual, float* out);
 
  private:
-  /// The pixels of a row that share their taps: `first`, and every `step`-th after it.
+  /// The pixels of a row that share their taps: every `step`-th from `first` up to `end`.
   struct Pixels {
     int first = 0;
+    int end = 0;
     int step = 1;
   };
   /// Where a tap reads for the first of those pixels.
@@ -47,6 +50,8 @@ class RowMaker {
   void convolve(const Link& link, int y, const Rows& in, const Rows* residual, float* out);
   void spread(const Link& link, int y, const Rows& in, const Rows* residual, float* out);
   void pool(const Link& link, int y, const Rows& in, float* out);
+  /// Fills `taps_` with every `run`-th tap of the window at (x, y) that finds a `present` column.
+  void list_taps(const ops::Window& window, int x, int y, const Rows& in, Reach present, int run);
   /// Completes a product that has the layout of its input, and runs it over `taps_`, each of which stands
   /// for `run` neighbours.
   void apply_taps(Product product, const Link& link, int run, int y, Pixels pixels, const Rows* residual,

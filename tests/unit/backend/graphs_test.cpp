@@ -117,7 +117,9 @@ TEST_CASE("convolutions of awkward shapes match the reference") {
     const ConvSpec& spec = entry.second;
     INFO(entry.first, " to ", spec.outputs, " channels, ", spec.taps, " taps");
     Sketch sketch(entry.first);
-    check(sketch, {sketch.conv(Sketch::input, spec)});
+    const ValueId out = sketch.conv(Sketch::input, spec);
+    check(sketch, {out});
+    check(sketch, {out}, {{259, 3}});
   }
 }
 
