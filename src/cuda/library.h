@@ -6,6 +6,7 @@
 #include "core/error.h"
 
 /// In a struct with a Library named `library`: declares a member that is the library's function of that name.
+// NOLINTNEXTLINE(bugprone-macro-parentheses): it declares the name.
 #define FM_LIBRARY_FUNCTION(name) decltype(&::name) name = library.find<decltype(&::name)>(#name)
 
 namespace facemill::cuda {

@@ -47,7 +47,7 @@ bool keeps_rows_apart(const Graph& graph, Shape input) {
 std::string declared_to_string(const Shape& declared) {
   std::string text = to_string(declared);
   for (std::size_t at = text.find("-1"); at != std::string::npos; at = text.find("-1"))
-    text.replace(at, 2, "?");
+    text.erase(at, 1)[at] = '?';
   return text;
 }
 

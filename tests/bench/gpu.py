@@ -20,6 +20,7 @@ from pathlib import Path
 from typing import Any
 
 import numpy as np
+from chart import bar_chart
 from PIL import Image, ImageOps
 
 HERE = Path(__file__).resolve().parent
@@ -27,6 +28,12 @@ BUILD = HERE.parents[1] / "build"
 PARTS = ("detect", "landmarks", "align", "masks", "phone", "torch", "kernels", "memory")
 PHONE_SIZE = (4032, 3024)
 PHONE_SHARE = 20  # Phone photos have this many times the work, so their lists are as much shorter.
+CHARTED = {
+    "nvJPEG alone for detect": "nvJPEG alone",
+    "detect": "facemill detect",
+    "landmarks": "facemill landmarks",
+    "PyTorch detect": "PyTorch detect",
+}
 
 
 @dataclass(frozen=True)
@@ -120,6 +127,7 @@ class Bench:
     def time_job(self, name: str, job: Job, photos: list[Path], count: int) -> None:
         ceiling, result = self.ceiling(photos), self.run(job, photos, count)
         rate = self.rates[name] = count / result.seconds
+        self.rates[f"nvJPEG alone for {name}"] = ceiling
         print(
             f"{name}: {rate:,.0f} img/s, {result.faces / result.seconds:,.0f} faces/s over {count:,} paths; "
             f"{rate / ceiling:.0%} of nvJPEG's {ceiling:,.0f} img/s"
@@ -142,6 +150,7 @@ class Bench:
         peer = report_of(sys.executable, HERE / "gpu_torch.py", model, count, *self.photos("detect"))
         rate = peer["images_per_second"]
         print(f"PyTorch detect: {rate:,.0f} img/s, {rate * peer['faces_per_image']:,.0f} faces/s")
+        self.rates["PyTorch detect"] = rate
         if "detect" in self.rates:
             print(f"facemill detect is {self.rates['detect'] / rate:.1f} times as fast")
 
@@ -182,6 +191,7 @@ def main() -> None:
     parser.add_argument("--only", nargs="+", choices=PARTS, default=PARTS)
     parser.add_argument("--scratch", help="where lists and outputs go; needs 15 GB")
     parser.add_argument("--stats", action="store_true", help="also print facemill's own --stats")
+    parser.add_argument("--chart", type=Path, help="an SVG file to draw the main rates in")
     options = parser.parse_args()
     subprocess.run(["nvidia-smi", "--query-gpu=name,driver_version", "--format=csv,noheader"], check=True)
     print(f"{os.cpu_count()} host cores")
@@ -193,6 +203,9 @@ def main() -> None:
             else:
                 getattr(bench, part)()
             sys.stdout.flush()
+    if options.chart:
+        bars = {label: bench.rates[name] for name, label in CHARTED.items() if name in bench.rates}
+        options.chart.write_text(bar_chart("Photos a second, 1 MP JPEGs of 7 faces", bars))
 
 
 if __name__ == "__main__":

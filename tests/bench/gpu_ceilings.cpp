@@ -118,6 +118,7 @@ void measure_kernels() {
   report("bilinear 1024x768 to 512x384 f32 NCHW", planar, photo, {512, 384}, DataType::f32);
   report("bilinear 1024x768 to 224x224 f32 NCHW", planar, photo, {224, 224}, DataType::f32);
   report("bilinear 12 MP to 1024x768", {}, phone, photo, DataType::u8);
+  report("bicubic 12 MP to 1024x768", {.filter = ops::Filter::bicubic}, phone, photo, DataType::u8);
   report("lanczos 12 MP to 1024x768", {.filter = ops::Filter::lanczos}, phone, photo, DataType::u8);
   fmt::print("}}\n");
 }
