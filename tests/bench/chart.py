@@ -7,7 +7,8 @@ def bar_chart(title: str, bars: dict[str, float]) -> str:
     """SVG, with facemill's own bars in colour."""
     width, height = LEFT + LONGEST + 70, ROW * (len(bars) + 1) + 12
     parts = [
-        f'<svg xmlns="http://www.w3.org/2000/svg" width="{width}" height="{height}" font-family="sans-serif">',
+        f'<svg xmlns="http://www.w3.org/2000/svg" width="{width}" height="{height}"',
+        ' font-family="sans-serif">',
         f'<rect width="{width}" height="{height}" fill="white"/>',
         f'<text x="{LEFT}" y="21" font-size="14" font-weight="bold">{title}</text>',
     ]

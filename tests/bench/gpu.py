@@ -27,7 +27,7 @@ HERE = Path(__file__).resolve().parent
 BUILD = HERE.parents[1] / "build"
 PARTS = ("detect", "landmarks", "align", "masks", "phone", "torch", "kernels", "memory")
 PHONE_SIZE = (4032, 3024)
-PHONE_SHARE = 20  # Phone photos have this many times the work, so their lists are as much shorter.
+PHONE_SHARE = 40  # Lists of phone photos are this many times shorter.
 CHARTED = {
     "nvJPEG alone for detect": "nvJPEG alone",
     "detect": "facemill detect",
