@@ -10,6 +10,7 @@ from __future__ import annotations
 import argparse
 import json
 import os
+import re
 import shutil
 import subprocess
 import sys
@@ -27,7 +28,7 @@ HERE = Path(__file__).resolve().parent
 BUILD = HERE.parents[1] / "build"
 PARTS = ("detect", "landmarks", "align", "masks", "phone", "torch", "kernels", "memory")
 PHONE_SIZE = (4032, 3024)
-PHONE_SHARE = 40  # Lists of phone photos are this many times shorter.
+PHONE_SHARE = 10  # Lists of phone photos are this many times shorter.
 CHARTED = {
     "nvJPEG alone for detect": "nvJPEG alone",
     "detect": "facemill detect",
@@ -55,7 +56,6 @@ JOBS = {
 class Result:
     seconds: float
     faces: int
-    host_megabytes: float
     stats: str
 
 
@@ -114,15 +114,13 @@ class Bench:
         ]
         with listing.open() as stdin, records.open("w") as stdout:
             start = time.perf_counter()
-            process = subprocess.Popen(command, stdin=stdin, stdout=stdout, stderr=subprocess.PIPE, text=True)
-            stats = process.stderr.read() if process.stderr else ""
-            _, status, usage = os.wait4(process.pid, 0)
+            done = subprocess.run(command, stdin=stdin, stdout=stdout, stderr=subprocess.PIPE, check=False)
             seconds = time.perf_counter() - start
-        text = records.read_bytes()
-        if status != 0 or text.count(b"\n") != count:
+        text, stats = records.read_bytes(), done.stderr.decode()
+        if done.returncode != 0 or text.count(b"\n") != count:
             sys.exit(f"facemill {job.words[0]} failed:\n{stats}")
         shutil.rmtree(out, ignore_errors=True)
-        return Result(seconds, text.count(b'"box"'), usage.ru_maxrss / 1024, stats)
+        return Result(seconds, text.count(b'"box"'), stats)
 
     def time_job(self, name: str, job: Job, photos: list[Path], count: int) -> None:
         ceiling, result = self.ceiling(photos), self.run(job, photos, count)
@@ -174,9 +172,11 @@ class Bench:
                 finally:
                     watcher.terminate()
                 card = max(int(line) for line in watcher.communicate()[0].split())
+            # The kernel's own figure for a child would include this script's peak.
+            (host,) = re.findall(r"(\d+) MiB host", result.stats)
             print(
                 f"detect over {count:,} paths: {count / result.seconds:,.0f} img/s; "
-                f"peak {result.host_megabytes:,.0f} MiB on the host, {card:,} MiB on the card"
+                f"peak {host} MiB on the host, {card:,} MiB on the card"
             )
 
 
