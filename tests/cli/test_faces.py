@@ -165,7 +165,19 @@ def test_the_schemes_agree(facemill, samples):
 def test_478_points_match_mediapipe(facemill, models, root, samples):
     models("face_landmark_with_attention.tflite")
     theirs = np.array(json.loads((root / "tests/fixtures/hopper-mediapipe.json").read_text())["landmarks"])
-    record = facemill("landmarks", samples / "hopper.jpg", "--points", 478).record
+    # The points depend on the framing, so the face is given as yunet finds it, installed or not.
+    face = {
+        "box": [177.03, 117, 175.6, 217.72],
+        "keypoints": [
+            [224.41, 195.33],
+            [307.28, 194.98],
+            [267.36, 239.11],
+            [231.15, 270.45],
+            [302.26, 272.64],
+        ],
+    }
+    given_face = {"path": str(samples / "hopper.jpg"), "faces": [face]}
+    record = facemill("landmarks", "--points", 478, stdin=[given_face]).record
     assert record["landmarker"] == "facemesh-iris"
     ours = np.array(record["faces"][0]["landmarks"])
     size = np.ptp(theirs[:, 1])
