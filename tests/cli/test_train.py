@@ -400,24 +400,12 @@ def test_a_model_of_crops_finds_the_faces_in_a_photo(facemill, models, samples, 
     ImageDraw.Draw(oval).ellipse([34, 36, 94, 112], 1)
     for crop in (tmp_path / "set/images").iterdir():
         oval.save(tmp_path / "set/masks" / f"{crop.stem}.png")
-    options = (
-        "--size",
-        32,
-        "--width",
-        4,
-        "--batch",
-        4,
-        "--steps",
-        100,
-        "--learning-rate",
-        0.02,
-        "--validation",
-        0,
-    )
-    facemill("train", "set", "-o", "m.json", *options)
+    options = "--size 32 --width 4 --batch 4 --steps 100 --learning-rate 0.02 --validation 0"
+    facemill("train", "set", "-o", "m.json", *options.split())
     facemill("segment", photo, "--segmenter", "m.json", "-o", "mask.png")
     mask = np.array(Image.open(tmp_path / "mask.png"))
-    boxes = np.array([face["box"] for face in faces]).round().astype(int)
-    inside = [mask[y : y + height, x : x + width] for x, y, width, height in boxes]
-    assert min(part.mean() for part in inside) > 0.6
-    assert sum(part.sum() for part in inside) > 0.7 * mask.sum()
+    # Not the faces' boxes, whose size depends on the detector that is installed.
+    matrices = [np.ravel(face["align"]["matrix"]).tolist() for face in faces]
+    ovals = [np.array(oval.transform(mask.shape[::-1], Image.AFFINE, matrix)) > 0 for matrix in matrices]
+    assert min(mask[inside].mean() for inside in ovals) > 0.8
+    assert sum(mask[inside].sum() for inside in ovals) > 0.8 * mask.sum()
