@@ -13,6 +13,7 @@ add_project_arguments('-Wno-missing-field-initializers', '-fno-math-errno', lang
 
 # Each folder depends only on those above it.
 subdir('src/core')
+subdir('src/console')
 subdir('src/ops')
 subdir('src/net')
 subdir('src/backend')
@@ -29,6 +30,7 @@ subdir('src/models')
 subdir('src/face')
 subdir('src/tensor')
 subdir('src/train')
+subdir('src/records')
 subdir('src/batch')
 subdir('src/steps')
 subdir('cli')

@@ -4,18 +4,18 @@
 #include <string_view>
 #include <vector>
 
-#include "batch/arguments.h"
+#include "console/arguments.h"
 
 namespace facemill::cli {
 
 struct Command {
-  batch::Usage usage;
+  Usage usage;
   /// For the synopsis: "MODEL [TENSOR.npy...]". Keywords in its first word complete: "list|fetch [NAME...]".
   std::string_view operands;
-  /// Whether it also takes `batch::device_options()`.
+  /// Whether it also takes `devices::options()`.
   bool uses_device = false;
   /// Returns the exit status. A UsageError becomes 2, an InputError 1 and any other exception 3.
-  int (*run)(const batch::Arguments& arguments) = nullptr;
+  int (*run)(const Arguments& arguments) = nullptr;
 };
 
 Command devices_command();

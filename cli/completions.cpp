@@ -2,18 +2,16 @@
 // previous word up among its options.
 #include <fmt/core.h>
 
-#include "batch/text.h"
+#include "core/text.h"
 #include "help.h"
 
 namespace facemill::cli {
 namespace {
 
-using batch::Option;
-
 std::string keywords_of(const Option& option) {
   std::string words;
-  for (const std::string_view word : batch::alternatives(option)) {
-    if (!word.empty() && batch::is_keyword(word)) words.append(words.empty() ? "" : " ").append(word);
+  for (const std::string_view word : alternatives(option)) {
+    if (!word.empty() && is_keyword(word)) words.append(words.empty() ? "" : " ").append(word);
   }
   return words;
 }
@@ -25,7 +23,7 @@ bool takes_paths(const Option& option) {
 
 /// Such as "list fetch verify".
 std::string subcommands_of(const Topic& topic) {
-  return keywords_of({.value = batch::split(topic.operands, ' ').front()});
+  return keywords_of({.value = split(topic.operands, ' ').front()});
 }
 
 /// In single quotes, as all three shells read them.

@@ -2,14 +2,14 @@
 
 #include <fmt/core.h>
 
-#include "batch/device_choice.h"
 #include "commands.h"
+#include "devices/choice.h"
 
 namespace facemill::cli {
 namespace {
 
-int list_devices(const batch::Arguments& /*arguments*/) {
-  fmt::print("cpu     {} threads\n", batch::usable_cores());
+int list_devices(const Arguments& /*arguments*/) {
+  fmt::print("cpu     {} threads\n", devices::usable_cores());
   const cuda::Inventory inventory = devices::list_gpus();
   if (inventory.gpus.empty()) fmt::print("no GPU: {}\n", inventory.why_none);
   for (const cuda::Gpu& gpu : inventory.gpus) {

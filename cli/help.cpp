@@ -4,7 +4,7 @@
 
 #include <utility>
 
-#include "batch/text.h"
+#include "core/text.h"
 
 namespace facemill::cli {
 namespace {
@@ -15,8 +15,8 @@ constexpr std::size_t option_width = 30;
 constexpr std::string_view tagline = "face records, aligned crops, masks, tensors and anonymised copies";
 constexpr std::string_view chain_synopsis = "STEP [OPTION...] [INPUT...] [+ STEP [OPTION...]]...";
 
-const batch::Usage& program_usage() {
-  static const batch::Usage usage{
+const Usage& program_usage() {
+  static const Usage usage{
       .description =
           "An INPUT is an image file, a folder, a .tar shard, or - for one image on stdin. Without any, "
           "stdin "
@@ -41,7 +41,7 @@ std::string wrapped(std::string start, std::string_view text, std::size_t indent
   std::string lines;
   if (indent > 0 && start.size() + 2 > indent) lines = std::exchange(start, "") + '\n';
   start.resize(indent, ' ');
-  for (const std::string_view word : batch::split(text, ' ')) {
+  for (const std::string_view word : split(text, ' ')) {
     if (start.size() + word.size() >= line_width)
       lines += std::exchange(start, std::string(indent, ' ')) + '\n';
     start.append(start.size() > indent ? " " : "").append(word);
@@ -51,18 +51,18 @@ std::string wrapped(std::string start, std::string_view text, std::size_t indent
 
 std::string paragraphs(std::string_view text) {
   std::string out;
-  for (const std::string_view paragraph : batch::split(text, '\n')) {
+  for (const std::string_view paragraph : split(text, '\n')) {
     if (!paragraph.empty()) out += '\n' + wrapped("", paragraph, 0);
   }
   return out;
 }
 
-std::string spelling(const batch::Option& option) {
+std::string spelling(const Option& option) {
   return fmt::format("{}{}{}{}{}", option.alias, option.alias.empty() ? "" : ", ", option.name,
                      option.value.empty() ? "" : " ", option.value);
 }
 
-std::string meaning(const batch::Option& option) {
+std::string meaning(const Option& option) {
   return fmt::format("{}{}", option.help,
                      option.fallback.empty() ? "" : fmt::format(" (default: {})", option.fallback));
 }
@@ -72,7 +72,7 @@ std::string synopsis(const Topic& topic) {
                      topic.operands.empty() ? "" : " ", topic.operands);
 }
 
-std::string examples(const batch::Usage& usage) {
+std::string examples(const Usage& usage) {
   std::string out = usage.examples.empty() ? "" : "\nExamples:\n";
   for (const auto& [purpose, command] : usage.examples)
     out += fmt::format("  # {}\n  {}\n", purpose, command);
@@ -89,21 +89,21 @@ std::string roff(std::string_view text) {
 
 std::string roff_paragraphs(std::string_view text) {
   std::string out;
-  for (const std::string_view paragraph : batch::split(text, '\n')) {
+  for (const std::string_view paragraph : split(text, '\n')) {
     if (!paragraph.empty()) out += fmt::format("{}{}\n", out.empty() ? "" : ".PP\n", roff(paragraph));
   }
   return out;
 }
 
-std::string roff_options(const batch::Options& options) {
+std::string roff_options(const Options& options) {
   std::string out;
-  for (const batch::Option& option : options) {
+  for (const Option& option : options) {
     out += fmt::format(".TP\n\\fB{}\\fR\n{}.\n", roff(spelling(option)), roff(meaning(option)));
   }
   return out;
 }
 
-std::string roff_examples(const batch::Usage& usage) {
+std::string roff_examples(const Usage& usage) {
   std::string out;
   for (const auto& [purpose, command] : usage.examples) {
     out += fmt::format(".PP\n{}:\n.RS\n.EX\n{}\n.EE\n.RE\n", roff(purpose), roff(command));
@@ -133,7 +133,7 @@ std::string help(const Topic& topic) {
                                 paragraphs(topic.usage.description), examples(topic.usage));
   for (const auto& [title, options] : topic.groups) {
     if (!options.empty()) out += fmt::format("\n{}:\n", title);
-    for (const batch::Option& option : options)
+    for (const Option& option : options)
       out += wrapped("  " + spelling(option), meaning(option), option_width);
   }
   return out;
@@ -147,7 +147,7 @@ std::string man_page() {
       FACEMILL_VERSION, tagline, chain_synopsis, roff_paragraphs(program_usage().description),
       roff_examples(program_usage()));
   for (const Topic& topic : all_topics()) {
-    const batch::Options& own = topic.is_step ? topic.usage.options : topic.groups.front().options;
+    const Options& own = topic.is_step ? topic.usage.options : topic.groups.front().options;
     out +=
         fmt::format(".SS {}\n{}{}{}", roff(topic.is_step ? topic.usage.name : synopsis(topic)),
                     roff_paragraphs(topic.usage.description), roff_options(own), roff_examples(topic.usage));

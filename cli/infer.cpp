@@ -1,24 +1,23 @@
 // `facemill infer`: a model file on .npy tensors.
 #include <fmt/core.h>
-#include <sys/stat.h>
 
 #include <algorithm>
 #include <cstdio>
 #include <set>
 
 #include "backend/network.h"
-#include "batch/device_choice.h"
-#include "batch/messages.h"
 #include "commands.h"
 #include "core/error.h"
+#include "core/file.h"
+#include "core/file_system.h"
+#include "core/text.h"
+#include "devices/choice.h"
 #include "net/load.h"
 #include "net/npy.h"
 #include "net/samples.h"
 
 namespace facemill::cli {
 namespace {
-
-enum class Existing : std::uint8_t { fail, skip, replace };
 
 /// About a hundred small pictures, which a CPU gets through while a GPU would start.
 constexpr std::size_t elements_worth_a_gpu = 20'000'000;
@@ -34,18 +33,6 @@ struct Destination {
   std::string path;  ///< "-" for stdout.
 };
 
-bool exists(const std::string& path) {
-  struct stat status {};
-  return ::lstat(path.c_str(), &status) == 0;
-}
-
-bool is_same_file(const std::string& path, const std::string& other) {
-  struct stat a {};
-  struct stat b {};
-  return ::stat(path.c_str(), &a) == 0 && ::stat(other.c_str(), &b) == 0 && a.st_dev == b.st_dev &&
-         a.st_ino == b.st_ino;
-}
-
 Source read_source(const std::string& word) {
   const std::size_t equals = word.find('=');
   if (equals == std::string::npos || exists(word)) return {"", word};
@@ -58,15 +45,15 @@ const std::string& output_name(const net::Graph& graph, std::size_t output) {
 
 int describe(const net::Graph& graph) {
   for (const net::Input& input : graph.inputs) {
-    fmt::print("input   {}  {}\n", batch::printable(graph.values[input.value].name),
+    fmt::print("input   {}  {}\n", printable(graph.values[input.value].name),
                net::declared_to_string(input.declared));
   }
   for (const net::ValueId output : graph.outputs)
-    fmt::print("output  {}\n", batch::printable(graph.values[output].name));
+    fmt::print("output  {}\n", printable(graph.values[output].name));
   return 0;
 }
 
-std::vector<std::size_t> chosen_outputs(const net::Graph& graph, const batch::Arguments& arguments) {
+std::vector<std::size_t> chosen_outputs(const net::Graph& graph, const Arguments& arguments) {
   std::vector<std::size_t> all(graph.outputs.size());
   for (std::size_t output = 0; output < all.size(); ++output) all[output] = output;
   if (!arguments.given("--only")) return all;
@@ -103,7 +90,7 @@ std::string path_for(const std::string& target, const std::string& name, std::si
 
 /// Refuses, before any work is done, whatever would lose a file.
 std::vector<Destination> plan_files(const net::Graph& graph, const std::vector<Source>& sources,
-                                    const batch::Arguments& arguments) {
+                                    const Arguments& arguments) {
   const auto existing = arguments.choice<Existing>("--existing");
   std::vector<Destination> destinations;
   std::set<std::string> taken;
@@ -148,10 +135,10 @@ void write(const std::string& path, const Bytes& file, const std::string& name, 
     return;
   }
   replace_file(path, file);
-  fmt::print("{}\t{}\t{}\n", batch::printable(path), batch::printable(name), to_string(shape));
+  fmt::print("{}\t{}\t{}\n", printable(path), printable(name), to_string(shape));
 }
 
-int run(const batch::Arguments& arguments) {
+int run(const Arguments& arguments) {
   const std::vector<std::string>& words = arguments.operands;
   if (words.empty()) throw UsageError("infer: name a model file");
   if (!arguments.given("--output")) {
@@ -159,7 +146,7 @@ int run(const batch::Arguments& arguments) {
     return describe(net::load_graph(words[0], net::InputLayout::as_in_file));
   }
   if (arguments.text("--output").empty()) arguments.refuse("--output", "a folder, a file or a template");
-  const auto device = batch::DeviceChoice::read(arguments);
+  const auto device = devices::Choice::read(arguments);
 
   std::vector<Source> sources;
   std::transform(words.begin() + 1, words.end(), std::back_inserter(sources), read_source);
@@ -178,7 +165,7 @@ int run(const batch::Arguments& arguments) {
   const auto samples = net::split_samples(*graph, inputs);
   tensors.clear();
 
-  const auto backend = batch::open_one_device(device, elements >= elements_worth_a_gpu);
+  const auto backend = devices::open_one(device, elements >= elements_worth_a_gpu);
   const auto results = Network(*backend, graph).run(samples);
   for (const Destination& destination : destinations) {
     const net::Value& value = graph->values[graph->outputs[destination.output]];

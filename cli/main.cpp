@@ -3,8 +3,8 @@
 #include <cstdio>
 #include <new>
 
-#include "batch/messages.h"
 #include "batch/run.h"
+#include "console/messages.h"
 #include "core/error.h"
 #include "devices/devices.h"
 #include "help.h"
@@ -34,7 +34,7 @@ std::string generated(Words words) {
 }
 
 int run_command(const Command& command, Words words) {
-  const batch::Arguments arguments = parse_command(words);
+  const Arguments arguments = parse_command(words);
   if (command.operands.empty() && !arguments.operands.empty()) {
     throw UsageError(fmt::format("{} takes nothing such as '{}'", words[0], arguments.operands[0]));
   }
@@ -43,8 +43,8 @@ int run_command(const Command& command, Words words) {
 
 int run_chain(Words words) {
   const batch::Settings settings = batch::Settings::read(parse_chain(words), steps::face_options());
-  if (settings.quiet) batch::silence_notices();
-  batch::catch_signals();
+  if (settings.quiet) silence_notices();
+  catch_signals();
   devices::ask_for_many_queues();
   const batch::Outcome outcome = batch::run(settings);
   if (outcome.signal != 0) return by_signal + outcome.signal;
@@ -72,7 +72,7 @@ int dispatch(Words words) {
 }
 
 int failure(std::string_view message, int status) {
-  batch::say(message);
+  say(message);
   return status;
 }
 

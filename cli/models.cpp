@@ -2,9 +2,11 @@
 
 #include <algorithm>
 
-#include "batch/messages.h"
 #include "commands.h"
+#include "console/messages.h"
 #include "core/error.h"
+#include "core/file_system.h"
+#include "core/text.h"
 #include "models/catalog.h"
 #include "models/fetch.h"
 
@@ -25,7 +27,7 @@ std::optional<std::string> fault_of(const models::Manifest& manifest) {
 
 void print_row(std::string_view name, std::string_view role, std::string_view state,
                std::string_view summary) {
-  fmt::print("{:<19}{:<12}{:<11}{}\n", batch::printable(name), role, state, batch::printable(summary));
+  fmt::print("{:<19}{:<12}{:<11}{}\n", printable(name), role, state, printable(summary));
 }
 
 int list(const Manifests& manifests) {
@@ -50,7 +52,7 @@ int verify(const Manifests& manifests, bool named) {
     const std::string_view state = !path ? "missing" : fault ? "damaged" : sound;
     print_row(manifest.name, to_string(manifest.role()), state, path.value_or(manifest.weights.file));
     if (fault && (path || named)) {
-      batch::say(*fault);
+      say(*fault);
       status = 1;
     }
   }
@@ -66,19 +68,19 @@ int fetch(Manifests manifests, bool named) {
   std::erase_if(manifests, [&](const models::Manifest& manifest) {
     return (manifest.opt_in && !named) || !fault_of(manifest);
   });
-  if (manifests.empty()) batch::say("nothing to fetch: the models are installed");
+  if (manifests.empty()) say("nothing to fetch: the models are installed");
   models::fetch_weights(manifests, cache_folder());
 
   int status = 0;
   for (const models::Manifest& manifest : manifests) {
     const std::optional<std::string> fault = fault_of(manifest);
-    if (fault && models::find_weights(manifest)) batch::say(*fault);
+    if (fault && models::find_weights(manifest)) say(*fault);
     if (fault && (named || is_essential(manifest))) status = 3;
   }
   return status;
 }
 
-int run(const batch::Arguments& arguments) {
+int run(const Arguments& arguments) {
   const std::vector<std::string>& words = arguments.operands;
   const std::string action = words.empty() ? "list" : words.front();
   if (action != "list" && action != "fetch" && action != "verify") {

@@ -12,9 +12,6 @@
 namespace facemill::cli {
 namespace {
 
-using batch::Arguments;
-using batch::Option;
-
 /// Levenshtein's.
 std::size_t distance(std::string_view a, std::string_view b) {
   std::vector<std::size_t> row(b.size() + 1);
@@ -48,7 +45,7 @@ std::string suggestion(std::string_view typed, const std::vector<std::string_vie
   for (const Option& option : topic.options()) names.push_back(option.name);
   std::string hint = suggestion(name, names);
   for (const Topic& other : all_topics()) {
-    const batch::Options& options = other.usage.options;
+    const Options& options = other.usage.options;
     const bool has_it =
         std::any_of(options.begin(), options.end(), [&](auto& its) { return its.name == name; });
     if (hint.empty() && topic.is_step && other.is_step && has_it) {
@@ -113,7 +110,7 @@ Arguments parse_topic(Words& words) {
 
 /// Gives every step the inputs and the chain's options, wherever they stood. Of defaults, the first wins.
 void share_arguments(std::vector<batch::StepCall>& calls) {
-  const batch::Options shared = Topic{.groups = chain_groups()}.options();
+  const Options shared = Topic{.groups = chain_groups()}.options();
   const std::vector<batch::StepCall> typed = calls;
   for (batch::StepCall& call : calls) {
     call.arguments.operands.clear();
@@ -129,7 +126,7 @@ void share_arguments(std::vector<batch::StepCall>& calls) {
   }
 }
 
-batch::Options concatenated(batch::Options first, const batch::Options& second) {
+Options concatenated(Options first, const Options& second) {
   first.insert(first.end(), second.begin(), second.end());
   return first;
 }
@@ -148,8 +145,8 @@ Topic topic_of(const batch::StepType& type) {
 
 }  // namespace
 
-batch::Options Topic::options() const {
-  batch::Options all;
+Options Topic::options() const {
+  Options all;
   for (const OptionGroup& group : groups) all = concatenated(std::move(all), group.options);
   return all;
 }
@@ -163,7 +160,7 @@ std::vector<Topic> all_topics() {
   std::vector<Topic> topics;
   for (const batch::StepType& type : steps::all_steps()) topics.push_back(topic_of(type));
   for (const Command& command : all_commands()) {
-    const batch::Options device = command.uses_device ? batch::device_options() : batch::Options();
+    const Options device = command.uses_device ? devices::options() : Options();
     topics.push_back(
         {command.usage, command.operands, false, {{"Options", concatenated(command.usage.options, device)}}});
   }

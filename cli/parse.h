@@ -13,17 +13,17 @@ namespace facemill::cli {
 /// A titled part of a command's options.
 struct OptionGroup {
   std::string_view title;
-  batch::Options options;
+  Options options;
 };
 
 /// A step or a command, with all that it takes.
 struct Topic {
-  batch::Usage usage;
+  Usage usage;
   std::string_view operands;
   bool is_step = false;
   std::vector<OptionGroup> groups;  ///< Its own come first.
 
-  batch::Options options() const;
+  Options options() const;
 };
 
 /// The options that hold for a whole chain, at their usual defaults.
@@ -42,7 +42,7 @@ struct HelpRequest : std::exception {
 using Words = std::span<const std::string_view>;
 
 /// `words` start with the name of the command, or of the first step. Both throw UsageError.
-batch::Arguments parse_command(Words words);
+Arguments parse_command(Words words);
 std::vector<batch::StepCall> parse_chain(Words words);
 
 }  // namespace facemill::cli

@@ -7,12 +7,12 @@
 #include <cstdio>
 #include <limits>
 
-#include "batch/device_choice.h"
-#include "batch/messages.h"
-#include "batch/signals.h"
-#include "batch/text.h"
 #include "commands.h"
+#include "console/messages.h"
 #include "core/error.h"
+#include "core/signals.h"
+#include "core/text.h"
+#include "devices/choice.h"
 
 namespace facemill::cli {
 namespace {
@@ -20,21 +20,20 @@ namespace {
 constexpr int any_count = std::numeric_limits<int>::max();
 constexpr int by_signal = 128;
 
-std::vector<std::pair<int, int>> read_swaps(const batch::Arguments& arguments) {
-  const auto is_number = [](std::string_view text) {
-    return !text.empty() && text.size() < 5 && text.find_first_not_of("0123456789") == std::string::npos;
-  };
+std::vector<std::pair<int, int>> read_swaps(const Arguments& arguments) {
   std::vector<std::pair<int, int>> swaps;
   for (const std::string& pair : arguments.list("--mirror")) {
-    const std::vector<std::string_view> sides = batch::split(pair, ':');
-    if (sides.size() != 2 || !is_number(sides[0]) || !is_number(sides[1]))
+    const std::vector<std::string_view> sides = split(pair, ':');
+    const std::optional<int> first = parse_number(sides.front(), 0, any_count);
+    const std::optional<int> second = parse_number(sides.back(), 0, any_count);
+    if (sides.size() != 2 || !first || !second)
       arguments.refuse("--mirror", "auto, off or pairs of numbers such as 0:1,3:4");
-    swaps.emplace_back(std::stoi(std::string(sides[0])), std::stoi(std::string(sides[1])));
+    swaps.emplace_back(*first, *second);
   }
   return swaps;
 }
 
-void read_class_weights(const batch::Arguments& arguments, train::Settings& settings) {
+void read_class_weights(const Arguments& arguments, train::Settings& settings) {
   if (!arguments.given("--class-weights")) return;
   settings.weighting = train::Settings::Weighting::automatic;
   if (arguments.text("--class-weights") == "auto") return;
@@ -45,7 +44,7 @@ void read_class_weights(const batch::Arguments& arguments, train::Settings& sett
   if (*least < 0 || *most == 0) arguments.refuse("--class-weights", "weights of 0 or more, not all 0");
 }
 
-train::Settings read_settings(const batch::Arguments& arguments) {
+train::Settings read_settings(const Arguments& arguments) {
   if (arguments.operands.size() != 1 || !arguments.given("--output"))
     throw UsageError("train takes one folder and -o, as in: facemill train faces/ -o parts.json");
   if (arguments.given("--from") && arguments.given("--width"))
@@ -92,38 +91,36 @@ void print_report(const train::Report& report) {
   std::fflush(stdout);
 }
 
-int run(const batch::Arguments& arguments) {
+int run(const Arguments& arguments) {
   const auto began = std::chrono::steady_clock::now();
   train::Settings settings = read_settings(arguments);
   const train::Paths paths(settings.manifest);
-  if (arguments.given("--quiet")) batch::silence_notices();
+  if (arguments.given("--quiet")) silence_notices();
 
   // Training keeps f32 throughout. Unless fp32 is asked for, convolutions multiply in TF32, which is as exact
   // as fp16.
-  batch::DeviceChoice device = batch::DeviceChoice::read(arguments);
+  devices::Choice device = devices::Choice::read(arguments);
   device.gpu.allow_tf32 = device.gpu.precision != DataType::f32;
   device.gpu.precision = DataType::f32;
-  const std::unique_ptr<Backend> backend = batch::open_one_device(device, true);
+  const std::unique_ptr<Backend> backend = devices::open_one(device, true);
   settings.threads = device.threads;
   if (settings.report_every == 0)
     settings.report_every = std::clamp(settings.steps / 10, 1, backend->traits().name == "cpu" ? 50 : 500);
 
-  const train::Observer observer{.notice = batch::notice,
-                                 .problem = batch::say,
-                                 .started = batch::catch_signals,
-                                 .report = print_report,
-                                 .interrupted = [] { return batch::pending_signal() != 0; }};
+  const train::Observer observer{
+      .notice = notice, .problem = say, .started = catch_signals, .report = print_report, .interrupted = [] {
+        return pending_signal() != 0;
+      }};
   if (!train::train(*backend, settings, observer)) {
-    batch::say(fmt::format("interrupted; the same command with --resume goes on from {}", paths.checkpoint));
-    return by_signal + batch::pending_signal();
+    say(fmt::format("interrupted; the same command with --resume goes on from {}", paths.checkpoint));
+    return by_signal + pending_signal();
   }
   const std::chrono::duration<double> seconds = std::chrono::steady_clock::now() - began;
-  batch::notice(
-      fmt::format("wrote {} and {} after {:.1f} s", paths.manifest, paths.weights, seconds.count()));
+  notice(fmt::format("wrote {} and {} after {:.1f} s", paths.manifest, paths.weights, seconds.count()));
   return 0;
 }
 
-batch::Options options() {
+Options options() {
   return {
       {"--output", "FILE", "The manifest to write, NAME.json; NAME.onnx and NAME.checkpoint go beside it", "",
        "-o"},

@@ -9,7 +9,7 @@
 #include <vector>
 
 #include "backend/stage.h"
-#include "core/files.h"
+#include "core/bytes.h"
 #include "core/image.h"
 #include "ops/job.h"
 

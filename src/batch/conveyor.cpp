@@ -2,8 +2,8 @@
 
 #include <algorithm>
 
-#include "batch/signals.h"
 #include "batch/tuning.h"
+#include "core/signals.h"
 
 namespace facemill::batch {
 namespace {

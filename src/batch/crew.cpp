@@ -5,9 +5,10 @@
 
 #include <algorithm>
 
-#include "batch/signals.h"
 #include "batch/tuning.h"
 #include "batch/worker.h"
+#include "core/paths.h"
+#include "core/signals.h"
 #include "cpu/open.h"
 
 namespace facemill::batch {

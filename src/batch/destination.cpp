@@ -5,6 +5,8 @@
 #include <algorithm>
 
 #include "core/error.h"
+#include "core/file.h"
+#include "core/paths.h"
 
 namespace facemill::batch {
 namespace {

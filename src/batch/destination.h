@@ -4,9 +4,9 @@
 #include <optional>
 #include <string>
 
-#include "batch/arguments.h"
 #include "batch/item.h"
 #include "batch/path_template.h"
+#include "console/arguments.h"
 #include "image/format.h"
 
 namespace facemill::batch {

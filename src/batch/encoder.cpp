@@ -5,6 +5,8 @@
 #include <algorithm>
 #include <set>
 
+#include "core/hash.h"
+#include "core/paths.h"
 #include "image/encode.h"
 #include "image/jpeg_patch.h"
 #include "net/npy.h"

@@ -2,11 +2,13 @@
 
 #include <fmt/core.h>
 
-#include "batch/hash.h"
-#include "batch/messages.h"
-#include "batch/record_json.h"
-#include "batch/signals.h"
 #include "batch/walk.h"
+#include "console/messages.h"
+#include "core/file_system.h"
+#include "core/hash.h"
+#include "core/paths.h"
+#include "core/signals.h"
+#include "records/json.h"
 
 namespace facemill::batch {
 namespace {

@@ -5,9 +5,9 @@
 #include <optional>
 #include <vector>
 
-#include "batch/record.h"
 #include "core/image.h"
 #include "core/shape.h"
+#include "records/record.h"
 
 namespace facemill::batch {
 

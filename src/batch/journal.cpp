@@ -6,8 +6,8 @@
 #include <utility>
 
 #include "batch/lines.h"
-#include "batch/text.h"
 #include "core/error.h"
+#include "core/text.h"
 
 namespace facemill::batch {
 namespace {

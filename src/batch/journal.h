@@ -12,8 +12,8 @@
 
 #include <functional>
 
-#include "batch/file.h"
 #include "batch/settings.h"
+#include "core/file.h"
 
 namespace facemill::batch {
 

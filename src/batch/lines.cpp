@@ -1,7 +1,7 @@
 #include "batch/lines.h"
 
-#include "batch/signals.h"
 #include "batch/tuning.h"
+#include "core/signals.h"
 
 namespace facemill::batch {
 namespace {

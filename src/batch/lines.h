@@ -6,7 +6,7 @@
 #include <stop_token>
 #include <string>
 
-#include "batch/file.h"
+#include "core/file.h"
 
 namespace facemill::batch {
 

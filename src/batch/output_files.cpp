@@ -9,6 +9,11 @@
 #include <random>
 #include <system_error>
 
+#include "core/file.h"
+#include "core/file_system.h"
+#include "core/hash.h"
+#include "core/paths.h"
+
 namespace facemill::batch {
 namespace {
 
@@ -139,7 +144,7 @@ bool OutputFiles::look_ahead(Draft& draft, const Record& record) const {
   if (status->type != FileStatus::Type::regular) {
     throw InputError("unwritable", fmt::format("cannot write {}: it is not a regular file", path));
   }
-  if (is_input(*status) || status->identity == status_of(record.path).value_or(FileStatus{}).identity) {
+  if (is_input(*status) || is_same_file(path, record.path)) {
     draft.obstacle = Obstacle::input;
   } else if (settings_.existing == Existing::replace || log_.owns(draft.key)) {
     draft.obstacle = Obstacle::replaceable;
@@ -155,15 +160,9 @@ void OutputFiles::stage(Draft& draft, ByteView contents) {
   constexpr std::size_t subfolders = 64;
   const std::size_t number = staged_++;
   draft.staged = join(folders_[draft.link].staging, fmt::format("{}/{}", number % subfolders, number));
-  try {
-    File file = File::to_write(draft.staged);
-    file.write(contents);
-    file.close();
-  } catch (const FatalError& error) {
-    const std::string_view message = error.what();
-    throw FatalError(
-        fmt::format("cannot write {}{}", draft.output.path, message.substr(message.rfind(": "))));
-  }
+  File file = File::to_draft(draft.staged, draft.output.path);
+  file.write(contents);
+  file.close();
 }
 
 void OutputFiles::remove_replaced() {

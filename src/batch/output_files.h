@@ -7,6 +7,8 @@
 #include <mutex>
 
 #include "batch/record_log.h"
+#include "core/file_system.h"
+#include "core/hash.h"
 
 namespace facemill::batch {
 

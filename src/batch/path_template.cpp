@@ -5,8 +5,8 @@
 #include <algorithm>
 #include <array>
 
-#include "batch/text.h"
 #include "core/error.h"
+#include "core/paths.h"
 
 namespace facemill::batch {
 namespace {
@@ -96,44 +96,6 @@ std::string PathTemplate::fixed_folder(int shard) const {
     start += std::to_string(shard);
   }
   return std::string(folder_of(start));
-}
-
-std::string safe_name(std::string_view path) {
-  std::string name;
-  for (const std::string_view part : split(path, '/')) {
-    if (part.empty() || part == "." || part == "..") continue;
-    if (!name.empty()) name += '/';
-    name += part;
-  }
-  return name;
-}
-
-std::string_view file_of(std::string_view path) { return path.substr(path.rfind('/') + 1); }
-
-std::string_view folder_of(std::string_view path) {
-  const std::size_t slash = path.rfind('/');
-  return slash == std::string_view::npos ? "" : path.substr(0, std::max<std::size_t>(slash, 1));
-}
-
-std::string_view extension_of(std::string_view path) {
-  const std::string_view file = file_of(path);
-  const std::size_t dot = file.rfind('.');
-  return dot == std::string_view::npos || dot == 0 ? "" : file.substr(dot + 1);
-}
-
-std::string_view without_extension(std::string_view path) {
-  const std::size_t length = extension_of(path).size();
-  return path.substr(0, path.size() - (length == 0 ? 0 : length + 1));
-}
-
-bool has_extension(std::string_view path, std::string_view lower_case) {
-  const std::string_view extension = extension_of(path);
-  return std::equal(extension.begin(), extension.end(), lower_case.begin(), lower_case.end(),
-                    [](unsigned char a, unsigned char b) { return std::tolower(a) == b; });
-}
-
-std::string join(std::string_view folder, std::string_view name) {
-  return fmt::format("{}{}{}", folder, folder.empty() || folder.ends_with('/') ? "" : "/", name);
 }
 
 }  // namespace facemill::batch

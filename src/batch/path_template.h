@@ -43,18 +43,4 @@ class PathTemplate {
   std::vector<Part> parts_;
 };
 
-/// `path` without a leading slash, and without empty, "." and ".." parts: safe below any folder.
-std::string safe_name(std::string_view path);
-/// What follows the last slash.
-std::string_view file_of(std::string_view path);
-/// What precedes it; "/" for a file at the root.
-std::string_view folder_of(std::string_view path);
-/// What follows the file name's last dot, unless that is its first character.
-std::string_view extension_of(std::string_view path);
-std::string_view without_extension(std::string_view path);
-/// In any case.
-bool has_extension(std::string_view path, std::string_view lower_case);
-/// An empty `folder` is the current one.
-std::string join(std::string_view folder, std::string_view name);
-
 }  // namespace facemill::batch

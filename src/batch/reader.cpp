@@ -5,7 +5,10 @@
 #include <algorithm>
 #include <utility>
 
-#include "batch/record_json.h"
+#include "core/boxes.h"
+#include "core/file.h"
+#include "core/file_system.h"
+#include "records/json.h"
 
 namespace facemill::batch {
 namespace {
@@ -48,7 +51,7 @@ void check_size(Size given, Size real) {
 }
 
 void check_reach(const FaceRecord& face, Size size) {
-  const auto side = static_cast<float>(std::max(size.width, size.height));
+  const auto side = longer_side(size);
   const auto far = [&](Point p) {
     return std::min(p.x, p.y) < -max_reach * side || std::max(p.x, p.y) > (max_reach + 1) * side;
   };
@@ -110,7 +113,7 @@ void Reader::read_file(Task& task) {
     task.file = read_all(input_.bytes());
   } else if (record.path == "-") {
     throw InputError("not_found", "a picture from stdin cannot be read again; chain the steps with +");
-  } else if (record.path.ends_with(' ') && !status_of(record.path)) {
+  } else if (record.path.ends_with(' ') && !exists(record.path)) {
     throw InputError("not_found", "no such file; the spaces at the end count as part of its name");
   } else if (!record.member.empty()) {
     read_sample(task);

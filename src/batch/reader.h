@@ -7,6 +7,7 @@
 
 #include "batch/inputs.h"
 #include "batch/stats.h"
+#include "core/file.h"
 
 namespace facemill::batch {
 

@@ -5,7 +5,9 @@
 #include <unordered_map>
 #include <utility>
 
-#include "batch/record_json.h"
+#include "core/file.h"
+#include "core/file_system.h"
+#include "records/json.h"
 
 namespace facemill::batch {
 namespace {
@@ -24,11 +26,11 @@ bool is_finished(std::string_view line) { return status_of_line(line) <= Status:
   throw UsageError(fmt::format("cannot resume with other inputs: {}; give another --records file", cause));
 }
 
-void refuse_if_an_input(const Settings& settings, const FileStatus& records) {
+void refuse_if_an_input(const Settings& settings) {
   std::vector<std::string> inputs = settings.inputs.operands;
   if (inputs.empty()) inputs.emplace_back("/dev/stdin");
   for (const std::string& input : inputs) {
-    if (status_of(input).value_or(FileStatus{}).identity == records.identity) {
+    if (is_same_file(input, settings.records)) {
       throw UsageError(fmt::format("--records {} is an input; name another file", settings.records));
     }
   }
@@ -44,12 +46,12 @@ RecordLog::RecordLog(const Settings& settings) : path_(settings.records) {
   if (is_stream && settings.resume) throw UsageError("--resume needs --records to be a regular file");
   if (is_stream && !file_) file_ = File::to_write(path_);
   if (is_stream || path_.empty()) return;
-  if (status) refuse_if_an_input(settings, *status);
+  if (status) refuse_if_an_input(settings);
   const bool has_records = status && status->size != 0;
   if (has_records && !settings.resume && settings.existing == Existing::fail) {
     throw UsageError(fmt::format("{} exists; give --resume to go on with it, or --existing replace", path_));
   }
-  if (has_records && settings.resume && !status_of(path_ + ".resume")) {
+  if (has_records && settings.resume && !exists(path_ + ".resume")) {
     throw UsageError(
         fmt::format("cannot resume: {}.resume is missing; --existing replace starts again", path_));
   }
@@ -64,7 +66,7 @@ RecordLog::~RecordLog() {
 void RecordLog::start(const Fingerprint& fingerprint) {
   if (!journal_ || resumes()) return;
   // In this order, old records never meet a new journal, nor a new file an old one.
-  if (status_of(path_)) File::to_write(path_).cut(0);
+  if (exists(path_)) File::to_write(path_).cut(0);
   journal_->start_afresh(fingerprint);
   file_ = File::to_write(path_);
 }

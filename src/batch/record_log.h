@@ -6,10 +6,11 @@
 
 #include <atomic>
 
-#include "batch/hash.h"
 #include "batch/journal.h"
 #include "batch/lines.h"
 #include "batch/task.h"
+#include "core/file.h"
+#include "core/hash.h"
 
 namespace facemill::batch {
 

@@ -6,9 +6,9 @@
 
 #include <fstream>
 
-#include "batch/messages.h"
-#include "batch/record_json.h"
 #include "batch/tuning.h"
+#include "console/messages.h"
+#include "records/json.h"
 
 namespace facemill::batch {
 namespace {

@@ -7,9 +7,9 @@
 
 #include "batch/commit.h"
 #include "batch/crew.h"
-#include "batch/messages.h"
-#include "batch/record_json.h"
 #include "batch/tuning.h"
+#include "console/messages.h"
+#include "records/json.h"
 
 namespace facemill::batch {
 namespace {
@@ -51,7 +51,7 @@ class Run {
     crew_.start([this] { feed(); });
     const std::size_t threads = settings_.device.threads;
     const std::size_t worth_a_gpu = std::min(tuning::inputs_worth_a_gpu * threads, tuning::window / 2);
-    const bool automatic = settings_.device.kind == DeviceChoice::Kind::automatic;
+    const bool automatic = settings_.device.kind == devices::Choice::Kind::automatic;
     const std::size_t inputs = automatic ? conveyor_.count_inputs(worth_a_gpu) : unknown;
     const std::vector<int> chosen = gpus.choose(settings_.device, inputs >= worth_a_gpu);
     if (!chosen.empty()) return crew_.start_on_gpus(chosen, gpus.open);

@@ -4,7 +4,7 @@
 #include <functional>
 
 #include "batch/settings.h"
-#include "batch/signals.h"
+#include "core/signals.h"
 #include "devices/devices.h"
 
 namespace facemill::batch {
@@ -16,7 +16,7 @@ struct Outcome {
 
 /// How a run finds its GPUs. Tests put back ends of their own here.
 struct Gpus {
-  std::function<std::vector<int>(const DeviceChoice&, bool worth_a_gpu)> choose = &DeviceChoice::gpus;
+  std::function<std::vector<int>(const devices::Choice&, bool worth_a_gpu)> choose = &devices::Choice::gpus;
   std::function<std::unique_ptr<Backend>(const cuda::Options&)> open = devices::open_gpu;
 };
 

@@ -3,10 +3,12 @@
 #include <fmt/core.h>
 
 #include <algorithm>
-#include <charconv>
 
-#include "batch/hash.h"
 #include "core/error.h"
+#include "core/file_system.h"
+#include "core/hash.h"
+#include "core/paths.h"
+#include "core/text.h"
 
 namespace facemill::batch {
 namespace {
@@ -18,14 +20,11 @@ using Nvjpeg = cuda::Options::Nvjpeg;
 Shard read_shard(const Arguments& arguments) {
   if (!arguments.given("--shard")) return {};
   const std::string text = arguments.text("--shard");
-  const char* end = text.data() + text.size();
-  Shard shard{-1, 0};
-  const char* slash = std::from_chars(text.data(), end, shard.index).ptr;
-  const bool whole = *slash == '/' && std::from_chars(slash + 1, end, shard.count).ptr == end;
-  if (!whole || shard.index < 0 || shard.index >= shard.count) {
-    arguments.refuse("--shard", "I/N with I from 0 to N - 1, such as 0/8");
-  }
-  return shard;
+  const std::vector<std::string_view> parts = split(text, '/');
+  const int count = parse_number(parts.back(), 1, std::numeric_limits<int>::max()).value_or(0);
+  const std::optional<int> index = parse_number(parts.front(), 0, count - 1);
+  if (parts.size() != 2 || !index) arguments.refuse("--shard", "I/N with I from 0 to N - 1, such as 0/8");
+  return {*index, count};
 }
 
 InputSettings read_inputs(const Arguments& arguments) {
@@ -185,7 +184,7 @@ Options run_options() {
        "Who decodes JPEGs in a GPU run: nvJPEG if it is there, always the host, or nvJPEG or else stop",
        "auto"},
   };
-  const Options device = device_options();
+  const Options device = devices::options();
   options.insert(options.end(), device.begin(), device.end());
   return options;
 }
@@ -195,7 +194,7 @@ Settings Settings::read(const std::vector<StepCall>& calls, const Options& face_
   Settings settings{
       .no_face = arguments.choice<NoFace>("--no-face"),
       .inputs = read_inputs(arguments),
-      .device = DeviceChoice::read(arguments),
+      .device = devices::Choice::read(arguments),
       .max_memory = arguments.bytes("--max-memory"),
       .max_pixels = static_cast<Index>(arguments.bytes("--max-pixels")),
       .existing = arguments.choice<Existing>("--existing"),
@@ -206,9 +205,9 @@ Settings Settings::read(const std::vector<StepCall>& calls, const Options& face_
   const std::string decoder = arguments.text("--decoder");
   settings.device.gpu.nvjpeg = decoder == "auto" ? Nvjpeg::if_present : Nvjpeg::off;
   if (decoder == "nvjpeg") {
-    if (settings.device.kind == DeviceChoice::Kind::cpu) throw UsageError("--decoder nvjpeg needs a GPU");
-    if (settings.device.kind == DeviceChoice::Kind::automatic) {
-      settings.device.kind = DeviceChoice::Kind::listed_gpus;
+    if (settings.device.kind == devices::Choice::Kind::cpu) throw UsageError("--decoder nvjpeg needs a GPU");
+    if (settings.device.kind == devices::Choice::Kind::automatic) {
+      settings.device.kind = devices::Choice::Kind::listed_gpus;
       settings.device.listed = {0};
     }
     settings.device.gpu.nvjpeg = Nvjpeg::required;

@@ -6,8 +6,9 @@
 #include <vector>
 
 #include "batch/destination.h"
-#include "batch/device_choice.h"
 #include "batch/step.h"
+#include "core/file_system.h"
+#include "devices/choice.h"
 
 namespace facemill::batch {
 
@@ -33,7 +34,6 @@ struct Link {
 
 /// What happens to a photo in which no face is left.
 enum class NoFace : std::uint8_t { skip, copy, fail };
-enum class Existing : std::uint8_t { fail, skip, replace };
 
 struct Shard {
   int index = 0;
@@ -59,7 +59,7 @@ struct Settings {
   std::vector<Link> chain;
   NoFace no_face = NoFace::skip;
   InputSettings inputs;
-  DeviceChoice device;
+  devices::Choice device;
   std::size_t max_memory = 0;
   Index max_pixels = 0;
   std::string records;  ///< A path, "-" for stdout, or empty for nowhere.

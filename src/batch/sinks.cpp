@@ -3,10 +3,10 @@
 #include <fmt/core.h>
 
 #include <algorithm>
-#include <charconv>
 #include <cstring>
 
-#include "batch/text.h"
+#include "core/file.h"
+#include "core/file_system.h"
 #include "image/encode.h"
 #include "net/npy.h"
 
@@ -47,7 +47,7 @@ class GrowingSink : public Sink {
 
  protected:
   std::uint64_t size() const { return size_; }
-  const std::string& earlier_path() const { return status_of(partial_) ? partial_ : path_; }
+  const std::string& earlier_path() const { return exists(partial_) ? partial_ : path_; }
 
   void append(ByteView bytes) {
     file().write(bytes);
@@ -119,25 +119,14 @@ class StackSink : public GrowingSink {
 
   void go_on_from(std::uint64_t size) override {
     GrowingSink::go_on_from(size);
-    if (size != 0) read_header(text_of(File::to_read(earlier_path()).read_range(0, 512)));
+    if (size == 0) return;
+    const auto [shape, type] =
+        net::read_npy_header(File::to_read(earlier_path()).read_range(0, 512), earlier_path());
+    row_ = Shape(std::span(shape.begin() + std::min(shape.rank(), 1), shape.end()));
+    type_ = type;
   }
 
  private:
-  /// One that we wrote: {'descr': '<f4', 'fortran_order': False, 'shape': (0, 3, 8, 8,), }
-  void read_header(std::string_view text) {
-    text.remove_prefix(std::min(text.find("'descr'"), text.size()));
-    type_ = text.substr(0, text.find(',')).ends_with("f2'") ? DataType::f16 : DataType::f32;
-    text = text.substr(0, text.find(')'));
-    const std::vector<std::string_view> sides = split(text.substr(text.find('(') + 1), ',');
-    row_ = {};
-    for (const std::string_view side : std::span(sides).subspan(1)) {
-      const std::string_view digits = side.substr(std::min(side.find_first_not_of(' '), side.size()));
-      Index length = 0;
-      std::from_chars(digits.data(), digits.data() + digits.size(), length);
-      if (length != 0) row_.push_back(length);
-    }
-  }
-
   Bytes header(Index rows) const {
     Shape shape{rows};
     for (const Index side : row_) shape.push_back(side);

@@ -11,8 +11,8 @@
 #include <vector>
 
 #include "backend/backend.h"
-#include "batch/arguments.h"
 #include "batch/item.h"
+#include "console/arguments.h"
 
 namespace facemill::batch {
 

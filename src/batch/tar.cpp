@@ -7,9 +7,9 @@
 #include <algorithm>
 #include <utility>
 
-#include "batch/file.h"
-#include "batch/path_template.h"
 #include "core/error.h"
+#include "core/file.h"
+#include "core/paths.h"
 #include "image/format.h"
 
 namespace facemill::batch {

@@ -2,7 +2,7 @@
 
 #include <fmt/core.h>
 
-#include "batch/record_json.h"
+#include "records/json.h"
 
 namespace facemill::batch {
 namespace {

@@ -7,9 +7,10 @@
 #include <system_error>
 #include <vector>
 
-#include "batch/file.h"
-#include "batch/path_template.h"
 #include "core/error.h"
+#include "core/file.h"
+#include "core/file_system.h"
+#include "core/paths.h"
 #include "image/format.h"
 
 namespace facemill::batch {
@@ -107,11 +108,6 @@ class Walk {
 
 void walk_folder(const std::string& root, const WalkVisitor& visitor) {
   Walk(root, visitor).visit_root(root);
-}
-
-bool is_within(std::string_view path, std::string_view folder) {
-  return path.starts_with(folder) &&
-         (path.size() == folder.size() || folder == "/" || path[folder.size()] == '/');
 }
 
 }  // namespace facemill::batch

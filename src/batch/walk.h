@@ -20,7 +20,4 @@ struct WalkVisitor {
 /// followed, except to folders that the walk covers anyway or that lead back to it.
 void walk_folder(const std::string& root, const WalkVisitor& visitor);
 
-/// Whether `path` is `folder` or lies below it. Both are absolute and tidy.
-bool is_within(std::string_view path, std::string_view folder);
-
 }  // namespace facemill::batch

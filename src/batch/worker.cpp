@@ -6,6 +6,7 @@
 #include <thread>
 
 #include "batch/tuning.h"
+#include "core/file.h"
 #include "picture/layer.h"
 
 namespace facemill::batch {

@@ -7,6 +7,9 @@
 
 namespace facemill {
 
+/// The longest side that an option may ask for: JPEG's.
+inline constexpr int max_side = 65'500;
+
 struct Size {
   int width = 0;
   int height = 0;

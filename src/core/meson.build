@@ -3,9 +3,14 @@ src_include = include_directories('..')
 
 core_lib = static_library(
   'core',
-  'files.cpp',
+  'boxes.cpp',
+  'file.cpp',
+  'file_system.cpp',
   'image.cpp',
+  'paths.cpp',
   'shape.cpp',
+  'signals.cpp',
+  'text.cpp',
   include_directories: src_include,
   dependencies: core_deps,
 )

@@ -10,6 +10,8 @@
 #include <utility>
 #include <vector>
 
+#include "core/paths.h"
+
 namespace facemill::cpu {
 namespace {
 

@@ -7,7 +7,8 @@
 #include <optional>
 #include <vector>
 
-#include "core/files.h"
+#include "core/bytes.h"
+#include "core/file_system.h"
 #include "cuda/context.h"
 #include "cuda/cudnn_api.h"
 #include "cuda/device.h"

@@ -5,7 +5,7 @@
 #include <span>
 #include <vector>
 
-#include "core/files.h"
+#include "core/bytes.h"
 #include "core/pixels.h"
 #include "cuda/stream.h"
 

@@ -2,7 +2,7 @@
 
 #include <span>
 
-#include "core/files.h"
+#include "core/bytes.h"
 #include "cuda/buffer.h"
 
 namespace facemill::cuda {

@@ -2,8 +2,9 @@
 
 #include <fstream>
 
+#include "core/bytes.h"
 #include "core/error.h"
-#include "core/files.h"
+#include "core/file.h"
 
 namespace facemill::cuda {
 

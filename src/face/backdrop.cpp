@@ -2,6 +2,7 @@
 
 #include <algorithm>
 
+#include "core/boxes.h"
 #include "face/framing.h"
 #include "picture/blend.h"
 #include "picture/smooth.h"
@@ -14,8 +15,6 @@ constexpr float edge_reach = 1.F / 200;
 constexpr float background_sigma = 1.F / 60;
 
 constexpr float edge_contrast = 1.5F;
-
-float longer_side(const Picture& picture) { return face::longer_side(picture.pixels.size); }
 
 /// Copies of the pictures, with their backdrops blended in on one side of their masks.
 std::vector<Picture> overlay(Backend& backend, std::span<const Staging> stagings, ops::MaskSense sense,
@@ -45,7 +44,7 @@ void refine_masks(Backend& backend, std::span<Subject> subjects) {
   for (const Subject& subject : subjects) {
     refinements.push_back({.guide = subject.picture,
                            .mask = picture::Layer::exact(subject.mask),
-                           .sigma = std::max(1.5F, edge_reach * longer_side(subject.picture)),
+                           .sigma = std::max(1.5F, edge_reach * longer_side(subject.picture.pixels.size)),
                            .contrast = edge_contrast});
   }
   const std::vector<Picture> refined = picture::refine(backend, refinements);
@@ -66,7 +65,7 @@ std::vector<Picture> blur_backgrounds(Backend& backend, std::span<const Subject>
   }
   std::vector<picture::Blurring> blurrings;
   for (const Picture& background : overlay(backend, stagings, ops::MaskSense::replace, ops::BlendMode::top)) {
-    blurrings.push_back({background, std::max(1.F, background_sigma * longer_side(background))});
+    blurrings.push_back({background, std::max(1.F, background_sigma * longer_side(background.pixels.size))});
   }
   const std::vector<picture::Layer> blurred = picture::blur(backend, blurrings);
   for (std::size_t i = 0; i < stagings.size(); ++i)

@@ -1,5 +1,6 @@
 #include "face/cover.h"
 
+#include "core/boxes.h"
 #include "face/framing.h"
 #include "picture/layer.h"
 
@@ -15,18 +16,16 @@ constexpr float cut_face_margin = 0.25F;
 /// The boxes of small faces are the least exact.
 constexpr float margin_pixels = 3;
 
-float longer_side(const Box& box) { return std::max(box.width, box.height); }
-
 /// Takes the unit square onto a box.
 Affine spanning(const Box& box) { return {box.width, 0, box.x, 0, box.height, box.y}; }
 
 /// The box with a margin. A face that the frame may cut has a less exact box, so it gets a wider one.
 Affine face_cover(const Box& box, Size photo) {
   const float side = longer_side(box);
-  const Box near = picture::grown(box, near_frame * side);
+  const Box near = grown(box, near_frame * side);
   const bool cut = near.x < 0 || near.y < 0 || near.x + near.width > static_cast<float>(photo.width) ||
                    near.y + near.height > static_cast<float>(photo.height);
-  return spanning(picture::grown(box, (cut ? cut_face_margin : face_margin) * side + margin_pixels));
+  return spanning(grown(box, (cut ? cut_face_margin : face_margin) * side + margin_pixels));
 }
 
 /// Hair, ears and chin, turned with the face.

@@ -2,6 +2,7 @@
 
 #include <algorithm>
 
+#include "core/boxes.h"
 #include "face/merge.h"
 #include "face/outputs.h"
 #include "face/passes.h"
@@ -50,8 +51,8 @@ std::vector<ops::Candidate> collect(Backend& backend, std::vector<ops::FindCandi
 /// Also refuses what only a network gone wrong would give: boxes without area, NaN, and points far away.
 bool counts(const ops::Candidate& found, const Pass& pass) {
   const Box& box = found.box;
-  const float side = std::max(box.width, box.height);
-  const Box near = picture::grown(box, side);
+  const float side = longer_side(box);
+  const Box near = grown(box, side);
   return box.width >= 1 && box.height >= 1 && side >= pass.min_size && contains(pass.own, box.centre()) &&
          contains(pass.whole, {box.x, box.y}) &&
          contains(pass.whole, {box.x + box.width, box.y + box.height}) &&
@@ -79,7 +80,7 @@ std::optional<Sighting> sighting_of(const ops::Candidate& found, const Pass& pas
   const Affine to_picture = pass.to_picture * Affine::translation({-0.5F, -0.5F});
   const Box box = mapped(restyled(found.box, style), to_picture);
   // A box that is nearly all padding is no face.
-  if (common_area(box, picture::frame_of(scene.picture.pixels.size)) < box.area() / 5) return {};
+  if (common_area(box, frame_of(scene.picture.pixels.size)) < box.area() / 5) return {};
 
   const Affine to_source = scene.from_source.inverse();
   Sighting sighting{

@@ -3,6 +3,8 @@
 #include <algorithm>
 #include <array>
 
+#include "core/boxes.h"
+
 namespace facemill::face {
 namespace {
 
@@ -12,7 +14,7 @@ bool below(float value, const std::optional<float>& limit) { return limit && val
 }  // namespace
 
 std::string_view reason_to_drop(const Filters& filters, const Face& face) {
-  if (below(std::max(face.box.width, face.box.height), filters.min_size)) return "min_size";
+  if (below(longer_side(face.box), filters.min_size)) return "min_size";
   if (face.pose && above(std::fabs(face.pose->yaw), filters.max_yaw)) return "max_yaw";
   if (face.pose && above(std::fabs(face.pose->pitch), filters.max_pitch)) return "max_pitch";
   if (face.sharpness && below(*face.sharpness, filters.min_sharpness)) return "min_sharpness";

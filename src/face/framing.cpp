@@ -2,6 +2,7 @@
 
 #include <algorithm>
 
+#include "core/boxes.h"
 #include "face/mesh.h"
 #include "picture/layer.h"
 
@@ -57,16 +58,6 @@ float eye_angle(const Face& face) {
   return std::atan2(across.y, across.x);
 }
 
-bool contains(const Box& box, Point p) {
-  return p.x >= box.x && p.y >= box.y && p.x <= box.x + box.width && p.y <= box.y + box.height;
-}
-
-float common_area(const Box& a, const Box& b) {
-  const float width = std::min(a.x + a.width, b.x + b.width) - std::max(a.x, b.x);
-  const float height = std::min(a.y + a.height, b.y + b.height) - std::max(a.y, b.y);
-  return std::max(width, 0.F) * std::max(height, 0.F);
-}
-
 Box whole_box(const Face& face) {
   const std::optional<FivePoints> points = steady_points(face);
   if (!points) return face.box;
@@ -85,12 +76,12 @@ Affine frame_face(const Face& face, const models::Framing& framing, Size input) 
   const float step = framing.scale * side / longer_side(input);
   return Affine::translation(box.centre()) * Affine::rotation(framing.upright ? eye_angle(face) : 0.F) *
          Affine::translation(framing.shift * side) * Affine::scaling(step, step) *
-         Affine::translation(picture::frame_of(input).centre() * -1);
+         Affine::translation(frame_of(input).centre() * -1);
 }
 
 models::Framing measure_framing(const Face& face, Size picture) {
   const float side = longer_side(face.box);
-  const Point shift = picture::frame_of(picture).centre() - face.box.centre();
+  const Point shift = frame_of(picture).centre() - face.box.centre();
   return {.around = models::Framing::Around::face,
           .scale = longer_side(picture) / side,
           .shift = Affine::rotation(-eye_angle(face))(shift) * (1 / side)};
@@ -102,11 +93,11 @@ std::optional<Affine> frame_in_scene(const Scene& scene, const Face& face,
   const Affine region = scene.from_source * frame_face(face, input.framing, input.size);
   if (std::fabs(std::atan2(region.d, region.a)) > same_crop_radians) return region;
 
-  const Box input_frame = picture::frame_of(input.size);
+  const Box input_frame = frame_of(input.size);
   const Point size = Point{input_frame.width, input_frame.height} * region.scale();
   const Point corner = region(input_frame.centre()) - size * 0.5F;
   const Box level{corner.x, corner.y, size.x, size.y};
-  const Box whole = picture::frame_of(scene.picture.pixels.size);
+  const Box whole = frame_of(scene.picture.pixels.size);
   const float common = common_area(level, whole);
   if (has_proportions_of(scene.picture.pixels.size, input.size) &&
       common > same_crop_overlap * (level.area() + whole.area() - common))

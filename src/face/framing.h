@@ -22,11 +22,6 @@ std::vector<Point> ibug_points(const Face& face);
 /// The direction from the subject's right eye to the left, in radians; 0 if the face has only a box.
 float eye_angle(const Face& face);
 
-inline float longer_side(const Box& box) { return std::max(box.width, box.height); }
-inline float longer_side(Size size) { return static_cast<float>(std::max(size.width, size.height)); }
-bool contains(const Box& box, Point point);
-float common_area(const Box& a, const Box& b);
-
 /// The face's box, unless that is much too small for its five points, as their own bounds are.
 Box whole_box(const Face& face);
 

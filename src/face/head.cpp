@@ -2,6 +2,7 @@
 
 #include <algorithm>
 
+#include "core/boxes.h"
 #include "face/classes.h"
 #include "face/framing.h"
 #include "picture/layer.h"
@@ -45,7 +46,7 @@ float find_crown(const Pixels& mask, const Affine& to_picture, Size picture) {
     return static_cast<float>(*std::max_element(middle - reach, middle + reach));
   };
   const auto height_at = [](float row) { return (portrait_eyes.y - row) / portrait_unit; };
-  const Box frame = picture::frame_of(picture);
+  const Box frame = frame_of(picture);
 
   float below = strongest(row_at(lowest_crown));
   if (below < 128) return usual_crown;

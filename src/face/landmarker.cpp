@@ -3,6 +3,7 @@
 #include <algorithm>
 #include <utility>
 
+#include "core/boxes.h"
 #include "core/error.h"
 #include "face/framing.h"
 #include "face/mesh.h"
@@ -75,7 +76,7 @@ class Readout {
     if (index < first.size() && first[index].shape.elements() == 3 * static_cast<Index>(points_)) axes_ = 3;
     values_ = download(index, axes_ * points_);
     // Coordinates count from the input's corner, not from its first pixel's centre.
-    const Box frame = picture::frame_of(manifest.input.size);
+    const Box frame = frame_of(manifest.input.size);
     to_input_ = Affine::translation({frame.x, frame.y});
     if (manifest.output.unit_range) to_input_ = to_input_ * Affine::scaling(frame.width, frame.height);
   }
@@ -122,7 +123,7 @@ Face better_guess(const Face& earlier, const std::vector<Landmark>& points) {
   std::vector<Point> levelled;
   levelled.reserve(points.size());
   for (const Landmark& point : points) levelled.push_back(level(point.point()));
-  const Box bounds = picture::bounds_of(levelled);
+  const Box bounds = bounds_of(levelled);
   const float limit = 2 * std::max(longer_side(guess.box), 1.F);
   // The mesh stops short of the hairline.
   const float side = std::clamp(1.07F * longer_side(bounds), 1.F, limit);

@@ -2,6 +2,8 @@
 
 #include <algorithm>
 
+#include "core/boxes.h"
+
 namespace facemill::face {
 namespace {
 

@@ -2,6 +2,7 @@
 
 #include <algorithm>
 
+#include "core/boxes.h"
 #include "face/framing.h"
 #include "face/mesh.h"
 #include "face/parts.h"

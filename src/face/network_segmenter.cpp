@@ -2,6 +2,7 @@
 
 #include <algorithm>
 
+#include "core/boxes.h"
 #include "face/classes.h"
 #include "face/framing.h"
 #include "face/outputs.h"
@@ -22,7 +23,7 @@ struct Look {
 };
 
 ops::Region region_under(const Box& box, const Affine& map, const Scene& scene) {
-  return picture::region_of(picture::bounds_of(picture::corners_of(box, map)), scene.picture.pixels.size);
+  return picture::region_of(bounds_of(corners_of(box, map)), scene.picture.pixels.size);
 }
 
 Look whole_look(std::size_t index, const Scene& scene, Size input) {
@@ -42,8 +43,7 @@ std::vector<Look> plan_looks(std::span<const Scene> scenes, const models::Manife
     for (auto face = scene.faces.rbegin(); face != scene.faces.rend() && !whole; ++face) {
       const std::optional<Affine> frame = frame_in_scene(scene, *face, input);
       whole = !frame;
-      if (frame)
-        looks.push_back({i, *frame, false, region_under(picture::frame_of(input.size), *frame, scene)});
+      if (frame) looks.push_back({i, *frame, false, region_under(frame_of(input.size), *frame, scene)});
     }
     if (whole) {
       looks.resize(first);
@@ -150,8 +150,7 @@ std::vector<Picture> NetworkSegmenter::coverage(std::span<const Scene> scenes, c
         continue;
       }
       layer.border = ops::Border::skip;
-      const Box within =
-          picture::bounds_of(picture::corners_of(picture::frame_of(manifest.input.size), look.to_picture));
+      const Box within = bounds_of(corners_of(frame_of(manifest.input.size), look.to_picture));
       regions.push_back({.target = start_mask(look.scene),
                          .top = picture::Layer::solid(inverted ? picture::black : picture::white),
                          .mask = layer,

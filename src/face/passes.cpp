@@ -3,6 +3,8 @@
 #include <algorithm>
 #include <array>
 
+#include "core/boxes.h"
+
 namespace facemill::face {
 namespace {
 
@@ -52,7 +54,7 @@ class Planner {
   /// From `scale` down to a padded level on which a face that fills the frame has a handy size.
   std::vector<Level> levels(float scale) const {
     const float shorter = static_cast<float>(std::min(picture_.width, picture_.height));
-    const float longer = static_cast<float>(std::max(picture_.width, picture_.height));
+    const float longer = longer_side(picture_);
     const float handy = 1.2F * std::sqrt(output_.smallest_face * output_.largest_face);
     float coarsest = std::min({handy / shorter, close_up_max_side / longer, max_enlargement});
     if (fixed_size()) coarsest = std::min(coarsest, scale_to_fit(input_.size, close_up_margin));

@@ -4,7 +4,7 @@
 #include <memory>
 #include <vector>
 
-#include "core/files.h"
+#include "core/bytes.h"
 #include "core/pixels.h"
 
 namespace facemill::image {

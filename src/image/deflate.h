@@ -1,7 +1,7 @@
 // A zlib compressor for filtered pixels.
 #pragma once
 
-#include "core/files.h"
+#include "core/bytes.h"
 
 namespace facemill::image {
 

@@ -24,7 +24,7 @@ void check_size(Format format, const Pixels& pixels) {
   const int longest = std::max(pixels.size.width, pixels.size.height);
   // The lengths inside PNG, TIFF and BMP files have 31 or 32 bits.
   constexpr std::size_t most_bytes = 2'100'000'000;
-  if ((format == Format::jpeg && longest > 65500) || (format == Format::webp && longest > 16383) ||
+  if ((format == Format::jpeg && longest > max_side) || (format == Format::webp && longest > 16383) ||
       pixels.bytes() + pixels.size.height > most_bytes) {
     throw InputError("too_large", fmt::format("{} cannot hold a picture of {}x{} pixels", name_of(format),
                                               pixels.size.width, pixels.size.height));

@@ -2,8 +2,8 @@
 
 #include <algorithm>
 #include <array>
-#include <cctype>
 
+#include "core/text.h"
 #include "image/reading.h"
 
 namespace facemill::image {
@@ -64,8 +64,7 @@ std::optional<Format> format_of_content(ByteView start) {
 }
 
 std::optional<Format> format_of_extension(std::string_view extension) {
-  std::string lower(extension);
-  for (char& letter : lower) letter = static_cast<char>(std::tolower(static_cast<unsigned char>(letter)));
+  const std::string lower = lower_case(extension);
   for (std::size_t i = 0; i < namings.size() && !lower.empty(); ++i) {
     const auto& known = namings[i].extensions;
     if (std::find(known.begin(), known.end(), lower) != known.end()) return static_cast<Format>(i);

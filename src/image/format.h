@@ -4,7 +4,7 @@
 #include <optional>
 #include <string_view>
 
-#include "core/files.h"
+#include "core/bytes.h"
 
 namespace facemill::image {
 

@@ -131,22 +131,6 @@ bool can_patch(ByteView source, const Info& info) {
   return reader->num_components != 4 && has_usable_tables(reader);
 }
 
-Image changed_pixels(const Pixels& before, const Pixels& after) {
-  Image mask = Image::allocate(before.size, {.channels = 1});
-  const std::size_t step = before.format.bytes();
-  for (int y = 0; y < before.size.height; ++y) {
-    const std::uint8_t* old_row = before.row(0) + y * before.row_bytes();
-    const std::uint8_t* new_row = after.row(0) + y * after.row_bytes();
-    std::uint8_t* out = mask.pixels.row(y);
-    std::fill_n(out, before.size.width, 0);
-    if (std::memcmp(old_row, new_row, before.row_bytes()) == 0) continue;
-    for (int x = 0; x < before.size.width; ++x) {
-      if (std::memcmp(old_row + x * step, new_row + x * step, step) != 0) out[x] = 255;
-    }
-  }
-  return mask;
-}
-
 Bytes patch_jpeg(ByteView source, const Info& info, const Pixels& edited, const Pixels& changed, Keep keep) {
   if (edited.size != info.size() || changed.size != info.size()) {
     throw ShapeError("patch_jpeg: the edited picture and the mask must have the source's size");

@@ -8,10 +8,6 @@ namespace facemill::image {
 /// True for any JPEG but CMYK, which is converted on reading, and those with tables that no encoder can use.
 bool can_patch(ByteView source, const Info& info);
 
-/// A one-channel u8 mask: 255 where two pictures of one size and format differ. Take `before` from the
-/// decoder that `after` came from, since decoders differ slightly everywhere.
-Image changed_pixels(const Pixels& before, const Pixels& after);
-
 /// A copy of `source` in which each MCU that holds a non-zero pixel of `changed` is encoded anew from
 /// `edited`, with the source's own quantisation and subsampling. Nothing else of the file is carried over but
 /// `info.metadata` (as far as `keep` allows) and the orientation, since the blocks stay as they are stored.

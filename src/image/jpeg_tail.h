@@ -1,7 +1,7 @@
 // Noticing, in microseconds, that a JPEG's coded data was cut short and then closed with an end marker.
 #pragma once
 
-#include "core/files.h"
+#include "core/bytes.h"
 
 namespace facemill::image {
 

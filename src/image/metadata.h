@@ -5,7 +5,7 @@
 #include <map>
 #include <string>
 
-#include "core/files.h"
+#include "core/bytes.h"
 
 namespace facemill::image {
 

@@ -3,7 +3,7 @@
 
 #include <array>
 
-#include "core/files.h"
+#include "core/bytes.h"
 #include "core/image.h"
 
 namespace facemill::image {

@@ -4,8 +4,8 @@
 #include <string>
 #include <string_view>
 
+#include "core/bytes.h"
 #include "core/error.h"
-#include "core/files.h"
 
 namespace facemill::image {
 

@@ -2,55 +2,41 @@
 
 #include <fmt/core.h>
 #include <openssl/sha.h>
-#include <unistd.h>
 
 #include <algorithm>
 #include <cstdlib>
 #include <map>
 #include <mutex>
-#include <sstream>
 
 #include "core/error.h"
+#include "core/file_system.h"
+#include "core/paths.h"
+#include "core/text.h"
 #include "models/embedded.h"
 #include "net/load.h"
 
 namespace facemill::models {
 namespace {
 
-constexpr std::size_t max_weights_bytes = std::size_t{2} << 30U;
 constexpr std::size_t max_manifest_bytes = std::size_t{1} << 20U;
-
-/// A model that cannot be read stops the run, where a photo would only fail its record.
-Bytes read_model_file(const std::string& path, std::size_t max_bytes) {
-  try {
-    return read_file(path, max_bytes);
-  } catch (const InputError& error) {
-    throw ModelError(error.what());
-  }
-}
 
 Manifest read_manifest(const std::string& path) {
   if (path.ends_with(".onnx") || path.ends_with(".tflite")) {
     throw UsageError(
         fmt::format("{}: give the path of a manifest that names this file; see docs/own-model.md", path));
   }
-  Manifest manifest = parse_manifest(text_of(read_model_file(path, max_manifest_bytes)), path);
+  Manifest manifest = parse_manifest(text_of(net::read_model_file(path, max_manifest_bytes)), path);
   manifest.path = path;
-  const std::string file = path.substr(path.rfind('/') + 1);
-  if (manifest.name.empty()) manifest.name = file.substr(0, file.rfind('.'));
+  if (manifest.name.empty()) manifest.name = without_extension(file_of(path));
   return manifest;
 }
 
 std::vector<std::string> weight_folders(const Manifest& manifest) {
   std::vector<std::string> folders;
-  if (!manifest.path.empty()) {
-    const std::size_t slash = manifest.path.rfind('/');
-    folders.push_back(slash == std::string::npos ? "." : manifest.path.substr(0, slash));
-  }
+  if (!manifest.path.empty()) folders.emplace_back(folder_of(manifest.path));
   const char* listed = std::getenv("FACEMILL_MODELS");
-  std::istringstream list(listed != nullptr ? listed : "");
-  for (std::string folder; std::getline(list, folder, ':');) {
-    if (!folder.empty()) folders.push_back(folder);
+  for (const std::string_view folder : split(listed != nullptr ? listed : "", ':')) {
+    if (!folder.empty()) folders.emplace_back(folder);
   }
   folders.push_back(cache_folder());
   return folders;
@@ -96,8 +82,8 @@ Manifest find_manifest(const std::string& model, Role role) {
 std::optional<std::string> find_weights(const Manifest& manifest) {
   const std::string& file = manifest.weights.file;
   for (const std::string& folder : weight_folders(manifest)) {
-    std::string path = file.starts_with('/') ? file : fmt::format("{}/{}", folder, file);
-    if (access(path.c_str(), F_OK) == 0) return path;
+    std::string path = file.starts_with('/') ? file : join(folder, file);
+    if (exists(path)) return path;
   }
   return {};
 }
@@ -130,7 +116,7 @@ WeightsFile read_weights(const Manifest& manifest) {
     throw ModelError(fmt::format("the model {} is not installed: {} is missing; {}", manifest.name,
                                  manifest.weights.file, how_to_get(manifest)));
   }
-  WeightsFile file{*path, read_model_file(*path, max_weights_bytes)};
+  WeightsFile file{*path, net::read_model_file(*path)};
   const std::vector<std::string>& hashes = manifest.weights.sha256;
   if (!hashes.empty() && std::find(hashes.begin(), hashes.end(), sha256(file.bytes)) == hashes.end()) {
     throw ModelError(

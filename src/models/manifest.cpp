@@ -24,7 +24,7 @@ constexpr std::array<std::string_view, 3> channel_orders{"rgb", "bgr", "gray"};
 constexpr std::array<std::string_view, 2> layouts{"nchw", "nhwc"};
 constexpr std::array<std::string_view, 2> framings{"picture", "face"};
 
-constexpr int max_side = 4096;
+constexpr int max_input_side = 4096;
 constexpr int max_points = 4096;
 constexpr std::size_t max_classes = 256;
 constexpr int max_depth = 16;
@@ -157,7 +157,7 @@ void read_numbers(const Section& section, Manifest::Input& input) {
 }
 
 void read_input(const Section& section, Role role, Manifest::Input& input) {
-  section.read_pair("size", input.size.width, input.size.height, 1, max_side);
+  section.read_pair("size", input.size.width, input.size.height, 1, max_input_side);
   section.read("multiple", input.multiple, 1, 256);
   section.read("megapixels", input.megapixels, 0.01, 1000);
   if (role == Role::detector) {
@@ -178,7 +178,7 @@ void read_input(const Section& section, Role role, Manifest::Input& input) {
 void read_detector(const Section& section, Manifest::Output& output) {
   section.read("min_score", output.min_score, 0, 1);
   section.read("thorough_min_score", output.thorough_min_score, 0, 1);
-  section.read_pair("faces", output.smallest_face, output.largest_face, 4, max_side);
+  section.read_pair("faces", output.smallest_face, output.largest_face, 4, max_input_side);
   section.check(output.largest_face >= 3 * output.smallest_face, "faces",
                 "two sizes, the second at least three times the first");
   const Section box = section.section("box");

@@ -92,7 +92,7 @@ ValueId Builder::input(const std::string& name, const std::optional<Shape>& decl
   const bool batched = is_batch_for(trial, sides);
   if (batched) trial[0] = 1;
   if (!fits(trial, sides))
-    misfit_ = fmt::format("its input '{}' is {}, and {} will not do", printable(name),
+    misfit_ = fmt::format("its input '{}' is {}, and {} will not do", excerpt(name),
                           declared_to_string(sides), trial);
   require(trial.rank() == sides.rank(), "the number of axes differs");
   checked_elements(trial);

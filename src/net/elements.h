@@ -3,7 +3,7 @@
 
 #include <vector>
 
-#include "core/files.h"
+#include "core/bytes.h"
 #include "core/shape.h"
 
 namespace facemill::net {

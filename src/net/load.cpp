@@ -2,20 +2,13 @@
 
 #include <algorithm>
 
+#include "core/file.h"
 #include "net/importers.h"
 #include "net/require.h"
 #include "net/samples.h"
 
 namespace facemill::net {
 namespace {
-
-Bytes read_model(const std::string& path) {
-  try {
-    return read_file(path, max_model_bytes);
-  } catch (const InputError& error) {
-    throw ModelError(error.what());
-  }
-}
 
 Graph import(ByteView model, const std::string& source, InputLayout layout, Builder::Examples examples) {
   Builder builder(source, layout, std::move(examples));
@@ -59,6 +52,14 @@ std::optional<Graph> import_for_one_row(ByteView model, const std::string& path,
 
 }  // namespace
 
+Bytes read_model_file(const std::string& path, std::size_t max_bytes) {
+  try {
+    return read_file(path, max_bytes);
+  } catch (const InputError& error) {
+    throw ModelError(error.what());
+  }
+}
+
 void require_no_unknown_ops(const std::set<std::string>& names) {
   std::string text;
   for (const std::string& name : names) text += (text.empty() ? "" : ", ") + name;
@@ -70,12 +71,12 @@ Graph load_graph(ByteView model, const std::string& source, InputLayout layout) 
 }
 
 Graph load_graph(const std::string& path, InputLayout layout) {
-  return load_graph(read_model(path), path, layout);
+  return load_graph(read_model_file(path), path, layout);
 }
 
 Graph load_graph_for(const std::string& path, std::span<const Example> examples,
                      std::vector<const Tensor*>& tensors) {
-  const Bytes model = read_model(path);
+  const Bytes model = read_model_file(path);
   if (auto graph = examples.size() == 1 ? import_for_one_row(model, path, examples[0]) : std::nullopt) {
     tensors = {examples[0].tensor};
     return std::move(*graph);
@@ -89,7 +90,7 @@ Graph load_graph_for(const std::string& path, std::span<const Example> examples,
   Graph graph = import(model, path, InputLayout::as_in_file, [&](const std::string& name) {
     const auto example = named(name) != left.end() ? named(name) : named("");
     if (example == left.end())
-      throw UsageError(fmt::format("{}: no tensor for its input '{}'", path, printable(name)));
+      throw UsageError(fmt::format("{}: no tensor for its input '{}'", path, excerpt(name)));
     tensors.push_back(example->tensor);
     left.erase(example);
     return tensors.back();

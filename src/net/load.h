@@ -2,13 +2,16 @@
 
 #include <string>
 
-#include "core/files.h"
+#include "core/bytes.h"
 #include "net/graph.h"
 
 namespace facemill::net {
 
 inline constexpr std::size_t max_model_bytes = std::size_t{1} << 30U;
 inline constexpr std::size_t max_operations = 50'000;
+
+/// Throws ModelError: a model that cannot be read stops the run, where a photo would only fail its record.
+Bytes read_model_file(const std::string& path, std::size_t max_bytes = max_model_bytes);
 
 enum class InputLayout : std::uint8_t {
   as_in_file,

@@ -45,7 +45,7 @@ std::vector<float> parse_elements(ByteView data, std::string_view type, Index co
   require(type.size() >= 5 && type[4] == type[0] &&
               std::string_view("fiub").find(type[2]) != std::string_view::npos && type[3] >= '1' &&
               type[3] <= '8',
-          "elements of type {} are not supported", printable(type.substr(0, type.find(','))));
+          "elements of type {} are not supported", excerpt(type.substr(0, type.find(','))));
   const Element element{type[2] == 'b' ? Element::Kind::natural : static_cast<Element::Kind>(type[2]),
                         type[3] - '0'};
   if (type[1] != '>') return to_floats(data, element, count);
@@ -64,18 +64,31 @@ Tensor from_column_major(const Tensor& stored) {
   return tensor;
 }
 
-Tensor parse(ByteView file) {
+/// The dictionary, and the elements that follow it.
+std::pair<std::string_view, ByteView> parts_of(ByteView file) {
   require(file.size() >= 12 && text_of(file).starts_with(magic), "not a .npy file");
   const std::size_t length_bytes = file[6] == 1 ? 2 : 4;
   std::uint32_t length = 0;
   std::memcpy(&length, &file[8], length_bytes);
   const ByteView rest = file.subspan(8 + length_bytes);
   require(length <= rest.size(), "its header is cut short");
-  const std::string_view header = text_of(rest.first(length));
+  return {text_of(rest.first(length)), rest.subspan(length)};
+}
+
+Tensor parse(ByteView file) {
+  const auto [header, elements] = parts_of(file);
   Tensor tensor{parse_shape(after_key(header, "shape"))};
-  tensor.values =
-      parse_elements(rest.subspan(length), after_key(header, "descr"), checked_elements(tensor.shape));
+  tensor.values = parse_elements(elements, after_key(header, "descr"), checked_elements(tensor.shape));
   return after_key(header, "fortran_order").starts_with("True") ? from_column_major(tensor) : tensor;
+}
+
+template <class Read>
+auto naming(const std::string& source, const Read& read) {
+  try {
+    return read();
+  } catch (const ShapeError& error) {
+    throw InputError("damaged", fmt::format("{}: {}", source, error.what()));
+  }
 }
 
 Bytes header_for(const Shape& shape, std::string_view type) {
@@ -101,11 +114,15 @@ Bytes with_elements(Bytes file, const std::vector<T>& values) {
 }  // namespace
 
 Tensor decode_npy(ByteView file, const std::string& source) {
-  try {
-    return parse(file);
-  } catch (const ShapeError& error) {
-    throw InputError("damaged", fmt::format("{}: {}", source, error.what()));
-  }
+  return naming(source, [&] { return parse(file); });
+}
+
+NpyHeader read_npy_header(ByteView start, const std::string& source) {
+  return naming(source, [&] {
+    const std::string_view header = parts_of(start).first;
+    return NpyHeader{parse_shape(after_key(header, "shape")),
+                     after_key(header, "descr").starts_with("'<f2'") ? DataType::f16 : DataType::f32};
+  });
 }
 
 Bytes npy_header(const Shape& shape, DataType type) {

@@ -165,7 +165,7 @@ Tensor StoredTensor::decode(ByteView other_file) const {
   ByteView data = bytes_of(raw);
   if (!location.empty()) {
     const Index size = count * element_of(known).bytes;
-    require(offset >= 0 && offset <= std::ssize(other_file) - size, "{} is cut short", printable(location));
+    require(offset >= 0 && offset <= std::ssize(other_file) - size, "{} is cut short", excerpt(location));
     data = other_file.subspan(offset, size);
   }
   if (tensor.values.empty()) tensor.values = to_floats(data, element_of(known), count);

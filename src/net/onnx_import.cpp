@@ -1,6 +1,8 @@
 #include <algorithm>
 #include <set>
 
+#include "core/file.h"
+#include "core/paths.h"
 #include "net/importers.h"
 #include "net/onnx_ops.h"
 #include "net/require.h"
@@ -57,7 +59,7 @@ ValueId Call::list_or_input(std::string_view name, std::size_t slot) const {
 std::size_t Call::choice(std::string_view name, std::initializer_list<std::string_view> choices) const {
   const std::string_view given = text(name, *choices.begin());
   const auto* found = std::find(choices.begin(), choices.end(), given);
-  require(found != choices.end(), "{} '{}' is not supported", name, printable(given));
+  require(found != choices.end(), "{} '{}' is not supported", name, excerpt(given));
   return found - choices.begin();
 }
 
@@ -80,13 +82,13 @@ class Importer {
       named_[constant.name] = {.type = constant.type, .stored = &constant};
     // Old files list their constants as inputs too.
     for (const Port& input : model_.inputs) {
-      builder_.set_origin(fmt::format("input '{}'", printable(input.name)));
+      builder_.set_origin(fmt::format("input '{}'", excerpt(input.name)));
       if (!named_.contains(input.name))
         named_[input.name] = {builder_.input(std::string(input.name), input.shape, true), input.type};
     }
     for (const Operation& operation : model_.operations) translate(operation);
     for (const Port& output : model_.outputs) {
-      builder_.set_origin(fmt::format("output '{}'", printable(output.name)));
+      builder_.set_origin(fmt::format("output '{}'", excerpt(output.name)));
       const Named& named = find(output.name);
       builder_.output(named.value, std::string(output.name), named.whole());
     }
@@ -106,9 +108,9 @@ class Importer {
     std::set<std::string> unknown;
     for (const Operation& operation : model_.operations) {
       if (!is_standard_domain(operation.domain)) {
-        unknown.insert(printable(operation.domain) + "." + printable(operation.type));
+        unknown.insert(excerpt(operation.domain) + "." + excerpt(operation.type));
       } else if (!translations_.contains(operation.type)) {
-        unknown.insert(printable(operation.type));
+        unknown.insert(excerpt(operation.type));
       }
     }
     require_no_unknown_ops(unknown);
@@ -116,7 +118,7 @@ class Importer {
 
   const Named& find(std::string_view name) {
     const auto found = named_.find(name);
-    require(found != named_.end(), "nothing makes '{}'", printable(name));
+    require(found != named_.end(), "nothing makes '{}'", excerpt(name));
     Named& named = found->second;
     checked_type(named.type);
     if (named.value == no_value)
@@ -130,22 +132,21 @@ class Importer {
     const bool stays_inside = !location.starts_with('/') &&
                               fmt::format("/{}/", location).find("/../") == std::string::npos &&
                               location.find('\0') == std::string_view::npos;
-    require(stays_inside, "weights at '{}' are outside the model's folder", printable(location));
+    require(stays_inside, "weights at '{}' are outside the model's folder", excerpt(location));
     try {
-      const std::string folder = path_.substr(0, path_.rfind('/') + 1);
-      const Bytes& file = other_files_[location] = read_file(folder + std::string(location), spare_bytes_);
+      const Bytes& file = other_files_[location] = read_file(join(folder_of(path_), location), spare_bytes_);
       spare_bytes_ -= file.size();
       builder_.allow_for(file.size());
       return file;
     } catch (const InputError& error) {
-      refuse("its weights: {}", printable(error.what()));
+      refuse("its weights: {}", excerpt(error.what()));
     }
   }
 
   void translate(const Operation& operation) {
     const std::string_view label =
         operation.name.empty() && !operation.outputs.empty() ? operation.outputs[0] : operation.name;
-    builder_.set_origin(fmt::format("{} '{}'", operation.type, printable(label)));
+    builder_.set_origin(fmt::format("{} '{}'", operation.type, excerpt(label)));
     // Before opset 7, broadcasting lined axes up in another way.
     require(model_.opset >= 7 || std::none_of(operation.attributes.begin(), operation.attributes.end(),
                                               [](const Attribute& a) { return a.name == "broadcast"; }),

@@ -2,6 +2,8 @@
 
 #include <algorithm>
 
+#include "core/text.h"
+
 namespace facemill::net {
 
 void throw_shape_error(std::string_view message, fmt::format_args values) {
@@ -35,11 +37,6 @@ int checked_axis(Index axis, int rank) {
   return static_cast<int>(axis < 0 ? axis + rank : axis);
 }
 
-std::string printable(std::string_view text) {
-  std::string shown(text.substr(0, 200));
-  std::replace_if(
-      shown.begin(), shown.end(), [](unsigned char c) { return c < ' ' || c > '~'; }, '?');
-  return shown;
-}
+std::string excerpt(std::string_view text) { return printable(text.substr(0, 200)); }
 
 }  // namespace facemill::net

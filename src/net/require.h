@@ -47,6 +47,6 @@ Index to_index(float value);
 int checked_axis(Index axis, int rank);
 
 /// Text from a model file, made short and safe to print.
-std::string printable(std::string_view text);
+std::string excerpt(std::string_view text);
 
 }  // namespace facemill::net

@@ -120,7 +120,7 @@ class Importer {
     const std::vector<FlatTable> operators = known_operators();
     for (const int input : graph_.scalars<int>(GraphField::inputs)) {
       const FlatTable table = tensor(input);
-      builder_.set_origin(fmt::format("input '{}'", printable(name(input))));
+      builder_.set_origin(fmt::format("input '{}'", excerpt(name(input))));
       const bool has_signature = !table.bytes(TensorField::shape_signature).empty();
       values_[input] = builder_.input(
           name(input), shape_in(table, has_signature ? TensorField::shape_signature : TensorField::shape),
@@ -128,7 +128,7 @@ class Importer {
     }
     for (const FlatTable& entry : operators) translate(entry);
     for (const int output : graph_.scalars<int>(GraphField::outputs)) {
-      builder_.set_origin(fmt::format("output '{}'", printable(name(output))));
+      builder_.set_origin(fmt::format("output '{}'", excerpt(name(output))));
       builder_.output(value(output), name(output), element_of(tensor(output)).whole());
     }
   }
@@ -143,7 +143,7 @@ class Importer {
     const FlatTable type = model_.table(ModelField::operator_codes, entry.scalar<int>(OperatorField::code));
     const std::string name = builtin_name(std::max<int>(type.scalar<std::uint8_t>(CodeField::small_code),
                                                         type.scalar<int>(CodeField::large_code)));
-    return name == "CUSTOM" ? printable(type.text(CodeField::custom_name)) : name;
+    return name == "CUSTOM" ? excerpt(type.text(CodeField::custom_name)) : name;
   }
 
   std::vector<FlatTable> known_operators() const {
@@ -172,7 +172,7 @@ class Importer {
       constant.values.resize(count);
       expand_rows(constant, sparsity, data, element);
     } else {
-      require(count == 0 || !data.empty(), "nothing makes '{}'", printable(name(index)));
+      require(count == 0 || !data.empty(), "nothing makes '{}'", excerpt(name(index)));
       constant.values = to_floats(data, element, count);
     }
     return values_[index] = builder_.constant(std::move(constant));
@@ -185,7 +185,7 @@ class Importer {
     builder_.set_origin(type);
     require(!outputs.empty() && inputs.size() + outputs.size() <= 1024,
             "it has no outputs, or too many tensors");
-    builder_.set_origin(fmt::format("{} '{}'", type, printable(name(outputs[0]))));
+    builder_.set_origin(fmt::format("{} '{}'", type, excerpt(name(outputs[0]))));
     Call call{.builder = builder_,
               .options = entry.table(OperatorField::options),
               .custom_options = entry.bytes(OperatorField::custom_options),

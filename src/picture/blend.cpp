@@ -2,6 +2,8 @@
 
 #include <map>
 
+#include "core/boxes.h"
+
 namespace facemill::picture {
 
 void blend(Backend& backend, std::span<const Blending> blendings) {

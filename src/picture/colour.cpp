@@ -1,10 +1,9 @@
 #include "picture/colour.h"
 
 #include <algorithm>
-#include <cctype>
-#include <charconv>
 #include <string>
 
+#include "core/text.h"
 #include "image/colour.h"
 #include "ops/warp.h"
 
@@ -25,11 +24,9 @@ constexpr std::array<std::pair<std::string_view, std::string_view>, 21> named_co
 
 /// All of `digits` as a number up to `full`, over `full`.
 std::optional<float> share_of(std::string_view digits, int base, unsigned full) {
-  unsigned value = 0;
-  const char* end = digits.data() + digits.size();
-  const auto [stop, error] = std::from_chars(digits.data(), end, value, base);
-  if (error != std::errc{} || stop != end || value > full) return {};
-  return static_cast<float>(value) / static_cast<float>(full);
+  const std::optional<unsigned> value = parse_number(digits, 0U, full, base);
+  if (!value) return {};
+  return static_cast<float>(*value) / static_cast<float>(full);
 }
 
 std::optional<Colour> parse_hex(std::string_view text) {
@@ -45,13 +42,13 @@ std::optional<Colour> parse_hex(std::string_view text) {
 }
 
 std::optional<Colour> parse_triple(std::string_view text) {
+  const std::vector<std::string_view> levels = split(text, ',');
+  if (levels.size() != 3) return {};
   Colour colour = black;
   for (std::size_t c = 0; c < 3; ++c) {
-    const std::size_t comma = text.find(',');
-    const auto value = share_of(text.substr(0, comma), 10, 255);
-    if (!value || (c == 2) != (comma == std::string_view::npos)) return {};
+    const auto value = share_of(levels[c], 10, 255);
+    if (!value) return {};
     colour[c] = *value;
-    text.remove_prefix(std::min(text.size(), comma + 1));
   }
   return colour;
 }
@@ -152,8 +149,7 @@ Picture through_table(Backend& backend, const Picture& picture, const ColourTabl
 }  // namespace
 
 std::optional<Colour> parse_colour(std::string_view text) {
-  std::string lower(text);
-  for (char& letter : lower) letter = static_cast<char>(std::tolower(static_cast<unsigned char>(letter)));
+  const std::string lower = lower_case(text);
   for (const auto& [name, hex] : named_colours) {
     if (name == lower) return parse_hex(hex);
   }

@@ -2,6 +2,7 @@
 
 #include <fmt/core.h>
 
+#include "core/boxes.h"
 #include "ops/smooth.h"
 #include "picture/smooth.h"
 

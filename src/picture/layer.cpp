@@ -75,30 +75,6 @@ Picture empty_mask(Backend& backend, Size size) {
   return mask;
 }
 
-Box frame_of(Size size) {
-  return {-0.5F, -0.5F, static_cast<float>(size.width), static_cast<float>(size.height)};
-}
-
-std::vector<Point> corners_of(const Box& box, const Affine& map) {
-  const float right = box.x + box.width;
-  const float bottom = box.y + box.height;
-  return {map({box.x, box.y}), map({right, box.y}), map({right, bottom}), map({box.x, bottom})};
-}
-
-Box bounds_of(std::span<const Point> points) {
-  Point low = points.front();
-  Point high = low;
-  for (const Point point : points) {
-    low = {std::min(low.x, point.x), std::min(low.y, point.y)};
-    high = {std::max(high.x, point.x), std::max(high.y, point.y)};
-  }
-  return {low.x, low.y, high.x - low.x, high.y - low.y};
-}
-
-Box grown(const Box& box, float margin) {
-  return {box.x - margin, box.y - margin, box.width + 2 * margin, box.height + 2 * margin};
-}
-
 ops::Region region_of(const Box& box, Size picture) {
   const auto within = [](float value, int size) {
     return value > 0 ? static_cast<int>(std::min(value, static_cast<float>(size))) : 0;
@@ -106,12 +82,6 @@ ops::Region region_of(const Box& box, Size picture) {
   return {within(std::ceil(box.x), picture.width), within(std::ceil(box.y), picture.height),
           within(std::floor(box.x + box.width) + 1, picture.width),
           within(std::floor(box.y + box.height) + 1, picture.height)};
-}
-
-Affine onto(Size size, const Box& box) {
-  const float x = box.width / static_cast<float>(size.width);
-  const float y = box.height / static_cast<float>(size.height);
-  return {x, 0, box.x + x / 2, 0, y, box.y + y / 2};
 }
 
 }  // namespace facemill::picture

@@ -53,15 +53,7 @@ std::vector<Picture> upright(Backend& backend, std::span<const StoredPicture> st
 Picture copy_of(Backend& backend, const Picture& picture);
 Picture empty_mask(Backend& backend, Size size);
 
-Box frame_of(Size size);
-/// The corners, clockwise on screen from the top left, after `map`.
-std::vector<Point> corners_of(const Box& box, const Affine& map = {});
-/// Requires a point.
-Box bounds_of(std::span<const Point> points);
-Box grown(const Box& box, float margin);
 /// The pixels of a picture whose centres lie in `box`.
 ops::Region region_of(const Box& box, Size picture);
-/// Takes the frame of a picture of this size onto `box`.
-Affine onto(Size size, const Box& box);
 
 }  // namespace facemill::picture

@@ -2,6 +2,7 @@
 
 #include <map>
 
+#include "core/boxes.h"
 #include "ops/paint.h"
 
 namespace facemill::picture {

@@ -1,5 +1,6 @@
 #include "picture/paste.h"
 
+#include "core/boxes.h"
 #include "picture/blend.h"
 #include "picture/compare.h"
 #include "picture/paint.h"

@@ -1,5 +1,6 @@
 #include "picture/smooth.h"
 
+#include "core/boxes.h"
 #include "ops/smooth.h"
 
 namespace facemill::picture {

@@ -2,7 +2,9 @@
 
 #include <nlohmann/json.hpp>
 
+#include "core/boxes.h"
 #include "core/error.h"
+#include "core/file.h"
 #include "face/alignment.h"
 #include "steps/crops.h"
 #include "steps/faces.h"
@@ -54,7 +56,7 @@ class Align : public batch::Step {
     tools_.ensure(items, settings_.needs_contours() ? Needs::contours : Needs::five_points);
     for (batch::Item* item : items) {
       if (item->record.failed()) continue;
-      for (batch::FaceRecord& face : item->record.faces.value()) {
+      for (FaceRecord& face : item->record.faces.value()) {
         place_crop(*item, face, settings_.matrix(face), settings_.size, settings_.padding);
       }
       filter_crops(item->record, settings_.faces.filters);
@@ -75,10 +77,10 @@ face::Layout parse_layout(ByteView text) {
   face::Layout layout{.size = {width, height}};
   for (const auto [x, y] : json.at("points").get<std::vector<std::array<float, 2>>>())
     layout.points.push_back({x, y});
-  if (std::min(width, height) < 1 || std::max(width, height) > 65500)
+  if (std::min(width, height) < 1 || std::max(width, height) > max_side)
     throw Error("its size is not 1 to 65,500");
   if (layout.points.size() != 5 && layout.points.size() != 68) throw Error("it has neither 5 nor 68 points");
-  if (!(picture::bounds_of(layout.points).area() > 0)) throw Error("its points span no area");
+  if (!(bounds_of(layout.points).area() > 0)) throw Error("its points span no area");
   return layout;
 }
 
@@ -93,11 +95,11 @@ face::Layout read_layout(const std::string& path) {
   }
 }
 
-batch::StepPlan plan(const batch::Arguments& arguments) {
+batch::StepPlan plan(const Arguments& arguments) {
   Settings settings{.faces = read_face_options(arguments),
                     .size = {512, 512},
                     .filter = arguments.choice<ops::Filter>("--filter")};
-  if (const std::string name = arguments.text("--template"); batch::names_a_file(name)) {
+  if (const std::string name = arguments.text("--template"); names_a_file(name)) {
     settings.layout = read_layout(name);
     settings.size = settings.layout.size;
   } else {

@@ -1,10 +1,10 @@
 #include <fmt/core.h>
 
 #include <algorithm>
-#include <charconv>
 
-#include "batch/messages.h"
+#include "console/messages.h"
 #include "core/error.h"
+#include "core/text.h"
 #include "models/catalog.h"
 #include "picture/blend.h"
 #include "picture/paste.h"
@@ -85,8 +85,8 @@ class Composite : public batch::Step {
 
   /// A face without an edited crop is left as it is, but a photo without any is a mistake.
   void gather(batch::Item& item, const batch::View& canvas, Gathered& gathered) const {
-    batch::Record& record = item.record;
-    const auto aligned = [](const batch::FaceRecord& face) { return face.align.has_value(); };
+    Record& record = item.record;
+    const auto aligned = [](const FaceRecord& face) { return face.align.has_value(); };
     if (!record.faces ||
         (!record.faces->empty() && std::none_of(record.faces->begin(), record.faces->end(), aligned))) {
       record.fail("no_alignment",
@@ -94,8 +94,8 @@ class Composite : public batch::Step {
       return;
     }
     const std::size_t before = gathered.pastes.size();
-    const batch::FaceRecord* missing = nullptr;
-    for (const batch::FaceRecord& face : *record.faces) {
+    const FaceRecord* missing = nullptr;
+    for (const FaceRecord& face : *record.faces) {
       if (!face.align) continue;
       if (const std::optional<EditedCrop> edited = edited_crop(item, face, *face.align)) {
         gathered.pastes.push_back(paste_of(item.source, *face.align, *edited, canvas));
@@ -107,7 +107,7 @@ class Composite : public batch::Step {
     if (missing == nullptr) return;
     const std::vector<std::string> paths = settings_.crops.candidates(record, *missing);
     if (gathered.pastes.size() > before) {
-      batch::notice("some faces have no edited crop, and stay as they are");
+      notice("some faces have no edited crop, and stay as they are");
     } else if (paths.empty()) {
       record.fail("not_found", fmt::format("{}: the record names no crop; give --from", record.where()));
     } else {
@@ -115,8 +115,8 @@ class Composite : public batch::Step {
     }
   }
 
-  std::optional<EditedCrop> edited_crop(const batch::Item& item, const batch::FaceRecord& face,
-                                        const batch::Alignment& made) const {
+  std::optional<EditedCrop> edited_crop(const batch::Item& item, const FaceRecord& face,
+                                        const Alignment& made) const {
     for (const batch::View& view : item.views) {
       if (view.face == face.id && !settings_.crops.given())
         return {{view.picture, view.from_source * made.matrix.inverse()}};
@@ -141,7 +141,7 @@ class Composite : public batch::Step {
     return {{edited, enlarged}};
   }
 
-  Paste paste_of(const Picture& photo, const batch::Alignment& made, const EditedCrop& edited,
+  Paste paste_of(const Picture& photo, const Alignment& made, const EditedCrop& edited,
                  const batch::View& canvas) const {
     check_size(workbench_, made.size);
     if (!is_sane_crop(made.matrix, made.size, photo.pixels.size)) {
@@ -189,18 +189,15 @@ class Composite : public batch::Step {
   Settings settings_;
 };
 
-Feather read_feather(const batch::Arguments& arguments) {
+Feather read_feather(const Arguments& arguments) {
   const std::string text = arguments.text("--feather");
-  Feather feather{.is_percent = text.ends_with('%')};
-  const char* end = text.data() + text.size() - (feather.is_percent ? 1 : 0);
-  const auto [stop, error] = std::from_chars(text.data(), end, feather.amount);
-  if (error != std::errc{} || stop != end || !(feather.amount >= 0)) {
-    arguments.refuse("--feather", "pixels of the crop, or a share of it such as 8%");
-  }
-  return feather;
+  const bool is_percent = text.ends_with('%');
+  const auto amount = parse_number(text.substr(0, text.size() - (is_percent ? 1 : 0)), 0.F, INFINITY);
+  if (!amount) arguments.refuse("--feather", "pixels of the crop, or a share of it such as 8%");
+  return {*amount, is_percent};
 }
 
-batch::StepPlan plan(const batch::Arguments& arguments) {
+batch::StepPlan plan(const Arguments& arguments) {
   Settings settings{.faces = read_face_options(arguments),
                     .feather = read_feather(arguments),
                     .match_colour = arguments.given("--match-color"),

@@ -2,6 +2,7 @@
 
 #include <charconv>
 
+#include "core/boxes.h"
 #include "core/error.h"
 #include "face/head.h"
 #include "models/catalog.h"
@@ -14,7 +15,6 @@ namespace facemill::steps {
 namespace {
 
 constexpr float default_dpi = 300;
-constexpr float max_side = 65500;
 
 // What --faces one asks of a photo where no filter says otherwise.
 constexpr float strict_max_padded = 0.1F;
@@ -34,9 +34,8 @@ struct Settings {
   std::optional<Affine> matrix(const face::Head& measured) const {
     if (measured.chin <= 0) return {};
     const float scale = head / measured.height();
-    return Affine::translation({picture::frame_of(size).centre().x, eye_line - 0.5F}) *
-           Affine::scaling(scale, scale) * Affine::rotation(-measured.angle) *
-           Affine::translation(measured.eyes * -1);
+    return Affine::translation({frame_of(size).centre().x, eye_line - 0.5F}) * Affine::scaling(scale, scale) *
+           Affine::rotation(-measured.angle) * Affine::translation(measured.eyes * -1);
   }
 };
 
@@ -63,7 +62,7 @@ class Crop : public batch::Step {
     const std::vector<face::Head> heads = face::measure_heads(workbench_.backend(), person, scenes);
     auto head = heads.begin();
     for (batch::Item* item : sound) {
-      for (batch::FaceRecord& face : item->record.faces.value()) {
+      for (FaceRecord& face : item->record.faces.value()) {
         place_crop(*item, face, settings_.matrix(*head++), settings_.size, settings_.padding);
       }
       filter_crops(item->record, settings_.filters);
@@ -98,7 +97,7 @@ float inches_per(std::string_view unit) {
   return unit == "in" ? 1 : 0;
 }
 
-void read_size(const batch::Arguments& arguments, Settings& settings) {
+void read_size(const Arguments& arguments, Settings& settings) {
   if (arguments.given("--dpi")) settings.dpi = arguments.number("--dpi", 1, 65535);
   const std::string spelled = arguments.text("--size");
   std::string_view text = spelled;
@@ -123,7 +122,7 @@ void read_size(const batch::Arguments& arguments, Settings& settings) {
 }
 
 /// In pixels, from a share of the crop's height or a length.
-float read_length(const batch::Arguments& arguments, std::string_view name, const Settings& settings) {
+float read_length(const Arguments& arguments, std::string_view name, const Settings& settings) {
   const std::string spelled = arguments.text(name);
   std::string_view unit = spelled;
   const float number = take_number(unit);
@@ -140,7 +139,7 @@ float read_length(const batch::Arguments& arguments, std::string_view name, cons
   return pixels;
 }
 
-batch::StepPlan plan(const batch::Arguments& arguments) {
+batch::StepPlan plan(const Arguments& arguments) {
   Settings settings{.faces = read_face_options(arguments),
                     .max_bytes = arguments.given("--max-bytes") ? arguments.bytes("--max-bytes") : 0,
                     .filter = arguments.choice<ops::Filter>("--filter"),

@@ -2,6 +2,7 @@
 
 #include <fmt/core.h>
 
+#include "core/boxes.h"
 #include "steps/views.h"
 
 namespace facemill::steps {
@@ -15,17 +16,17 @@ constexpr float max_reach = 16;
 }  // namespace
 
 bool is_sane_crop(const Affine& matrix, Size crop, Size photo) {
-  const Box under = picture::bounds_of(picture::corners_of(picture::frame_of(crop), matrix.inverse()));
-  const float reach = max_reach * static_cast<float>(std::max(photo.width, photo.height));
+  const Box under = bounds_of(corners_of(frame_of(crop), matrix.inverse()));
+  const float reach = max_reach * longer_side(photo);
   return under.area() > 1 && under.width < reach && under.height < reach;
 }
 
-Padding read_padding(const batch::Arguments& arguments) {
+Padding read_padding(const Arguments& arguments) {
   if (const auto padding = picture::parse_padding(arguments.text("--pad"))) return *padding;
   arguments.refuse("--pad", fmt::format("blur, edge, mirror, or {}", picture::colour_spellings));
 }
 
-void place_crop(batch::Item& item, batch::FaceRecord& face, const std::optional<Affine>& matrix, Size size,
+void place_crop(batch::Item& item, FaceRecord& face, const std::optional<Affine>& matrix, Size size,
                 const Padding& padding) {
   const Size photo = item.source.pixels.size;
   if (!matrix || !is_sane_crop(*matrix, size, photo)) {
@@ -46,8 +47,8 @@ void cut_crops(batch::Workbench& workbench, batch::Items items, ops::Filter filt
       // A mask knows nothing about what lies outside its photo.
       const Padding own{view.content == batch::Content::mask ? Padding::Kind::colour : padding.kind,
                         colour_in(workbench, view, padding.colour)};
-      for (const batch::FaceRecord* face : faces_in(item->record, view)) {
-        const batch::Alignment& alignment = face->align.value();
+      for (const FaceRecord* face : faces_in(item->record, view)) {
+        const Alignment& alignment = face->align.value();
         const Affine to_crop = alignment.matrix * view.from_source.inverse();
         crops.push_back({view.picture, to_crop, alignment.size, filter_for(view, filter), own});
         made.push_back(view.derive({}, to_crop));

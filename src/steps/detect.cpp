@@ -32,11 +32,9 @@ batch::StepPlan plan_for(const face::Options& options, std::optional<int> points
           }};
 }
 
-batch::StepPlan plan_detect(const batch::Arguments& arguments) {
-  return plan_for(read_face_options(arguments), {});
-}
+batch::StepPlan plan_detect(const Arguments& arguments) { return plan_for(read_face_options(arguments), {}); }
 
-batch::StepPlan plan_landmarks(const batch::Arguments& arguments) {
+batch::StepPlan plan_landmarks(const Arguments& arguments) {
   const face::Options options = read_face_options(arguments);
   const int points = arguments.integer("--points", 5, 478);
   const std::string model = face::choose_landmarker(options.landmarker, points);

@@ -1,3 +1,4 @@
+#include "core/boxes.h"
 #include "core/error.h"
 #include "picture/lettering.h"
 #include "steps/faces.h"
@@ -69,19 +70,19 @@ std::vector<Figure> tab_figures(int id, const Box& box, Size picture, float pen)
           height + 2 * margin};
   tab.x = std::max(std::min(box.x - pen / 2, static_cast<float>(picture.width) - tab.width), -0.5F);
   tab.y = std::max(box.y - tab.height, -0.5F);
-  std::vector<Figure> figures{{picture::corners_of(tab), box_colour}};
+  std::vector<Figure> figures{{corners_of(tab), box_colour}};
   append(figures, picture::lettering(text, {tab.x + margin, tab.y + margin}, height, picture::black));
   return figures;
 }
 
 /// A face's own crop needs no box to tell which face is meant.
 std::vector<Figure> face_figures(const face::Face& face, const batch::View& view) {
-  const std::vector<Point> corners = picture::corners_of(face.box, view.from_source);
+  const std::vector<Point> corners = corners_of(face.box, view.from_source);
   const float pen = std::max(1.F, std::sqrt(face.box.area()) * view.from_source.scale() / 70);
   std::vector<Figure> figures = point_figures(face, view.from_source, pen);
   if (view.face) return figures;
   figures.push_back(line(corners, true, box_colour, pen));
-  append(figures, tab_figures(face.id, picture::bounds_of(corners), view.picture.pixels.size, pen));
+  append(figures, tab_figures(face.id, bounds_of(corners), view.picture.pixels.size, pen));
   return figures;
 }
 
@@ -97,7 +98,7 @@ class Overlay : public batch::Step {
     for (batch::Item* item : items) {
       for (const batch::View& view : item->views) {
         std::vector<Figure> figures;
-        for (const batch::FaceRecord* face : faces_in(item->record, view))
+        for (const FaceRecord* face : faces_in(item->record, view))
           append(figures, face_figures(*face, view));
         for (Figure& figure : figures) figure.colour = colour_in(workbench_, view, figure.colour);
         paintings.push_back({view.picture, std::move(figures)});
@@ -129,7 +130,7 @@ class Overlay : public batch::Step {
   FaceTools& tools_;
 };
 
-batch::StepPlan plan(const batch::Arguments& arguments) {
+batch::StepPlan plan(const Arguments& arguments) {
   const face::Options options = read_face_options(arguments);
   batch::StepPlan plan{.makes = batch::StepPlan::Makes::per_view,
                        .uses_faces = true,

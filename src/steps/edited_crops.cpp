@@ -1,8 +1,9 @@
 #include "steps/edited_crops.h"
 
-#include <unistd.h>
-
 #include <array>
+
+#include "core/file_system.h"
+#include "core/paths.h"
 
 namespace facemill::steps {
 namespace {
@@ -10,9 +11,9 @@ namespace {
 constexpr std::array<std::string_view, 7> extensions{"png", "jpg", "jpeg", "webp", "tif", "tiff", "bmp"};
 
 /// The file that align last wrote for a face; empty if there is none.
-std::string_view written_crop(const batch::FaceRecord& face) {
+std::string_view written_crop(const FaceRecord& face) {
   std::string_view path;
-  for (const batch::Output& output : face.outputs) {
+  for (const Output& output : face.outputs) {
     if (output.step == "align" && output.member.empty()) path = output.path;
   }
   return path;
@@ -24,15 +25,14 @@ EditedCrops::EditedCrops(const std::string& from)
     : folder_(from.find('{') == std::string::npos ? from : ""),
       from_(folder_.empty() ? batch::PathTemplate(from) : batch::PathTemplate::in_folder(from, true)) {}
 
-std::vector<std::string> EditedCrops::candidates(const batch::Record& record,
-                                                 const batch::FaceRecord& face) const {
+std::vector<std::string> EditedCrops::candidates(const Record& record, const FaceRecord& face) const {
   const std::string_view written = written_crop(face);
   std::vector<std::string> paths;
   if (!from_) {
     if (!written.empty()) paths.emplace_back(written);
     return paths;
   }
-  const std::string_view own = batch::extension_of(written.empty() ? record.name : written);
+  const std::string_view own = extension_of(written.empty() ? record.name : written);
   const auto add_all = [&](const batch::PathTemplate& pattern, std::string_view name, std::optional<int> id) {
     paths.push_back(pattern.fill({name, id, own}));
     for (const std::string_view extension : extensions) paths.push_back(pattern.fill({name, id, extension}));
@@ -41,15 +41,14 @@ std::vector<std::string> EditedCrops::candidates(const batch::Record& record,
   // Where align was given names of its own, the folder may hold those.
   if (!folder_.empty() && !written.empty() &&
       !written.ends_with(std::string_view(paths.front()).substr(folder_.size()))) {
-    add_all(batch::PathTemplate::in_folder(folder_, false), batch::file_of(written), {});
+    add_all(batch::PathTemplate::in_folder(folder_, false), file_of(written), {});
   }
   return paths;
 }
 
-std::optional<std::string> EditedCrops::find(const batch::Record& record,
-                                             const batch::FaceRecord& face) const {
+std::optional<std::string> EditedCrops::find(const Record& record, const FaceRecord& face) const {
   for (const std::string& path : candidates(record, face)) {
-    if (access(path.c_str(), F_OK) == 0) return path;
+    if (exists(path)) return path;
   }
   return {};
 }

@@ -6,7 +6,7 @@
 #include <vector>
 
 #include "batch/path_template.h"
-#include "batch/record.h"
+#include "records/record.h"
 
 namespace facemill::steps {
 
@@ -20,9 +20,9 @@ class EditedCrops {
   bool given() const { return from_.has_value(); }
 
   /// Where a face's crop may be, the likeliest first: the other program may have changed the format.
-  std::vector<std::string> candidates(const batch::Record& record, const batch::FaceRecord& face) const;
+  std::vector<std::string> candidates(const Record& record, const FaceRecord& face) const;
   /// The first candidate that exists.
-  std::optional<std::string> find(const batch::Record& record, const batch::FaceRecord& face) const;
+  std::optional<std::string> find(const Record& record, const FaceRecord& face) const;
 
  private:
   std::string folder_;  ///< Empty unless a folder was given.

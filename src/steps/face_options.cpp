@@ -7,7 +7,7 @@
 
 namespace facemill::steps {
 
-batch::Options face_options() {
+Options face_options() {
   return {
       {"--detector", "yunet|yunet-n|blazeface|FILE",
        "The detector, or its manifest: yunet, or blazeface if only that is installed"},
@@ -30,7 +30,7 @@ batch::Options face_options() {
   };
 }
 
-face::Options read_face_options(const batch::Arguments& arguments) {
+face::Options read_face_options(const Arguments& arguments) {
   const auto text = [&](std::string_view name) { return arguments.given(name) ? arguments.text(name) : ""; };
   const auto number = [&](std::string_view name, float low, float high) -> std::optional<float> {
     if (!arguments.given(name)) return {};
@@ -40,7 +40,7 @@ face::Options read_face_options(const batch::Arguments& arguments) {
           .landmarker = text("--landmarker"),
           .search = {.effort = arguments.choice<face::Effort>("--search"),
                      .min_score = number("--min-score", 0, 1),
-                     .min_face = number("--min-face", 1, 65500),
+                     .min_face = number("--min-face", 1, max_side),
                      .rotations = arguments.given("--rotations")},
           .filters = {.faces = arguments.choice<face::Selection>("--faces"),
                       .min_size = number("--min-size", 0, 1e6),

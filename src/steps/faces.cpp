@@ -6,7 +6,8 @@
 #include <map>
 #include <mutex>
 
-#include "batch/messages.h"
+#include "console/messages.h"
+#include "core/boxes.h"
 #include "face/detector.h"
 #include "face/filters.h"
 #include "face/landmarker.h"
@@ -19,10 +20,7 @@
 namespace facemill::steps {
 namespace {
 
-using batch::FaceRecord;
-using batch::Record;
-
-static_assert(face::max_merged_faces > batch::max_faces);
+static_assert(face::max_merged_faces > max_faces);
 
 /// The picture that an item's faces are looked for in: what the last step passed on, if that is one whole
 /// photo, and else the source.
@@ -60,7 +58,7 @@ struct Gathered {
     auto origin = origins.begin();
     for (face::Scene& scene : scenes) {
       for (face::Face& face : scene.faces) {
-        batch::round_as_written(face);
+        round_as_written(face);
         take(**origin++, face);
       }
     }
@@ -125,14 +123,13 @@ bool falls_short(const face::Face& face, Needs needs) {
 void warn_of_stand_in(const face::Search& search) {
   const std::string_view cure = "; `facemill models fetch yunet` gets it";
   if (!search.thorough()) {
-    batch::notice(
-        fmt::format("yunet is not installed, so blazeface stands in and finds fewer small faces{}", cure));
+    notice(fmt::format("yunet is not installed, so blazeface stands in and finds fewer small faces{}", cure));
     return;
   }
   // Whoever asks for every face must hear of this, --quiet or not.
   static std::once_flag once;
   std::call_once(once, [&] {
-    batch::say(
+    say(
         fmt::format("warning: yunet is not installed, and the weaker blazeface misses many small faces: "
                     "check the results{}",
                     cure));
@@ -181,7 +178,7 @@ void FaceTools::fit_landmarks(batch::Items items, int points) {
   face::Landmarker& chosen = landmarker(points);
   if (chosen.manifest().input.framing.around == models::Framing::Around::picture) {
     for (batch::Item* item : items) {
-      const FaceRecord whole{{.box = picture::frame_of(item->source.pixels.size)}};
+      const FaceRecord whole{{.box = frame_of(item->source.pixels.size)}};
       if (!item->record.faces) item->record.faces = {whole};
     }
   }
@@ -200,7 +197,7 @@ face::Segmenter& FaceTools::segmenter(const std::string& model) {
     slot = std::make_unique<face::NetworkSegmenter>(backend_, std::move(loaded));
   } else {
     const bool hair = models::is_installed("hair");
-    if (!hair) batch::notice("parts will show no hair until `facemill models fetch hair` has got that model");
+    if (!hair) notice("parts will show no hair until `facemill models fetch hair` has got that model");
     // The attention network follows lips and eyes much more closely.
     const bool refined = options_.landmarker.empty() && models::is_installed("facemesh-iris");
     slot = std::make_unique<face::MeshParts>(
@@ -244,14 +241,14 @@ void FaceTools::find_missing(batch::Items items) {
     record.detector = detector->manifest().name;
     record.search = options_.search.thorough() ? "thorough" : "normal";
     std::vector<FaceRecord>& faces = record.faces.emplace();
-    if (scenes[i].faces.size() > batch::max_faces) {
+    if (scenes[i].faces.size() > max_faces) {
       record.fail("too_large",
-                  fmt::format("{}: more than {} faces; raise --min-score", record.where(), batch::max_faces));
+                  fmt::format("{}: more than {} faces; raise --min-score", record.where(), max_faces));
       continue;
     }
     faces.reserve(scenes[i].faces.size());
     for (face::Face& face : scenes[i].faces) {
-      batch::round_as_written(face);
+      round_as_written(face);
       faces.push_back({std::move(face)});
     }
   }

@@ -16,7 +16,7 @@ class Landmarker;
 namespace facemill::steps {
 
 /// Throws UsageError.
-face::Options read_face_options(const batch::Arguments& arguments);
+face::Options read_face_options(const Arguments& arguments);
 /// For `StepPlan::models`.
 std::string face_models(const face::Options& options);
 
@@ -28,7 +28,7 @@ enum class Needs : std::uint8_t {
 };
 
 /// Applies --max-upscale and --max-padded to the faces that have `align`.
-void filter_crops(batch::Record& record, const face::Filters& filters);
+void filter_crops(Record& record, const face::Filters& filters);
 
 /// One worker's face networks, each started when it is first needed.
 class FaceTools {
@@ -47,8 +47,6 @@ class FaceTools {
   void detect(batch::Items items);
   /// The same, but fits landmarks afresh.
   void fit_landmarks(batch::Items items, int points);
-
-  void filter_crops(batch::Record& record) const { steps::filter_crops(record, options_.filters); }
 
   /// `model` is a name or a manifest's path, such as `face::default_segmenter` gives. It fits the mesh itself
   /// where it needs one that a scene's face lacks.
@@ -69,6 +67,6 @@ class FaceTools {
 };
 
 /// A view as segmenters take it: with its own face, or else with all of the record's.
-face::Scene scene_of(const batch::Record& record, const batch::View& view);
+face::Scene scene_of(const Record& record, const batch::View& view);
 
 }  // namespace facemill::steps

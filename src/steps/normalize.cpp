@@ -56,8 +56,7 @@ class Normalize : public batch::Step {
   Settings settings_;
 };
 
-std::vector<float> per_channel(const batch::Arguments& arguments, std::string_view name,
-                               std::size_t channels) {
+std::vector<float> per_channel(const Arguments& arguments, std::string_view name, std::size_t channels) {
   std::vector<float> values = arguments.numbers(name);
   if (values.size() != 1 && values.size() != channels) {
     arguments.refuse(name, channels == 1 ? "one number" : "one number, or three between commas");
@@ -66,7 +65,7 @@ std::vector<float> per_channel(const batch::Arguments& arguments, std::string_vi
   return values;
 }
 
-batch::StepPlan plan(const batch::Arguments& arguments) {
+batch::StepPlan plan(const Arguments& arguments) {
   const auto order = arguments.choice<Order>("--channels");
   const int channels = order == Order::grey ? 1 : 3;
   Settings settings{.fit = arguments.choice<Fit>("--fit"),

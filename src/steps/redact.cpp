@@ -2,6 +2,7 @@
 
 #include <algorithm>
 
+#include "core/boxes.h"
 #include "face/cover.h"
 #include "picture/blend.h"
 #include "picture/paint.h"
@@ -45,12 +46,10 @@ struct Patch {
   Affine cover;     ///< From the unit square to the view's picture.
   float face_side;  ///< In the view's pixels.
 
-  Box bounds() const {
-    return picture::bounds_of(picture::corners_of(picture::grown(unit_square, feather), cover));
-  }
+  Box bounds() const { return bounds_of(corners_of(grown(unit_square, feather), cover)); }
 
   /// A picture of this size, spread over `box` of the unit square, as the view's pixels see it.
-  Affine to_spread(Size size, const Box& box) const { return (cover * picture::onto(size, box)).inverse(); }
+  Affine to_spread(Size size, const Box& box) const { return (cover * onto(size, box)).inverse(); }
 };
 
 class Redact : public batch::Step {
@@ -74,7 +73,7 @@ class Redact : public batch::Step {
   std::vector<batch::Item*> admit(batch::Items items) const {
     std::vector<batch::Item*> admitted;
     for (batch::Item* item : items) {
-      batch::Record& record = item->record;
+      Record& record = item->record;
       if (record.search == "normal" && !settings_.trust_faces) {
         record.reject("normal_search", fmt::format("{}: a normal search may have missed faces; detect with "
                                                    "--search thorough, or give --trust-faces",
@@ -134,7 +133,7 @@ class Redact : public batch::Step {
           const Patch patch{
               &view, &*result,
               view.from_source * face::cover_of(face, settings_.region, item->source.pixels.size),
-              std::max(face.box.width, face.box.height) * view.from_source.scale()};
+              longer_side(face.box) * view.from_source.scale()};
           if (!picture::region_of(patch.bounds(), view.picture.pixels.size).empty()) patches.push_back(patch);
         }
         ++result;
@@ -155,8 +154,7 @@ class Redact : public batch::Step {
     std::vector<picture::Blending> blendings;
     for (std::size_t i = 0; i < patches.size(); ++i) {
       const Patch& patch = patches[i];
-      const Affine to_shape =
-          patch.to_spread(shape.pixels.size, picture::grown(unit_square, soft ? feather : 0));
+      const Affine to_shape = patch.to_spread(shape.pixels.size, grown(unit_square, soft ? feather : 0));
       // A widened filter would eat into the shape of a small face.
       const bool interpolate = soft && to_shape.scale() < 1;
       blendings.push_back(
@@ -177,12 +175,11 @@ class Redact : public batch::Step {
   }
 
   Picture soft_mask() const {
-    const Affine to_mask = picture::onto(soft_mask_size, picture::grown(unit_square, feather)).inverse();
-    const picture::Painting painting{
-        picture::empty_mask(backend_, soft_mask_size),
-        {{.points = picture::corners_of(picture::grown(unit_square, -corner_radius), to_mask),
-          .radius = (corner_radius + feather / 2) * to_mask.a,
-          .softness = feather * to_mask.a}}};
+    const Affine to_mask = onto(soft_mask_size, grown(unit_square, feather)).inverse();
+    const picture::Painting painting{picture::empty_mask(backend_, soft_mask_size),
+                                     {{.points = corners_of(grown(unit_square, -corner_radius), to_mask),
+                                       .radius = (corner_radius + feather / 2) * to_mask.a,
+                                       .softness = feather * to_mask.a}}};
     picture::paint(backend_, {&painting, 1});
     return painting.canvas;
   }
@@ -229,7 +226,7 @@ class Redact : public batch::Step {
   FaceTools& tools_;
 };
 
-batch::StepPlan plan(const batch::Arguments& arguments) {
+batch::StepPlan plan(const Arguments& arguments) {
   Settings settings{read_face_options(arguments), arguments.choice<Style>("--style"),
                     arguments.choice<face::Region>("--region"), read_colour(arguments, "--color"),
                     arguments.given("--trust-faces")};

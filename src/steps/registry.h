@@ -22,6 +22,6 @@ batch::StepType draw_step();
 std::vector<batch::StepType> all_steps();
 
 /// The options that choose and filter faces, which hold for a whole chain.
-batch::Options face_options();
+Options face_options();
 
 }  // namespace facemill::steps

@@ -40,7 +40,7 @@ class Resize : public batch::Step {
   Settings settings_;
 };
 
-batch::StepPlan plan(const batch::Arguments& arguments) {
+batch::StepPlan plan(const Arguments& arguments) {
   const Settings settings{arguments.size("--size"), arguments.choice<Fit>("--fit"),
                           arguments.choice<ops::Filter>("--filter"), read_colour(arguments, "--pad")};
   if (arguments.given("--pad") && settings.fit != Fit::pad) throw UsageError("--pad needs --fit pad");

@@ -98,7 +98,7 @@ class Segment : public batch::Step {
 };
 
 /// The classes in --keep tell what to segment, if nothing else does.
-face::What read_what(const batch::Arguments& arguments) {
+face::What read_what(const Arguments& arguments) {
   if (arguments.given("--what") || !arguments.given("--keep")) return arguments.choice<face::What>("--what");
   const std::vector<std::string> names = arguments.list("--keep");
   const auto only = [&](std::string_view name) {
@@ -109,7 +109,7 @@ face::What read_what(const batch::Arguments& arguments) {
   return only("hair") ? face::What::hair : face::What::parts;
 }
 
-Product read_product(const batch::Arguments& arguments, const models::Manifest& manifest) {
+Product read_product(const Arguments& arguments, const models::Manifest& manifest) {
   if (arguments.given("--cutout") && arguments.given("--background")) {
     throw UsageError("segment: give either --cutout or --background");
   }
@@ -117,7 +117,7 @@ Product read_product(const batch::Arguments& arguments, const models::Manifest& 
   if (arguments.given("--background")) {
     const std::string text = arguments.text("--background");
     if (text == "blur") return Product::on_blur;
-    return batch::names_a_file(text) ? Product::on_picture : Product::on_colour;
+    return names_a_file(text) ? Product::on_picture : Product::on_colour;
   }
   if (arguments.given("--keep")) return Product::mask;
   if (arguments.given("--what"))
@@ -127,7 +127,7 @@ Product read_product(const batch::Arguments& arguments, const models::Manifest& 
                                                                                  : Product::labels;
 }
 
-batch::StepPlan plan(const batch::Arguments& arguments) {
+batch::StepPlan plan(const Arguments& arguments) {
   const face::What what = read_what(arguments);
   Settings settings{.faces = read_face_options(arguments),
                     .model = arguments.given("--segmenter") ? arguments.text("--segmenter")

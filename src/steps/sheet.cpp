@@ -2,7 +2,8 @@
 
 #include <fmt/core.h>
 
-#include "batch/path_template.h"
+#include "core/boxes.h"
+#include "core/paths.h"
 #include "picture/lettering.h"
 #include "steps/views.h"
 
@@ -36,11 +37,6 @@ struct CellLayout {
   }
 };
 
-std::string_view without_extension(std::string_view name) {
-  const std::string_view extension = batch::extension_of(name);
-  return extension.empty() ? name : name.substr(0, name.size() - extension.size() - 1);
-}
-
 struct Cell {
   const batch::View* view;
   std::optional<int> face;
@@ -48,10 +44,9 @@ struct Cell {
 };
 
 Fitted around_face(const Box& box, int side) {
-  const float span = face_surroundings * std::max(box.width, box.height);
+  const float span = face_surroundings * longer_side(box);
   const Point centre = box.centre();
-  return {{side, side},
-          picture::onto({side, side}, {centre.x - span / 2, centre.y - span / 2, span, span}).inverse()};
+  return {{side, side}, onto({side, side}, {centre.x - span / 2, centre.y - span / 2, span, span}).inverse()};
 }
 
 std::vector<Cell> cells_of(batch::Item& item, int side) {
@@ -62,7 +57,7 @@ std::vector<Cell> cells_of(batch::Item& item, int side) {
       cells.push_back({&view, view.face, fit(view.picture.pixels.size, {side, side}, Fit::contain)});
       continue;
     }
-    for (const batch::FaceRecord* face : faces_in(item.record, view)) {
+    for (const FaceRecord* face : faces_in(item.record, view)) {
       cells.push_back({&view, face->id, around_face(face->box, side)});
     }
   }

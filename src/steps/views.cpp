@@ -2,15 +2,16 @@
 
 #include <fmt/core.h>
 
+#include "core/boxes.h"
 #include "core/error.h"
 
 namespace facemill::steps {
 
-picture::Colour read_colour(const batch::Arguments& arguments, std::string_view name) {
+picture::Colour read_colour(const Arguments& arguments, std::string_view name) {
   if (const auto colour = picture::parse_colour(arguments.text(name))) return *colour;
   std::string expected;
-  for (const std::string_view alternative : batch::alternatives(*arguments.find(name))) {
-    if (batch::is_keyword(alternative)) expected += fmt::format("{}, ", alternative);
+  for (const std::string_view alternative : alternatives(*arguments.find(name))) {
+    if (is_keyword(alternative)) expected += fmt::format("{}, ", alternative);
   }
   arguments.refuse(name,
                    fmt::format("{}{}{}", expected, expected.empty() ? "" : "or ", picture::colour_spellings));
@@ -25,10 +26,10 @@ std::vector<batch::View*> views_of(batch::Items items) {
   return views;
 }
 
-std::vector<batch::FaceRecord*> faces_in(batch::Record& record, const batch::View& view) {
-  std::vector<batch::FaceRecord*> faces;
+std::vector<FaceRecord*> faces_in(Record& record, const batch::View& view) {
+  std::vector<FaceRecord*> faces;
   if (record.failed() || !record.faces) return faces;
-  for (batch::FaceRecord& face : *record.faces) {
+  for (FaceRecord& face : *record.faces) {
     if (!view.face || *view.face == face.id) faces.push_back(&face);
   }
   return faces;
@@ -62,10 +63,10 @@ batch::View editable(Backend& backend, const batch::View& view, Picture edited) 
 Fitted fit(Size picture, Size wanted, Fit how) {
   const Affine stretch = Affine::stretching(picture, wanted);
   if (how == Fit::stretch) return {wanted, stretch};
-  const Box frame = picture::frame_of(picture);
+  const Box frame = frame_of(picture);
   if (how == Fit::cover) {
     const float scale = std::max(stretch.a, stretch.e);
-    return {wanted, Affine::translation(picture::frame_of(wanted).centre()) * Affine::scaling(scale, scale) *
+    return {wanted, Affine::translation(frame_of(wanted).centre()) * Affine::scaling(scale, scale) *
                         Affine::translation(frame.centre() * -1)};
   }
   const double scale = std::min(static_cast<double>(wanted.width) / picture.width,

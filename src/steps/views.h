@@ -6,17 +6,17 @@
 
 namespace facemill::steps {
 
-inline constexpr batch::Option filter_option{"--filter", "nearest|box|bilinear|bicubic|lanczos",
-                                             "How pixels are resampled, as in Pillow", "bicubic"};
+inline constexpr Option filter_option{"--filter", "nearest|box|bilinear|bicubic|lanczos",
+                                      "How pixels are resampled, as in Pillow", "bicubic"};
 
 /// An sRGB colour. Throws UsageError, which also offers the option's keywords.
-picture::Colour read_colour(const batch::Arguments& arguments, std::string_view name);
+picture::Colour read_colour(const Arguments& arguments, std::string_view name);
 
 /// Of the items that have not failed, in order.
 std::vector<batch::View*> views_of(batch::Items items);
 
 /// The faces that a view is about: its own, or else all of the record's.
-std::vector<batch::FaceRecord*> faces_in(batch::Record& record, const batch::View& view);
+std::vector<FaceRecord*> faces_in(Record& record, const batch::View& view);
 
 /// `wanted`, unless the view holds class numbers, which must not be averaged.
 ops::Filter filter_for(const batch::View& view, ops::Filter wanted);

@@ -4,7 +4,9 @@
 
 #include <algorithm>
 
+#include "core/boxes.h"
 #include "core/error.h"
+#include "core/file.h"
 #include "cpu/thread_pool.h"
 #include "face/detector.h"
 #include "face/framing.h"
@@ -44,12 +46,12 @@ bool alike(const Framing& a, const Framing& b) {
 
 /// The found face that the points belong to, if there is one.
 const face::Face* find_owner(const std::vector<face::Face>& found, const LabelledFace& label) {
-  const Box extent = picture::bounds_of(label.points);
-  const float span = std::max(extent.width, extent.height);
+  const Box extent = bounds_of(label.points);
+  const float span = longer_side(extent);
   const face::Face* owner = nullptr;
   float nearest = INFINITY;
   for (const face::Face& face : found) {
-    const float side = std::max(face.box.width, face.box.height);
+    const float side = longer_side(face.box);
     const float distance = length(face.box.centre() - extent.centre());
     if (distance < side / 2 && span < 2 * side && distance < nearest) {
       owner = &face;
@@ -61,14 +63,14 @@ const face::Face* find_owner(const std::vector<face::Face>& found, const Labelle
 
 /// A face that the detector missed.
 face::Face face_of(const LabelledFace& label) {
-  return {.box = label.box.value_or(picture::grown(picture::bounds_of(label.points), 1))};
+  return {.box = label.box.value_or(grown(bounds_of(label.points), 1))};
 }
 
 /// Leaves a margin around the points of nearly all faces.
 Framing framing_for_points(const Survey& survey, const std::vector<std::vector<face::Face>>& faces,
                            Size input) {
   const Framing unit{.around = Framing::Around::face, .scale = 1};
-  const Box frame = picture::frame_of(input);
+  const Box frame = frame_of(input);
   std::vector<float> scales;
   for (std::size_t i = 0; i < faces.size(); ++i) {
     for (std::size_t k = 0; k < faces[i].size(); ++k) {

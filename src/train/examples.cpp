@@ -3,6 +3,7 @@
 #include <algorithm>
 #include <numeric>
 
+#include "core/boxes.h"
 #include "picture/layer.h"
 
 namespace facemill::train {
@@ -28,7 +29,7 @@ constexpr int most_repeats = 4;
 constexpr std::array luma{0.299F, 0.587F, 0.114F};
 
 Affine random_map(Size size, float strength, bool mirrored, Random& random) {
-  const Box frame = picture::frame_of(size);
+  const Box frame = frame_of(size);
   const float zoom = std::exp(random.within(strength * reach::zoom));
   const float aspect = std::exp(random.within(strength * reach::aspect));
   const float angle = random.within(strength * reach::radians);
@@ -78,7 +79,7 @@ std::vector<bool> choose_validation(std::size_t pictures, const Settings& settin
 }
 
 Box random_box(Size size, Random& random) {
-  const Box frame = picture::frame_of(size);
+  const Box frame = frame_of(size);
   const float width = random.uniform(0.3F, 0.7F) * frame.width;
   const float height = random.uniform(0.3F, 0.7F) * frame.height;
   return {frame.x + random.uniform(0, frame.width - width),

@@ -1,6 +1,6 @@
 #pragma once
 
-#include "core/files.h"
+#include "core/bytes.h"
 #include "train/model.h"
 
 namespace facemill::train {

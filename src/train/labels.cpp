@@ -8,6 +8,9 @@
 #include <nlohmann/json.hpp>
 
 #include "core/error.h"
+#include "core/file.h"
+#include "core/paths.h"
+#include "core/text.h"
 #include "image/format.h"
 #include "models/catalog.h"
 #include "ops/augment.h"
@@ -33,11 +36,6 @@ std::vector<std::string> trimmed_lines(std::string_view text) {
   return lines;
 }
 
-bool is_utf8(const std::string& text) {
-  const auto dumped = [&](json::error_handler_t handler) { return json(text).dump(-1, ' ', false, handler); };
-  return dumped(json::error_handler_t::ignore) == dumped(json::error_handler_t::replace);
-}
-
 std::vector<std::string> read_classes(const std::string& path) {
   const auto refuse = [&](const std::string& cause) { throw InputError("damaged", path + ": " + cause); };
   std::vector<std::string> classes = trimmed_lines(text_of(read_file(path)));
@@ -46,7 +44,7 @@ std::vector<std::string> read_classes(const std::string& path) {
                        classes.size()));
   for (auto name = classes.begin(); name != classes.end(); ++name) {
     const auto line = name - classes.begin() + 1;
-    if (name->empty() || !is_utf8(*name)) refuse(fmt::format("line {} is not a name in UTF-8", line));
+    if (name->empty() || as_utf8(*name) != *name) refuse(fmt::format("line {} is not a name in UTF-8", line));
     if (std::find(classes.begin(), name, *name) != name)
       refuse(fmt::format("line {} repeats '{}'", line, *name));
   }
@@ -58,10 +56,8 @@ std::multimap<std::string, std::string> files_by_stem(const fs::path& folder) {
   std::vector<fs::path> paths;
   try {
     for (const fs::directory_entry& entry : fs::recursive_directory_iterator(folder)) {
-      const std::string extension = entry.path().extension();
-      const bool hidden = entry.path().filename().string().starts_with('.');
-      if (!hidden && !extension.empty() && image::format_of_extension(extension.substr(1)))
-        paths.push_back(entry);
+      const std::string name = entry.path().filename();
+      if (!name.starts_with('.') && image::format_of_extension(extension_of(name))) paths.push_back(entry);
     }
   } catch (const fs::filesystem_error& error) {
     throw InputError("unreadable", fmt::format("{}: {}", folder.string(), error.code().message()));

@@ -5,7 +5,7 @@
 #include <variant>
 #include <vector>
 
-#include "core/files.h"
+#include "core/bytes.h"
 #include "core/tensor.h"
 
 namespace facemill::train {

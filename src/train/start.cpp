@@ -5,6 +5,7 @@
 #include <algorithm>
 
 #include "core/error.h"
+#include "core/paths.h"
 #include "models/catalog.h"
 #include "net/load.h"
 #include "train/architecture.h"
@@ -55,7 +56,7 @@ Start built_in(const Survey& survey, const Settings& settings, Random& random) {
 /// A file without a manifest takes colours from 0 to 1, and has its maps first among its outputs.
 models::Manifest manifest_of(const std::string& model) {
   if (model.ends_with(".onnx") || model.ends_with(".tflite")) {
-    const std::string file = model.substr(model.rfind('/') + 1);
+    const std::string file(file_of(model));
     return {.name = file, .path = model, .weights = {.file = file}};
   }
   models::Manifest manifest = models::find_manifest(model);

@@ -1,12 +1,13 @@
 #include "train/survey.h"
 
 #include <fmt/format.h>
-#include <unistd.h>
 
 #include <algorithm>
 #include <set>
 
 #include "core/error.h"
+#include "core/file.h"
+#include "core/file_system.h"
 #include "cpu/thread_pool.h"
 #include "image/decode.h"
 #include "models/catalog.h"
@@ -110,8 +111,6 @@ void examine_all(Survey& survey, const Settings& settings, Problems& problems) {
   survey.fingerprint =
       models::sha256(bytes_of(fmt::format("{}{}", survey.fingerprint, fmt::join(hashes, ""))));
 }
-
-bool exists(const std::string& path) { return access(path.c_str(), F_OK) == 0; }
 
 }  // namespace
 

@@ -9,6 +9,8 @@
 #include <numbers>
 
 #include "core/error.h"
+#include "core/file.h"
+#include "core/file_system.h"
 #include "models/catalog.h"
 #include "train/checkpoint.h"
 #include "train/export.h"
@@ -21,26 +23,20 @@ namespace {
 
 namespace fs = std::filesystem;
 
-bool is_there(const std::string& path) { return access(path.c_str(), F_OK) == 0; }
-
 /// Finds out before the work, and not after it, whether its results can be kept.
 void check_outputs(const Paths& paths, const Settings& settings) {
   const std::string base_weights = find_base_weights(settings);
-  const bool resumes = settings.resume && is_there(paths.checkpoint);
+  const bool resumes = settings.resume && exists(paths.checkpoint);
   for (const std::string& path : {paths.manifest, paths.weights, paths.checkpoint}) {
-    const auto is_path = [&](const std::string& input) {
-      std::error_code ignored;
-      return fs::equivalent(path, input, ignored);
-    };
-    if (is_path(settings.from) || is_path(base_weights))
+    if (is_same_file(path, settings.from) || is_same_file(path, base_weights))
       throw UsageError(fmt::format("{} is the model to start from: give -o another name", path));
-    if (is_there(path) && !resumes && !settings.replace) {
+    if (exists(path) && !resumes && !settings.replace) {
       throw UsageError(fmt::format("{} exists: give {}--existing replace, or another name", path,
-                                   is_there(paths.checkpoint) ? "--resume, " : ""));
+                                   exists(paths.checkpoint) ? "--resume, " : ""));
     }
   }
   fs::path folder = fs::absolute(paths.manifest).parent_path();
-  while (!is_there(folder)) folder = folder.parent_path();
+  while (!fs::exists(folder)) folder = folder.parent_path();
   if (!fs::is_directory(folder) || access(folder.c_str(), W_OK) != 0)
     throw FatalError(fmt::format("{}: cannot write in {}", paths.manifest, folder.string()));
 }
@@ -237,7 +233,7 @@ bool train(Backend& backend, const Settings& settings, const Observer& observer)
   const Paths paths(settings.manifest);
   check_outputs(paths, settings);
   Run run(backend, settings, observer);
-  if (settings.resume && is_there(paths.checkpoint)) run.resume(paths.checkpoint);
+  if (settings.resume && exists(paths.checkpoint)) run.resume(paths.checkpoint);
   observer.started();
   while (run.step() < settings.steps) {
     const Report report = run.advance();

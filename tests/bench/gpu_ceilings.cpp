@@ -9,6 +9,7 @@
 #include <functional>
 #include <thread>
 
+#include "core/file.h"
 #include "cuda/buffer.h"
 #include "cuda/jpeg_decoder.h"
 #include "devices/devices.h"

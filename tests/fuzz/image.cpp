@@ -1,5 +1,6 @@
 // Any bytes either give an InputError, or a picture that is as its probe said and whose metadata survives.
 #include <cstdlib>
+#include <cstring>
 
 #include "core/error.h"
 #include "image/colour.h"
@@ -15,7 +16,8 @@ void require(bool holds) {
 }
 
 void check_patching(ByteView file, const Info& info, const Pixels& pixels) {
-  const Image mask = changed_pixels(pixels, pixels);
+  const Image mask = Image::allocate(pixels.size, {.channels = 1});
+  std::memset(mask.pixels.data, 0, mask.pixels.bytes());
   mask.pixels.store(0, 0, 0, 255);
   const Info patched = probe(patch_jpeg(file, info, pixels, mask.pixels, {.dates = true}));
   require(patched.size() == info.size() && patched.metadata.dates == info.metadata.dates);

@@ -1,7 +1,7 @@
 # libFuzzer targets for the parsers that are ours; `./dev fuzz NAME` builds and runs one. Each names only what
 # it needs, since all of that is compiled afresh with instrumentation.
 fuzz_targets = {
-  'records': {'sources': [files('records.cpp'), record_sources], 'dependencies': record_deps},
+  'records': {'sources': files('records.cpp'), 'dependencies': [records_dep]},
   'image': {'sources': files('image.cpp'), 'dependencies': [image_dep]},
   'model': {'sources': files('model.cpp'), 'dependencies': [net_dep]},
 }

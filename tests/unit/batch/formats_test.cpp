@@ -3,13 +3,13 @@
 
 #include <random>
 
-#include "batch/arguments.h"
-#include "batch/hash.h"
-#include "batch/messages.h"
 #include "batch/path_template.h"
-#include "batch/record_json.h"
-#include "batch/text.h"
+#include "console/arguments.h"
 #include "core/error.h"
+#include "core/hash.h"
+#include "core/paths.h"
+#include "core/text.h"
+#include "records/json.h"
 #include "support/support.h"
 
 namespace facemill::batch {

@@ -5,10 +5,11 @@
 #include <filesystem>
 #include <map>
 
-#include "batch/file.h"
-#include "batch/messages.h"
 #include "batch/run.h"
+#include "console/messages.h"
 #include "core/error.h"
+#include "core/file.h"
+#include "core/file_system.h"
 #include "cpu/open.h"
 #include "image/decode.h"
 #include "image/encode.h"
@@ -117,7 +118,7 @@ class Job {
     for (const Words& given : {usual, words}) {
       for (const auto& [name, value] : given) arguments.set(name, value);
     }
-    const auto choose = [&](const DeviceChoice& /*choice*/, bool worth_a_gpu) {
+    const auto choose = [&](const devices::Choice& /*choice*/, bool worth_a_gpu) {
       return faults != nullptr && worth_a_gpu ? std::vector{0, 0} : std::vector<int>();
     };
     run(Settings::read({call}, {}),

@@ -2,8 +2,9 @@
 
 #include <filesystem>
 
+#include "core/bytes.h"
 #include "core/error.h"
-#include "core/files.h"
+#include "core/file.h"
 #include "core/geometry.h"
 #include "support/support.h"
 

@@ -2,6 +2,7 @@
 #include <thread>
 
 #include "core/error.h"
+#include "core/paths.h"
 #include "cuda/device.h"
 #include "cuda/mirrored_buffer.h"
 #include "cuda/pool.h"

@@ -2,6 +2,7 @@
 
 #include <filesystem>
 
+#include "core/file.h"
 #include "cuda/context.h"
 #include "cuda/library.h"
 #include "cuda/tuning_cache.h"

@@ -2,6 +2,7 @@
 #include <numbers>
 #include <random>
 
+#include "core/boxes.h"
 #include "face/merge.h"
 #include "face/mesh.h"
 #include "face/passes.h"

@@ -129,6 +129,15 @@ TEST_CASE("a lost sector or restart interval keeps a JPEG from the hardware") {
   CHECK(error_code([&] { read(gapped); }) == "damaged");
 }
 
+Image changed_pixels(const Pixels& before, const Pixels& after) {
+  return picture_of(before.size, {1}, [&](int x, int y, int /*channel*/) {
+    for (int c = 0; c < before.format.channels; ++c) {
+      if (before.load(x, y, c) != after.load(x, y, c)) return 255.F;
+    }
+    return 0.F;
+  });
+}
+
 TEST_CASE("patching gives the touched MCUs a fresh encoding's coefficients, and keeps all others") {
   for (const Recipe base :
        {Recipe{}, Recipe{.sampling = {1, 1}}, Recipe{.sampling = {4, 1}},

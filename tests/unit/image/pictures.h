@@ -4,6 +4,7 @@
 #include <cstring>
 
 #include "core/error.h"
+#include "core/file.h"
 #include "image/decode.h"
 #include "image/encode.h"
 #include "support/support.h"

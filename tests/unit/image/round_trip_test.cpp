@@ -2,6 +2,7 @@
 // Pillow.
 #include <random>
 
+#include "core/paths.h"
 #include "image/colour.h"
 #include "image/profiles.h"
 #include "pictures.h"

@@ -4,6 +4,7 @@
 
 #include "backend/network.h"
 #include "core/error.h"
+#include "core/file.h"
 #include "net/compose.h"
 #include "net/npy.h"
 #include "support/backends.h"

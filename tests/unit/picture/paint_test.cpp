@@ -2,6 +2,7 @@
 
 #include <numeric>
 
+#include "core/boxes.h"
 #include "picture/blend.h"
 #include "picture/compare.h"
 #include "picture/helpers.h"
@@ -58,9 +59,8 @@ TEST_CASE("figures cover their area, across tiles and up to the frame") {
 
 TEST_CASE("hard figures write only their class numbers, the later on top") {
   const auto square = [](float number, const Box& box) {
-    return picture::Figure{.points = picture::corners_of(box),
-                           .colour = {number / 255, number / 255, number / 255, 1},
-                           .softness = 0};
+    return picture::Figure{
+        .points = corners_of(box), .colour = {number / 255, number / 255, number / 255, 1}, .softness = 0};
   };
   CHECK(values_of(painted({6, 1}, {square(1, {0.6F, -1, 3.6F, 2}), square(11, {2.7F, -1, 0.9F, 2})})) ==
         std::vector<float>{0, 1, 1, 11, 1, 0});

@@ -1,5 +1,6 @@
 #include "picture/smooth.h"
 
+#include "core/boxes.h"
 #include "picture/helpers.h"
 
 namespace facemill::test {
@@ -10,7 +11,7 @@ Image blurred(const Image& image, float sigma, const Box& within) {
   return on_every_backend([&](Backend& backend) {
     const picture::Blurring blurring{backend.upload(image), sigma, within};
     const picture::Rendering rendering{
-        picture::blur(backend, {&blurring, 1}).front().through(picture::onto(size, within)), size,
+        picture::blur(backend, {&blurring, 1}).front().through(onto(size, within)), size,
         image.pixels.format};
     return picture::render(backend, {&rendering, 1}).front();
   });
@@ -26,7 +27,7 @@ TEST_CASE("a blurred edge is the error function, at any radius and along both ax
       const Image want = image_from(size, {1}, [&](int x, int y, int) {
         return 127.5F * std::erfc((199.5F - static_cast<float>(vertical ? y : x)) / (sigma * std::sqrt(2.F)));
       });
-      CHECK(largest_difference(blurred(edge, sigma, picture::frame_of(size)), want) <= 2);
+      CHECK(largest_difference(blurred(edge, sigma, frame_of(size)), want) <= 2);
     }
   }
 }
@@ -34,7 +35,7 @@ TEST_CASE("a blurred edge is the error function, at any radius and along both ax
 TEST_CASE("blurring a part, even beyond the frame, gives what blurring the whole does") {
   const Image image =
       image_from({200, 30}, {}, [](int x, int, int c) { return (x / (20 + 5 * c)) % 2 == 0 ? 30.F : 220.F; });
-  const Image whole = blurred(image, 6, picture::frame_of({200, 30}));
+  const Image whole = blurred(image, 6, frame_of({200, 30}));
   const Image mirrored = image_from(
       {70, 10}, {}, [&](int x, int y, int c) { return whole.pixels.load(std::abs(x - 60), y + 5, c); });
   CHECK(largest_difference(blurred(image, 6, {-60.5F, 4.5F, 70, 10}), mirrored) <= 3);
@@ -44,7 +45,7 @@ TEST_CASE("a blur far wider than the picture gives its mean, and ignores hidden 
   const Image image = image_from(
       {41, 41}, {2}, [](int x, int y, int c) { return (x + y) % 2 == 0 ? (c == 0 ? 200.F : 255.F) : 0.F; });
   const Image want = image_from({41, 41}, {2}, [](int, int, int c) { return c == 0 ? 200.F : 128.F; });
-  CHECK(largest_difference(blurred(image, 1e5F, picture::frame_of({41, 41})), want) <= 1);
+  CHECK(largest_difference(blurred(image, 1e5F, frame_of({41, 41})), want) <= 1);
 }
 
 TEST_CASE("the guided filter gives a blurry mask the edge of its picture") {

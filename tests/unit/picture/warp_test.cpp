@@ -2,6 +2,7 @@
 
 #include <random>
 
+#include "core/boxes.h"
 #include "picture/helpers.h"
 
 namespace facemill::test {
@@ -31,9 +32,9 @@ std::vector<float> resized_row(const std::vector<float>& values, int width, Filt
 /// Turns and scales about the middles of two pictures.
 Affine random_similarity(std::mt19937& random, Size from, Size to, float least, float most) {
   const float scale = std::uniform_real_distribution(least, most)(random);
-  return Affine::translation(picture::frame_of(to).centre()) *
+  return Affine::translation(frame_of(to).centre()) *
          Affine::rotation(std::uniform_real_distribution(-3.14F, 3.14F)(random)) *
-         Affine::scaling(scale, scale) * Affine::translation(picture::frame_of(from).centre() * -1);
+         Affine::scaling(scale, scale) * Affine::translation(frame_of(from).centre() * -1);
 }
 
 TEST_CASE("a resize gives Pillow's numbers") {

@@ -7,7 +7,8 @@
 #include <random>
 #include <sstream>
 
-#include "core/files.h"
+#include "core/bytes.h"
+#include "core/file_system.h"
 
 namespace facemill::test {
 namespace {

@@ -9,7 +9,7 @@
 
 #include "core/geometry.h"
 
-namespace facemill::batch {
+namespace facemill {
 
 struct Option {
   std::string_view name;  ///< "--size"
@@ -91,4 +91,4 @@ bool is_keyword(std::string_view alternative);
 /// Whether a value that could be a keyword names a file instead: it has a slash or an extension.
 bool names_a_file(std::string_view value);
 
-}  // namespace facemill::batch
+}  // namespace facemill

@@ -1,10 +1,10 @@
-#include "batch/record.h"
+#include "records/record.h"
 
 #include <algorithm>
 
-#include "batch/record_json.h"
+#include "records/json.h"
 
-namespace facemill::batch {
+namespace facemill {
 namespace {
 
 void round_to(float& value, int decimals) {
@@ -46,4 +46,4 @@ void round_as_written(face::Face& face) {
   if (face.sharpness) round_to(*face.sharpness, ratio_decimals);
 }
 
-}  // namespace facemill::batch
+}  // namespace facemill

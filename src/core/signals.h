@@ -3,7 +3,7 @@
 
 #include <exception>
 
-namespace facemill::batch {
+namespace facemill {
 
 /// Unwinds a thread once the run is ending. It is not a failure.
 struct Stopped : std::exception {};
@@ -17,4 +17,4 @@ void note_signal(int number);
 /// Leaves signals to the main thread, whose blocked writes they must interrupt.
 void block_signals_on_this_thread();
 
-}  // namespace facemill::batch
+}  // namespace facemill

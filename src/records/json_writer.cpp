@@ -4,10 +4,11 @@
 #include <charconv>
 #include <initializer_list>
 
-#include "batch/record_json.h"
-#include "batch/text.h"
+#include "core/text.h"
+#include "records/base64.h"
+#include "records/json.h"
 
-namespace facemill::batch {
+namespace facemill {
 namespace {
 
 constexpr std::size_t max_number_length = 24;
@@ -184,4 +185,4 @@ class Writer {
 
 std::string format_record(const Record& record) { return Writer().line(record); }
 
-}  // namespace facemill::batch
+}  // namespace facemill

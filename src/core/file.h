@@ -1,13 +1,13 @@
-// Open files and the few other system calls of a run, with errors that name the file and the cause.
+// Reading and writing files, with errors that name the file and the cause.
 #pragma once
 
 #include <chrono>
-#include <optional>
+#include <limits>
 #include <string>
 
-#include "core/files.h"
+#include "core/bytes.h"
 
-namespace facemill::batch {
+namespace facemill {
 
 /// Unbuffered. Reading throws InputError; writing throws FatalError, or Stopped after a signal or a closed
 /// pipe.
@@ -16,7 +16,9 @@ class File {
   /// A regular file.
   static File to_read(const std::string& path);
   /// Creates it and its folders if need be, and keeps what it holds.
-  static File to_write(const std::string& path);
+  static File to_write(const std::string& path) { return to_draft(path, path); }
+  /// The same for a file that is to be renamed. Errors give its final name, which is the one that users know.
+  static File to_draft(const std::string& path, const std::string& final_name);
   /// Has no name, and goes when it is closed.
   static File temporary();
   static File standard_input();
@@ -45,6 +47,8 @@ class File {
   void cut(std::uint64_t size) const;
   /// Throws UsageError if another process has locked it.
   void lock() const;
+  /// Waits until the contents are on the disk.
+  void sync() const;
   /// Network file systems report a full disk only here.
   void close();
 
@@ -55,26 +59,13 @@ class File {
   std::string name_;
 };
 
+/// Throws InputError, naming the file: `not_found`, `unreadable`, or `too_large` before any allocation.
+Bytes read_file(const std::string& path, std::size_t max_bytes = std::numeric_limits<std::size_t>::max());
+
+/// Creates or replaces `path`, and its folders, so that it appears whole or not at all. Throws FatalError.
+void replace_file(const std::string& path, ByteView contents);
+
 /// Throws the FatalError for `errno`.
 [[noreturn]] void fail_to_write(const std::string& path);
-void rename_file(const std::string& from, const std::string& to);
-/// Leaves any failure for the write that follows to report.
-void make_folders(std::string_view path);
-void remove_tree(const std::string& path);
-/// Absolute, with links resolved as far as the path exists.
-std::string canonical_path(const std::string& path);
-/// Absolute and tidy, by spelling alone.
-std::string absolute_path(const std::string& path);
 
-struct FileStatus {
-  enum class Type : std::uint8_t { regular, folder, other };
-
-  Type type = Type::other;
-  std::uint64_t size = 0;
-  std::uint64_t identity = 0;  ///< A hash of the device and inode.
-};
-
-/// Follows links. Empty, with `errno` set, if there is no such file.
-std::optional<FileStatus> status_of(const std::string& path);
-
-}  // namespace facemill::batch
+}  // namespace facemill

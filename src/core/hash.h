@@ -6,7 +6,9 @@
 #include <utility>
 #include <vector>
 
-namespace facemill::batch {
+#include "core/boxes.h"
+
+namespace facemill {
 
 /// FNV-1a, then MurmurHash3's finaliser to spread the low bits. Pass one hash as the next one's `seed`.
 inline std::uint64_t hash_of(std::string_view bytes, std::uint64_t seed = 0) {
@@ -46,4 +48,4 @@ class HashSet {
   std::size_t count_ = 0;
 };
 
-}  // namespace facemill::batch
+}  // namespace facemill

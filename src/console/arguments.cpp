@@ -1,33 +1,20 @@
-#include "batch/arguments.h"
+#include "console/arguments.h"
 
 #include <fmt/core.h>
 
 #include <algorithm>
-#include <charconv>
 #include <optional>
 
-#include "batch/path_template.h"
-#include "batch/text.h"
 #include "core/error.h"
+#include "core/paths.h"
+#include "core/text.h"
 
-namespace facemill::batch {
+namespace facemill {
 namespace {
 
-constexpr int max_side = 65'500;  // JPEG's.
-
-/// Empty unless all of `text` is a number from `low` to `high`.
-template <class Number>
-std::optional<Number> parse(std::string_view text, Number low, Number high) {
-  Number value{};
-  const auto [end, error] = std::from_chars(text.data(), text.data() + text.size(), value);
-  const bool sound =
-      error == std::errc{} && end == text.data() + text.size() && value >= low && value <= high;
-  return sound ? std::optional(value) : std::nullopt;
-}
-
 /// 0 for a unit that we do not know.
-double bytes_per(std::string unit) {
-  for (char& letter : unit) letter = static_cast<char>(std::tolower(static_cast<unsigned char>(letter)));
+double bytes_per(std::string_view spelled) {
+  std::string unit = lower_case(spelled);
   if (unit.ends_with('b')) unit.pop_back();
   if (unit.empty()) return 1;
   const std::size_t power = std::string_view("kmgt").find(unit[0]);
@@ -101,13 +88,13 @@ int Arguments::keyword_index(std::string_view name) const {
 }
 
 int Arguments::integer(std::string_view name, int low, int high) const {
-  const std::optional<int> value = parse(text(name), low, high);
+  const std::optional<int> value = parse_number(text(name), low, high);
   if (!value) refuse(name, fmt::format("a whole number from {} to {}", low, high));
   return *value;
 }
 
 float Arguments::number(std::string_view name, float low, float high) const {
-  const std::optional<float> value = parse(text(name), low, high);
+  const std::optional<float> value = parse_number(text(name), low, high);
   if (!value) refuse(name, fmt::format("a number from {} to {}", low, high));
   return *value;
 }
@@ -115,8 +102,8 @@ float Arguments::number(std::string_view name, float low, float high) const {
 Size Arguments::size(std::string_view name) const {
   const std::string value = text(name);
   const std::vector<std::string_view> sides = split(value, 'x');
-  const std::optional<int> width = parse(sides.front(), 1, max_side);
-  const std::optional<int> height = parse(sides.back(), 1, max_side);
+  const std::optional<int> width = parse_number(sides.front(), 1, max_side);
+  const std::optional<int> height = parse_number(sides.back(), 1, max_side);
   if (sides.size() > 2 || !width || !height) {
     refuse(name, fmt::format("a size such as 512 or 640x480, with sides from 1 to {}", max_side));
   }
@@ -126,7 +113,8 @@ Size Arguments::size(std::string_view name) const {
 std::uint64_t Arguments::bytes(std::string_view name) const {
   const std::string value = text(name);
   const std::size_t digits = std::min(value.find_first_not_of("0123456789."), value.size());
-  const double count = parse(value.substr(0, digits), 0., 1e18).value_or(0) * bytes_per(value.substr(digits));
+  const double count =
+      parse_number(value.substr(0, digits), 0., 1e18).value_or(0) * bytes_per(value.substr(digits));
   if (count < 1 || count > 1e18) refuse(name, "an amount such as 200000, 200k, 1.5G or 2GiB");
   return std::llround(count);
 }
@@ -141,11 +129,11 @@ std::vector<std::string> Arguments::list(std::string_view name) const {
 std::vector<float> Arguments::numbers(std::string_view name) const {
   std::vector<float> values;
   for (const std::string& part : list(name)) {
-    const std::optional<float> value = parse(part, -1e30F, 1e30F);
+    const std::optional<float> value = parse_number(part, -1e30F, 1e30F);
     if (!value) refuse(name, "numbers between commas");
     values.push_back(*value);
   }
   return values;
 }
 
-}  // namespace facemill::batch
+}  // namespace facemill

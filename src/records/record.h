@@ -8,7 +8,7 @@
 
 #include "face/face.h"
 
-namespace facemill::batch {
+namespace facemill {
 
 constexpr int record_version = 1;
 constexpr std::size_t max_record_bytes = std::size_t{64} << 20U;
@@ -96,4 +96,4 @@ constexpr int ratio_decimals = 4;       ///< Scores, sharpness, scale and padded
 /// Call it on whatever a network gave, before anything is computed from that.
 void round_as_written(face::Face& face);
 
-}  // namespace facemill::batch
+}  // namespace facemill

@@ -5,9 +5,9 @@
 #include <string>
 #include <string_view>
 
-#include "batch/record.h"
+#include "records/record.h"
 
-namespace facemill::batch {
+namespace facemill {
 
 /// In the order of Status.
 constexpr std::array<std::string_view, 4> status_names{"ok", "no_face", "rejected", "error"};
@@ -32,4 +32,4 @@ inline std::int64_t in_last_places(float value, int decimals) {
   return std::fabs(scaled) < 1e15 ? static_cast<std::int64_t>(scaled + std::copysign(0.5, scaled)) : 0;
 }
 
-}  // namespace facemill::batch
+}  // namespace facemill

@@ -1,4 +1,4 @@
-#include "batch/file.h"
+#include "core/file.h"
 
 #include <fcntl.h>
 #include <fmt/core.h>
@@ -11,12 +11,12 @@
 #include <filesystem>
 #include <utility>
 
-#include "batch/hash.h"
-#include "batch/path_template.h"
-#include "batch/signals.h"
 #include "core/error.h"
+#include "core/file_system.h"
+#include "core/paths.h"
+#include "core/signals.h"
 
-namespace facemill::batch {
+namespace facemill {
 namespace {
 
 namespace fs = std::filesystem;
@@ -34,10 +34,6 @@ struct stat stat_of(int descriptor) {
   return status;
 }
 
-std::string without_last_slash(const fs::path& path) {
-  return path.has_filename() ? path.string() : path.parent_path().string();
-}
-
 }  // namespace
 
 File File::to_read(const std::string& path) {
@@ -49,17 +45,17 @@ File File::to_read(const std::string& path) {
   return file;
 }
 
-File File::to_write(const std::string& path) {
+File File::to_draft(const std::string& path, const std::string& final_name) {
   const auto create = [&] { return ::open(path.c_str(), O_WRONLY | O_CREAT | O_CLOEXEC, 0666); };
   int descriptor = create();
   if (descriptor < 0 && errno == ENOENT) {
     std::error_code error;
     fs::create_directories(folder_of(path), error);
-    if (error) throw FatalError(fmt::format("cannot create {}: {}", folder_of(path), error.message()));
+    if (error) throw FatalError(fmt::format("cannot write {}: {}", final_name, error.message()));
     descriptor = create();
   }
-  if (descriptor < 0) fail_to_write(path);
-  return {descriptor, path};
+  if (descriptor < 0) fail_to_write(final_name);
+  return {descriptor, final_name};
 }
 
 File File::temporary() {
@@ -150,47 +146,39 @@ void File::lock() const {
   }
 }
 
+void File::sync() const {
+  if (::fsync(descriptor_) != 0) fail_to_write(name_);
+}
+
 void File::close() {
   if (::close(std::exchange(descriptor_, -1)) != 0) fail_to_write(name_);
+}
+
+Bytes read_file(const std::string& path, std::size_t max_bytes) {
+  const File file = File::to_read(path);
+  const std::uint64_t size = file.size();
+  if (size > max_bytes) {
+    throw InputError("too_large", fmt::format("{}: {} bytes is over the limit of {}", path, size, max_bytes));
+  }
+  return file.read_range(0, size);
+}
+
+void replace_file(const std::string& path, ByteView contents) {
+  const std::string draft = fmt::format("{}.{}.partial", path, ::gettid());
+  try {
+    const File file = File::to_draft(draft, path);
+    file.cut(0);
+    file.write(contents);
+    file.sync();
+    rename_file(draft, path);
+  } catch (...) {
+    ::unlink(draft.c_str());
+    throw;
+  }
 }
 
 void fail_to_write(const std::string& path) {
   throw FatalError(fmt::format("cannot write {}: {}", path, last_cause()));
 }
 
-void rename_file(const std::string& from, const std::string& to) {
-  if (std::rename(from.c_str(), to.c_str()) != 0) fail_to_write(to);
-}
-
-void make_folders(std::string_view path) {
-  std::error_code ignored;
-  fs::create_directories(path, ignored);
-}
-
-void remove_tree(const std::string& path) {
-  std::error_code ignored;
-  fs::remove_all(path, ignored);
-}
-
-std::string canonical_path(const std::string& path) {
-  std::error_code error;
-  const fs::path resolved = fs::weakly_canonical(fs::absolute(path.empty() ? "." : path), error);
-  return error ? absolute_path(path) : without_last_slash(resolved);
-}
-
-std::string absolute_path(const std::string& path) {
-  return without_last_slash(fs::absolute(path.empty() ? "." : path).lexically_normal());
-}
-
-std::optional<FileStatus> status_of(const std::string& path) {
-  using Type = FileStatus::Type;
-  struct stat status {};
-  if (::stat(path.c_str(), &status) != 0) return {};
-  const Type type = S_ISREG(status.st_mode)   ? Type::regular
-                    : S_ISDIR(status.st_mode) ? Type::folder
-                                              : Type::other;
-  return FileStatus{type, static_cast<std::uint64_t>(status.st_size),
-                    hash_of(fmt::format("{} {}", status.st_dev, status.st_ino))};
-}
-
-}  // namespace facemill::batch
+}  // namespace facemill

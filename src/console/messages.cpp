@@ -1,4 +1,4 @@
-#include "batch/messages.h"
+#include "console/messages.h"
 
 #include <fmt/core.h>
 #include <sys/ioctl.h>
@@ -8,9 +8,9 @@
 #include <mutex>
 #include <set>
 
-#include "batch/text.h"
+#include "core/text.h"
 
-namespace facemill::batch {
+namespace facemill {
 namespace {
 
 constexpr std::string_view erase_line = "\r\x1b[K";
@@ -34,21 +34,6 @@ Terminal& terminal() {
 }
 
 }  // namespace
-
-std::string printable(std::string_view text) {
-  std::string shown;
-  while (!text.empty()) {
-    const std::size_t length = utf8_length(text);
-    const bool plain = length != 0 && !starts_with_control(text);
-    if (plain) {
-      shown += text.substr(0, length);
-    } else {
-      shown += fmt::format("\\x{:02x}", static_cast<std::uint8_t>(text[0]));
-    }
-    text.remove_prefix(plain ? length : 1);
-  }
-  return shown;
-}
 
 void say(std::string_view text) {
   const std::scoped_lock lock(terminal().mutex);
@@ -77,4 +62,4 @@ void show_progress(std::string_view line) {
   terminal().progress_shown = !line.empty();
 }
 
-}  // namespace facemill::batch
+}  // namespace facemill

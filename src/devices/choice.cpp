@@ -1,4 +1,4 @@
-#include "batch/device_choice.h"
+#include "devices/choice.h"
 
 #include <fmt/core.h>
 #include <sched.h>
@@ -6,12 +6,12 @@
 #include <algorithm>
 #include <fstream>
 
-#include "batch/text.h"
 #include "core/error.h"
+#include "core/text.h"
 #include "cpu/open.h"
 #include "devices/devices.h"
 
-namespace facemill::batch {
+namespace facemill::devices {
 namespace {
 
 std::vector<int> listed_gpus(const Arguments& arguments) {
@@ -20,10 +20,9 @@ std::vector<int> listed_gpus(const Arguments& arguments) {
   std::vector<int> gpus;
   const std::string list = device.starts_with("cuda:") ? device.substr(device.find(':') + 1) : "";
   for (const std::string_view index : split(list, ',')) {
-    if (index.empty() || index.size() > 3 || index.find_first_not_of("0123456789") != std::string::npos) {
-      arguments.refuse("--device", "auto, cpu, cuda, cuda:all or a list such as cuda:0,1");
-    }
-    gpus.push_back(std::stoi(std::string(index)));
+    const std::optional<int> gpu = parse_number(index, 0, 999);
+    if (!gpu) arguments.refuse("--device", "auto, cpu, cuda, cuda:all or a list such as cuda:0,1");
+    gpus.push_back(*gpu);
   }
   return gpus;
 }
@@ -39,7 +38,7 @@ int usable_cores() {
   return quota > 0 && period > 0 ? static_cast<int>(std::min<Index>(cores, ceil_div(quota, period))) : cores;
 }
 
-Options device_options() {
+Options options() {
   return {
       {"--device", "auto|cpu|cuda|cuda:all|cuda:N,...",
        "Where to compute; auto takes a GPU if there is one and the job repays its start-up", "auto"},
@@ -50,8 +49,8 @@ Options device_options() {
   };
 }
 
-DeviceChoice DeviceChoice::read(const Arguments& arguments) {
-  DeviceChoice choice;
+Choice Choice::read(const Arguments& arguments) {
+  Choice choice;
   const std::string device = arguments.text("--device");
   if (device == "cpu") {
     choice.kind = Kind::cpu;
@@ -68,9 +67,9 @@ DeviceChoice DeviceChoice::read(const Arguments& arguments) {
   return choice;
 }
 
-std::vector<int> DeviceChoice::gpus(bool worth_a_gpu) const {
+std::vector<int> Choice::gpus(bool worth_a_gpu) const {
   if (kind == Kind::cpu || (kind == Kind::automatic && !worth_a_gpu)) return {};
-  const cuda::Inventory inventory = devices::list_gpus();
+  const cuda::Inventory inventory = list_gpus();
   std::vector<int> present;
   present.reserve(inventory.gpus.size());
   for (const cuda::Gpu& found : inventory.gpus) present.push_back(found.index);
@@ -86,13 +85,13 @@ std::vector<int> DeviceChoice::gpus(bool worth_a_gpu) const {
   return kind == Kind::all_gpus ? present : listed;
 }
 
-std::unique_ptr<Backend> open_one_device(const DeviceChoice& choice, bool worth_a_gpu) {
+std::unique_ptr<Backend> open_one(const Choice& choice, bool worth_a_gpu) {
   const std::vector<int> gpus = choice.gpus(worth_a_gpu);
   if (gpus.empty()) return cpu::open_backend(std::make_shared<cpu::ThreadPool>(choice.threads));
   if (gpus.size() > 1) throw UsageError("this command works on one GPU: name it, as in --device cuda:0");
   cuda::Options options = choice.gpu;
   options.device = gpus.front();
-  return devices::open_gpu(options);
+  return open_gpu(options);
 }
 
-}  // namespace facemill::batch
+}  // namespace facemill::devices

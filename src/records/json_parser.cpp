@@ -4,11 +4,12 @@
 #include <nlohmann/json.hpp>
 #include <set>
 
-#include "batch/record_json.h"
-#include "batch/text.h"
 #include "core/error.h"
+#include "core/text.h"
+#include "records/base64.h"
+#include "records/json.h"
 
-namespace facemill::batch {
+namespace facemill {
 namespace {
 
 using Json = nlohmann::json;
@@ -323,4 +324,4 @@ Status status_of_line(std::string_view line) {
   return static_cast<Status>(found - status_names.begin());
 }
 
-}  // namespace facemill::batch
+}  // namespace facemill

@@ -1,13 +1,10 @@
-#include "batch/text.h"
+#include "core/text.h"
+
+#include <fmt/core.h>
 
 #include <cstdint>
 
-namespace facemill::batch {
-namespace {
-
-constexpr std::string_view base64_digits = "ABCDEFGHIJKLMNOPQRSTUVWXYZabcdefghijklmnopqrstuvwxyz0123456789+/";
-
-}  // namespace
+namespace facemill {
 
 std::size_t utf8_length(std::string_view text) {
   const auto byte = [&](std::size_t i) { return static_cast<std::uint8_t>(text[i]); };
@@ -40,35 +37,27 @@ std::string as_utf8(std::string_view bytes) {
   return text;
 }
 
-std::string to_base64(std::string_view bytes) {
-  std::string text;
-  for (std::size_t at = 0; at < bytes.size(); at += 3) {
-    const std::string_view group = bytes.substr(at, 3);
-    std::uint32_t bits = 0;
-    for (std::size_t i = 0; i < 3; ++i) {
-      bits = bits << 8U | (i < group.size() ? static_cast<std::uint8_t>(group[i]) : 0U);
+std::string printable(std::string_view text) {
+  std::string shown;
+  while (!text.empty()) {
+    const std::size_t length = utf8_length(text);
+    const bool plain = length != 0 && !starts_with_control(text);
+    if (plain) {
+      shown += text.substr(0, length);
+    } else {
+      shown += fmt::format("\\x{:02x}", static_cast<std::uint8_t>(text[0]));
     }
-    for (std::size_t i = 0; i < 4; ++i) {
-      text += i <= group.size() ? base64_digits[bits >> (18 - 6 * i) & 63U] : '=';
-    }
+    text.remove_prefix(plain ? length : 1);
   }
-  return text;
+  return shown;
 }
 
-std::string from_base64(std::string_view text) {
-  std::string bytes;
-  std::size_t bits = 0;
-  unsigned count = 0;
-  for (const char digit : text.substr(0, text.find_last_not_of('=') + 1)) {
-    const std::size_t value = base64_digits.find(digit);
-    if (value == std::string_view::npos) return {};
-    bits = bits << 6U | value;
-    count += 6;
-    if (count < 8) continue;
-    count -= 8;
-    bytes += static_cast<char>(bits >> count & 0xffU);
+std::string lower_case(std::string_view text) {
+  std::string lower(text);
+  for (char& letter : lower) {
+    if (letter >= 'A' && letter <= 'Z') letter += 'a' - 'A';
   }
-  return bytes;
+  return lower;
 }
 
 std::vector<std::string_view> split(std::string_view text, char separator) {
@@ -81,4 +70,4 @@ std::vector<std::string_view> split(std::string_view text, char separator) {
   }
 }
 
-}  // namespace facemill::batch
+}  // namespace facemill

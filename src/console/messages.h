@@ -4,10 +4,7 @@
 #include <string>
 #include <string_view>
 
-namespace facemill::batch {
-
-/// `text` with control characters, and bytes that are not UTF-8, spelled out as \xNN.
-std::string printable(std::string_view text);
+namespace facemill {
 
 /// Writes "facemill: TEXT" to stderr as one printable line, clearing any progress bar. For any thread.
 void say(std::string_view text);
@@ -18,4 +15,4 @@ void silence_notices();
 /// Shows a line that the next one, or any message, overwrites. Does nothing unless stderr is a terminal.
 void show_progress(std::string_view line);
 
-}  // namespace facemill::batch
+}  // namespace facemill

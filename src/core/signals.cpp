@@ -1,4 +1,4 @@
-#include "batch/signals.h"
+#include "core/signals.h"
 
 #include <array>
 #include <atomic>
@@ -6,7 +6,7 @@
 #include <csignal>
 #include <cstdlib>
 
-namespace facemill::batch {
+namespace facemill {
 namespace {
 
 constexpr std::array caught_signals{SIGINT, SIGTERM, SIGHUP};
@@ -50,4 +50,4 @@ void block_signals_on_this_thread() {
   ::pthread_sigmask(SIG_BLOCK, &set, nullptr);
 }
 
-}  // namespace facemill::batch
+}  // namespace facemill
