@@ -24,9 +24,10 @@ from dataclasses import dataclass
 from pathlib import Path
 from typing import Any
 
+from inputs import find_photos, find_yunet
+
 HERE = Path(__file__).resolve().parent
 ROOT = HERE.parents[1]
-YUNET = "face_detection_yunet_2023mar.onnx"
 COLD_RUNS = 11
 
 
@@ -74,14 +75,6 @@ def install_peers(folder: Path) -> Path:
     return python
 
 
-def find_yunet() -> Path:
-    cache = Path(os.environ.get("XDG_CACHE_HOME", Path.home() / ".cache"), "facemill")
-    for folder in [*os.environ.get("FACEMILL_MODELS", "").split(":"), cache]:
-        if Path(folder, YUNET).exists():
-            return Path(folder, YUNET)
-    sys.exit("yunet is not installed: run 'facemill models fetch'")
-
-
 class Bench:
     def __init__(self, options: argparse.Namespace, scratch: Path) -> None:
         self.options = options
@@ -90,7 +83,7 @@ class Bench:
         self.python = install_peers(Path(options.peers))
 
     def photos(self, folder: str) -> list[Path]:
-        return sorted(Path(self.options.data, folder, "images").resolve().glob("*.jpg"))
+        return find_photos(self.options.data, folder)
 
     def facemill(self, *words: object, records: str = "") -> tuple[Result, str]:
         shutil.rmtree(self.out, ignore_errors=True)

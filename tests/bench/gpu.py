@@ -22,6 +22,7 @@ from typing import Any
 
 import numpy as np
 from chart import bar_chart
+from inputs import find_photos, find_yunet
 from PIL import Image, ImageOps
 
 HERE = Path(__file__).resolve().parent
@@ -85,7 +86,7 @@ class Bench:
         self.rates: dict[str, float] = {}
 
     def photos(self, folder: str) -> list[Path]:
-        return sorted(Path(self.options.data, folder, "images").resolve().glob("*.jpg"))
+        return find_photos(self.options.data, folder)
 
     def ceiling(self, photos: list[Path]) -> float:
         if photos[0] not in self.ceilings:
@@ -140,12 +141,8 @@ class Bench:
             self.time_job(f"12 MP {name}", job, photos, self.options.paths // PHONE_SHARE)
 
     def torch(self) -> None:
-        folders = [*os.environ.get("FACEMILL_MODELS", "").split(":"), Path.home() / ".cache/facemill"]
-        model = next(
-            path for folder in folders for path in Path(folder).glob("face_detection_yunet_2023mar.onnx")
-        )
         count = self.options.paths // 5
-        peer = report_of(sys.executable, HERE / "gpu_torch.py", model, count, *self.photos("detect"))
+        peer = report_of(sys.executable, HERE / "gpu_torch.py", find_yunet(), count, *self.photos("detect"))
         rate = peer["images_per_second"]
         print(f"PyTorch detect: {rate:,.0f} img/s, {rate * peer['faces_per_image']:,.0f} faces/s")
         self.rates["PyTorch detect"] = rate

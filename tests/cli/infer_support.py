@@ -1,4 +1,4 @@
-"""What the tests of `infer` share."""
+"""Running networks by `infer`, and by the runtimes that it is compared with."""
 
 import pytest
 

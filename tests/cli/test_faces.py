@@ -3,6 +3,7 @@
 import json
 
 import pytest
+from batches import tree
 from pictures import BOX, FIVE_POINTS, Image, given, np
 
 ImageFilter = pytest.importorskip("PIL.ImageFilter")
@@ -136,13 +137,13 @@ def test_chains_and_pipes_give_the_same_files(facemill, samples, tmp_path):
     photo = samples / "group.jpg"
     align = ["align", "--size", 96, "--format", "png", "-o"]
     facemill(*align, "alone", photo)
-    expected = {path.name: path.read_bytes() for path in (tmp_path / "alone").iterdir()}
+    expected = tree(tmp_path / "alone")
     assert len(expected) == 4
     for first in ("detect", "landmarks"):
         facemill(first, photo, "+", *align, f"{first}-chain")
         facemill(*align, f"{first}-pipe", stdin=facemill(first, photo).stdout)
         for folder in (f"{first}-chain", f"{first}-pipe"):
-            assert {path.name: path.read_bytes() for path in (tmp_path / folder).iterdir()} == expected
+            assert tree(tmp_path / folder) == expected
 
 
 def test_coordinates_are_the_sources_after_a_resize(facemill, samples):

@@ -4,6 +4,7 @@ import re
 
 import numpy as np
 import pytest
+from batches import tree
 from PIL import Image
 
 pytestmark = pytest.mark.usefixtures("gpu")
@@ -31,10 +32,6 @@ def photos(models, samples, tmp_path):
             folder / f"{i:02}.jpg", quality=92, subsampling=i // 3 % 3, progressive=i % 11 == 0, exif=exif
         )
     return folder
-
-
-def contents(folder):
-    return {path.name: path.read_bytes() for path in folder.iterdir()}
 
 
 def worst_landmark_distance(got, want):
@@ -76,7 +73,7 @@ def test_pictures_agree_with_the_cpu(facemill, photos, tmp_path, record_property
     records = facemill("landmarks", photos, *CPU).stdout
     for name, device in (("cpu", CPU), ("gpu", CUDA)):
         facemill(*chain.split(), "--format", "png", "-o", name, *device, stdin=records)
-    assert contents(tmp_path / "gpu").keys() == contents(tmp_path / "cpu").keys()
+    assert tree(tmp_path / "gpu").keys() == tree(tmp_path / "cpu").keys()
     worst = max(
         np.abs(
             np.asarray(Image.open(path), float) - np.asarray(Image.open(tmp_path / "gpu" / path.name))
@@ -95,7 +92,7 @@ def test_batching_changes_no_byte(facemill, photos, tmp_path, limit):
         chain = ("align", photos, "--size", "96", "-o", "out/crops", "+", "segment", "-o", "out/masks")
         records = facemill(*chain, *CUDA, *options).stdout
         folder = (tmp_path / "out").rename(tmp_path / name)
-        return records, contents(folder / "crops"), contents(folder / "masks")
+        return records, tree(folder / "crops"), tree(folder / "masks")
 
     assert run("first") == run("second", *limit)
 

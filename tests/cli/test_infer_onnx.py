@@ -1,6 +1,5 @@
 """The ONNX importer, against ONNX's own test data and ONNX Runtime."""
 
-import os
 from pathlib import Path
 
 import pytest
@@ -76,10 +75,8 @@ def test_onnx_test_data_passes_or_is_refused_by_name(facemill, root, suite):
         ("bisenet", (1, 3, 512, 512)),
     ],
 )
-def test_export_matches_onnx_runtime(facemill, name, shape):
-    model = Path(os.environ.get("FACEMILL_TEST_EXPORTS", "")).resolve() / f"{name}.onnx"
-    if not model.is_file():
-        pytest.skip("FACEMILL_TEST_EXPORTS names no folder filled by tests/export_networks.py")
+def test_export_matches_onnx_runtime(facemill, exports, name, shape):
+    model = exports(f"{name}.onnx")
     picture = 2 * noise(*shape)
     assert_close(infer(facemill, model, picture), onnx_runtime(model, picture))
 

@@ -3,12 +3,11 @@
 import hashlib
 import http.server
 import json
-import os
 import threading
 import zipfile
-from pathlib import Path
 
 import pytest
+from infer_support import onnx_runtime
 from pictures import Image, given, np, pixels
 
 WEIGHTS = b"weights " * 1000
@@ -190,11 +189,8 @@ def test_a_network_that_does_not_fit_its_manifest_is_named(facemill, own_model):
     )
 
 
-def test_bisenet_on_random_weights_matches_onnx_runtime(facemill, root, samples, tmp_path):
-    runtime = pytest.importorskip("onnxruntime")
-    export = Path(os.environ.get("FACEMILL_TEST_EXPORTS", "")).resolve() / "bisenet.onnx"
-    if not export.is_file():
-        pytest.skip("FACEMILL_TEST_EXPORTS names no folder filled by tests/export_networks.py")
+def test_bisenet_on_random_weights_matches_onnx_runtime(facemill, exports, root, samples, tmp_path):
+    export = exports("bisenet.onnx")
     manifest = json.loads((root / "models/bisenet.json").read_text()) | {"weights": {"file": str(export)}}
     (tmp_path / "bisenet.json").write_text(json.dumps(manifest))
     crop = Image.open(samples / "hopper.jpg").crop((115, 60, 415, 360)).resize((512, 512))
@@ -202,11 +198,9 @@ def test_bisenet_on_random_weights_matches_onnx_runtime(facemill, root, samples,
     facemill("segment", "crop.png", "--segmenter", "bisenet.json", "--precision", "fp32", "-o", "parts.png")
 
     x = (np.asarray(crop) / 255 - [0.485, 0.456, 0.406]) / [0.229, 0.224, 0.225]
-    session = runtime.InferenceSession(export)
-    logits = session.run(None, {session.get_inputs()[0].name: np.float32(x.transpose(2, 0, 1)[None])})[0]
-    expected = np.array([0, 1, 6, 7, 4, 5, 3, 8, 9, 15, 2, 10, 11, 12, 17, 16, 18, 13, 14])[
-        logits[0].argmax(0)
-    ]
+    logits = onnx_runtime(export, np.float32(x.transpose(2, 0, 1)[None]))[0]
+    part_of_class = np.array([0, 1, 6, 7, 4, 5, 3, 8, 9, 15, 2, 10, 11, 12, 17, 16, 18, 13, 14])
+    expected = part_of_class[logits[0].argmax(0)]
     assert len(np.unique(expected)) > 1
     assert (pixels(tmp_path / "parts.png") == expected).mean() > 0.999
 

@@ -7,6 +7,7 @@ import subprocess
 
 import numpy as np
 import pytest
+from infer_support import onnx_runtime
 from PIL import Image, ImageDraw
 
 TINY = ("--width", 4, "--batch", 4, "--framing", "picture")
@@ -65,8 +66,7 @@ def worst_f1(truth, found, classes):
 def run_onnx(path, pictures):
     onnx = pytest.importorskip("onnx")
     onnx.checker.check_model(path, full_check=True)
-    session = pytest.importorskip("onnxruntime").InferenceSession(path)
-    return session.run(None, {session.get_inputs()[0].name: pictures.astype(np.float32)})[0]
+    return onnx_runtime(path, pictures.astype(np.float32))[0]
 
 
 def save_onnx(path, nodes, weights):
