@@ -1,4 +1,4 @@
-"""Small photos and comparisons for the tests of inputs, outputs and resuming."""
+"""Small photos and comparisons for the tests of inputs, outputs, tars and resuming."""
 
 import io
 import json
@@ -8,6 +8,7 @@ import pytest
 
 Image = pytest.importorskip("PIL.Image")
 
+ALIGN = ("align", "--size", "16")
 SHRINK = ("resize", "--size", "16")
 # Five key points, so that align needs no network.
 FACE = {"landmarks": [[12, 12], [20, 12], [16, 16], [13, 20], [19, 20]]}

@@ -14,10 +14,12 @@ cli_tests = [
   'test_install.py',
   'test_models.py',
   'test_outputs.py',
+  'test_own_models.py',
   'test_redact.py',
   'test_resize.py',
   'test_resume.py',
   'test_segment.py',
+  'test_tars.py',
   'test_train.py',
   'test_usage.py',
 ]

@@ -97,6 +97,13 @@ def test_batching_changes_no_byte(facemill, photos, tmp_path, limit):
     assert run("first") == run("second", *limit)
 
 
+def test_two_gpus_give_what_one_does(facemill, models, samples):
+    models("face_landmark.tflite")
+    listed = sorted(samples.glob("*.jpg")) * 100
+    one = facemill("landmarks", "--device", "cuda:0", stdin=listed)
+    assert facemill("landmarks", "--device", "cuda:0,0", stdin=listed).stdout == one.stdout
+
+
 def test_files_that_nvjpeg_cannot_take_go_to_the_host(facemill, photos):
     whole = (photos / "01.jpg").read_bytes()
     (photos / "24-cut.jpg").write_bytes(whole[: len(whole) // 2])

@@ -2,12 +2,9 @@
 
 import io
 import subprocess
-import tarfile
 
 import pytest
-from batches import FACE, SHRINK, Image, codes, names, photos, picture, tree
-
-ALIGN = ("align", "--size", "16")
+from batches import ALIGN, FACE, SHRINK, Image, codes, photos, picture, tree
 
 
 def with_faces(path, count):
@@ -186,100 +183,3 @@ def test_little_memory_and_many_threads_change_nothing(facemill, tmp_path):
     )
     assert (tight.stdout, (tmp_path / "x.tar").read_bytes()) == (usual.stdout, shard)
     assert all(word in usual.stderr for word in ["decoders:", "peak memory:", "resize", "encode"])
-
-
-def test_two_gpus_give_what_one_does(gpu, facemill, samples):
-    listed = sorted(samples.glob("*.jpg")) * 100
-    one = facemill("landmarks", "--device", "cuda:0", stdin=listed)
-    assert facemill("landmarks", "--device", "cuda:0,0", stdin=listed).stdout == one.stdout
-
-
-def write_tar(path, members):
-    with tarfile.open(path, "w") as tar:
-        for name, contents in members.items():
-            info = tarfile.TarInfo(name)
-            info.size = len(contents)
-            tar.addfile(info, io.BytesIO(contents))
-
-
-def read_tar(path):
-    with tarfile.open(path) as tar:
-        return {member.name: tar.extractfile(member).read() for member in tar}
-
-
-LONG = "é/" + "long" * 40
-SHARD = {
-    "a.txt": b"a cat",
-    "a.jpg": picture(1),
-    "a.seg.png": picture(2, "PNG"),
-    "._a.jpg": b"",
-    f"{LONG}.jpg": picture(3),
-    f"{LONG}.cls": b"7",
-}
-
-
-def test_webdataset_reads_our_shards_with_their_side_files(facemill, tmp_path):
-    webdataset = pytest.importorskip("webdataset")
-    write_tar(tmp_path / "in.tar", SHARD)
-    photos(tmp_path, "v1.2.jpg")
-    facemill(*SHRINK, "in.tar", "v1.2.jpg", "-o", "out.tar")
-    first, second, third = webdataset.WebDataset(str(tmp_path / "out.tar"), shardshuffle=False).decode("pil")
-    assert (first["__key__"], first["txt"], first["jpg"].size, first["seg.png"].size) == (
-        "a",
-        "a cat",
-        (16, 16),
-        (32, 32),
-    )
-    assert (second["__key__"], second["cls"], third["__key__"]) == (LONG, 7, "v1_2")
-
-
-def test_records_lead_back_into_a_tar(facemill, tmp_path):
-    write_tar(tmp_path / "in.tar", SHARD)
-    records = facemill(*SHRINK, "in.tar", "-o", "small").records
-    assert [(record["path"], record["member"]) for record in records] == [
-        ("in.tar", "a.jpg"),
-        ("in.tar", f"{LONG}.jpg"),
-    ]
-    result = facemill(*ALIGN, "-o", "out.tar", stdin=[records[0] | {"faces": [FACE] * 2}])
-    assert result.record["faces"][1]["outputs"] == [{"step": "align", "path": "out.tar", "member": "a_1.jpg"}]
-    assert list(read_tar(tmp_path / "out.tar")) == [
-        f"a_{i}.{end}" for i in (0, 1) for end in ("jpg", "txt", "seg.png")
-    ]
-
-
-def test_redact_carries_no_side_files(facemill, tmp_path):
-    write_tar(tmp_path / "in.tar", SHARD)
-    facemill("redact", "-o", "out.tar", stdin=[{"path": "in.tar", "member": "a.jpg", "faces": []}])
-    assert list(read_tar(tmp_path / "out.tar")) == ["a.jpg"]
-
-
-def test_member_names_cannot_lead_out_of_the_output(facemill, tmp_path):
-    write_tar(
-        tmp_path / "in.tar", {"../../a.jpg": picture(), "../../a.txt": b"", f"{tmp_path}/b.jpg": picture()}
-    )
-    facemill(*SHRINK, "in.tar", "-o", "deep/out")
-    assert set(tree(tmp_path)) == {"in.tar", "deep/out/a.jpg", "deep/out/a.txt", f"deep/out{tmp_path}/b.jpg"}
-
-
-@pytest.mark.parametrize(("cut", "whole"), [(0, 0), (2100, 1), (2700, 1), (4096, 2)])
-def test_a_tar_that_is_cut_short_ends_with_an_error(facemill, tmp_path, cut, whole):
-    with tarfile.open(tmp_path / "in.tar", "w", format=tarfile.USTAR_FORMAT) as tar:
-        for name in "abc":
-            info = tarfile.TarInfo(f"{name}.jpg")
-            info.size = 1536
-            tar.addfile(info, io.BytesIO(picture(size=(8, 8)).ljust(info.size, b"\0")))
-    (tmp_path / "in.tar").write_bytes((tmp_path / "in.tar").read_bytes()[:cut])
-    result = facemill(*SHRINK, "in.tar", "-o", "out", status=1)
-    assert [record["status"] for record in result.records] == ["ok"] * whole + ["error"]
-
-
-def test_shards_take_tars_whole(facemill, tmp_path):
-    write_tar(tmp_path / "in.tar", SHARD)
-    parts = [
-        names(facemill(*SHRINK, "in.tar", "-o", "out-{shard}.tar", "--shard", f"{i}/2")) for i in range(2)
-    ]
-    assert (
-        sorted(map(len, parts))
-        == sorted(len(read_tar(tmp_path / f"out-{i}.tar")) * 2 // 5 for i in range(2))
-        == [0, 2]
-    )
