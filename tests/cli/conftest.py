@@ -83,7 +83,7 @@ def device() -> str:
 
 @pytest.fixture(scope="session")
 def check_record() -> Callable:
-    """Validates a record against the published schema, if jsonschema is installed."""
+    """Validates a record against the published schema. Without jsonschema, test_docs.py reports a skip."""
     try:
         import jsonschema
     except ImportError:

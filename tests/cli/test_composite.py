@@ -74,7 +74,8 @@ def test_matching_colour_undoes_a_cast(paste, photo):
     assert np.abs(pixels(result) - pixels(photo))[50:165, 165:285].mean() < 1.5
 
 
-def test_parts_are_kept_or_excluded(paste, photo):
+def test_parts_are_kept_or_excluded(paste, photo, models):
+    models("face_landmark.tflite")
     lips = "mouth,u_lip,l_lip"
     kept, excluded = (
         pixels(paste(photo, greener, option, lips))[..., 0] - pixels(photo)[..., 0]

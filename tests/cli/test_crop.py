@@ -7,7 +7,7 @@ PASSPORT = ["--size", "35x45mm", "--dpi", 600]
 
 
 @pytest.fixture(autouse=True)
-def _wheel(models):
+def _needs_segmenter(models):
     models("selfie_segmentation.tflite")
 
 

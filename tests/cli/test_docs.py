@@ -1,5 +1,6 @@
 """Runs the manual's `sh` blocks: each page's in order, in a scratch copy of the files that they may use."""
 
+import json
 import os
 import re
 import shutil
@@ -9,7 +10,7 @@ from pathlib import Path
 import pytest
 
 ROOT = Path(__file__).resolve().parents[2]
-PAGES = [*ROOT.glob("README.md"), *sorted(ROOT.glob("docs/*.md"))]
+PAGES = [ROOT / "README.md", *sorted(ROOT.glob("docs/*.md"))]
 
 
 def commands_of(page):
@@ -22,8 +23,7 @@ def test_commands_work(page, program, tmp_path):
     if not re.search(r"^facemesh +\S+ +installed", listing, re.MULTILINE):
         pytest.skip("the models are not installed")
     for folder in ("docs", "examples", "models", "samples"):
-        if (ROOT / folder).is_dir():
-            shutil.copytree(ROOT / folder, tmp_path / folder)
+        shutil.copytree(ROOT / folder, tmp_path / folder)
     done = subprocess.run(
         ["bash", "-euxo", "pipefail", "-c", commands_of(page)],
         cwd=tmp_path,
@@ -40,3 +40,11 @@ def test_commands_work(page, program, tmp_path):
 def test_links_lead_somewhere(page):
     targets = re.findall(r"\]\(([^):#]+)(?:#[^)]*)?\)", page.read_text())
     assert [target for target in targets if not (page.parent / target).exists()] == []
+
+
+def test_the_example_record_fits_the_schema(check_record):
+    jsonschema = pytest.importorskip("jsonschema")
+    record = json.loads(re.search(r"```json\n(.*?)```", (ROOT / "docs/records.md").read_text(), re.DOTALL)[1])
+    check_record(record)
+    with pytest.raises(jsonschema.ValidationError):
+        check_record(record | {"status": "unheard of"})

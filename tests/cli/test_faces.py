@@ -16,7 +16,7 @@ WEIGHTS = {
 
 
 @pytest.fixture(autouse=True)
-def _wheel(models):
+def _needs_mesh(models):
     models("face_landmark.tflite")
 
 

@@ -30,6 +30,7 @@ def copy(facemill):
         result = facemill(
             "redact", "-o", "copies/{stem}." + suffix, "--existing", "replace", stdin=lines, status=status
         )
+        assert len(result.records) == len(paths)
         if status == 0:
             return [Image.open(facemill.folder / record["outputs"][0]["path"]) for record in result.records]
         return result

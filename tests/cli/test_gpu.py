@@ -2,10 +2,9 @@
 
 import re
 
-import numpy as np
 import pytest
 from batches import tree
-from PIL import Image
+from pictures import Image, np
 
 pytestmark = pytest.mark.usefixtures("gpu")
 

@@ -93,6 +93,7 @@ def test_fetch_from_a_wheel(models_command, tmp_path):
     result = models_command("fetch", "mine.json", status=None)
     if "No module named pip" in result.stderr:
         pytest.skip("python3 has no pip")
+    assert result.returncode == 0, result.stderr
     assert (tmp_path / "cache/facemill/mine.onnx").read_bytes() == WEIGHTS
 
 

@@ -9,6 +9,11 @@ from pictures import BOX, FIVE_POINTS, Image, given, noise, np, pixels, swapped_
 STYLES = ["blur", "mosaic", "solid"]
 
 
+@pytest.fixture
+def needs_detector(models):
+    models("face_detection_full_range_sparse.tflite")
+
+
 def inside(picture, box):
     x, y, width, height = (round(value) for value in box)
     return picture[max(y, 0) : y + height, max(x, 0) : x + width]
@@ -71,11 +76,13 @@ def test_a_small_box_does_not_bring_back_detail_of_a_large_one(facemill, samples
 @pytest.mark.parametrize(
     "trim", [(205, 0, 512, 300), (0, 0, 245, 300), (80, 88, 380, 400), (80, 0, 380, 150)]
 )
+@pytest.mark.usefixtures("needs_detector")
 def test_a_face_cut_by_the_frame_is_covered_entirely(facemill, samples, tmp_path, trim):
     Image.open(samples / "astronaut.jpg").crop(trim).save(tmp_path / "photo.png")
     assert inside(painted(facemill, "photo.png"), np.array(BOX) - [*trim[:2], 0, 0]).all()
 
 
+@pytest.mark.usefixtures("needs_detector")
 def test_a_face_on_its_side_is_found(facemill, samples, tmp_path):
     Image.open(samples / "astronaut.jpg").crop((0, 0, 360, 280)).rotate(90, expand=True).save(
         tmp_path / "photo.png"
@@ -108,6 +115,7 @@ def test_colour_under_alpha_goes_and_opacity_stays(facemill, tmp_path, style):
     assert result[21:70:2, 20:70, :3][photo[21:70:2, 20:70, 3] > 0].std() < 20
 
 
+@pytest.mark.usefixtures("needs_detector")
 def test_a_nearly_transparent_face_is_found(facemill, samples, tmp_path):
     photo = Image.open(samples / "astronaut.jpg").crop((0, 0, 360, 280))
     photo.putalpha(1)
@@ -151,6 +159,7 @@ def test_jpeg_blocks_away_from_faces_are_exact(facemill, samples, tmp_path, orie
     assert same.all()
 
 
+@pytest.mark.usefixtures("needs_detector")
 def test_the_output_tree_is_complete_but_for_failures(facemill, samples, tmp_path):
     (tmp_path / "in").mkdir()
     Image.new("RGB", (64, 64), "teal").save(tmp_path / "in/empty.png")

@@ -52,7 +52,9 @@ def many_photos(folder, count):
 
 
 def wait_for(condition):
+    deadline = time.monotonic() + 300
     while not condition():
+        assert time.monotonic() < deadline, "the run has stalled"
         time.sleep(0.001)
 
 

@@ -7,7 +7,7 @@ SKIN, NOSE, L_EYE, R_EYE, MOUTH, U_LIP, L_LIP, HAIR = 1, 2, 4, 5, 10, 11, 12, 13
 
 
 @pytest.fixture(autouse=True)
-def _wheel(models):
+def _needs_segmenter(models):
     models("selfie_segmentation.tflite")
 
 

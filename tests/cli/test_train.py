@@ -5,10 +5,11 @@ import shutil
 import signal
 import subprocess
 
-import numpy as np
 import pytest
 from infer_support import onnx_runtime
-from PIL import Image, ImageDraw
+from pictures import Image, np
+
+ImageDraw = pytest.importorskip("PIL.ImageDraw")
 
 TINY = ("--width", 4, "--batch", 4, "--framing", "picture")
 COLOURS = [(230, 40, 40), (40, 60, 230), (250, 250, 250)]

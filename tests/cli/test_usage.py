@@ -11,7 +11,9 @@ from batches import photos
 
 def topics(facemill):
     listed = facemill("--help").text.split("Steps:")[1].split("Examples:")[0]
-    return re.findall(r"^  (\w+)", listed, re.MULTILINE)
+    found = re.findall(r"^  (\w+)", listed, re.MULTILINE)
+    assert {"detect", "devices"} <= set(found)
+    return found
 
 
 def test_every_option_is_in_the_help_the_man_page_and_the_completions(facemill):
@@ -29,13 +31,13 @@ def test_the_examples_of_steps_are_right_usage(facemill, tmp_path):
     """Where none of their inputs exist, they may fail, but not as wrong usage."""
     steps = topics(facemill)[: topics(facemill).index("draw") + 1]
     for step in steps:
-        for example in re.findall(
-            r"\bfacemill (\w[^|<>\n]*)", facemill(step, "--help").text.split("Examples:")[1]
-        ):
+        section = facemill(step, "--help").text.split("Examples:")[1]
+        examples = re.findall(r"\bfacemill (\w[^|<>\n]*)", section)
+        assert examples, step
+        for example in examples:
             result = facemill(*shlex.split(example), "--existing", "replace", status=None)
-            assert result.returncode != 2 or "no input" in result.stderr or "No such file" in result.stderr, (
-                example
-            )
+            lacks_input = "no input" in result.stderr or "No such file" in result.stderr
+            assert result.returncode != 2 or lacks_input, example
 
 
 @pytest.mark.parametrize(
@@ -85,7 +87,9 @@ def test_run_options_and_inputs_may_stand_anywhere(facemill, tmp_path):
 
 def test_a_missing_gpu_is_never_made_up_for(facemill, samples):
     assert facemill("devices").text.startswith("cpu ")
-    assert facemill("detect", samples, "--device", "cuda:99", status=3).stdout == b""
+    result = facemill("detect", samples, "--device", "cuda:99", status=3)
+    assert result.stdout == b""
+    assert re.search("cuda|gpu", result.stderr, re.IGNORECASE), "a missing model has status 3 too"
 
 
 COMPLETE = {
