@@ -92,9 +92,8 @@ def test_a_template_file_places_the_points(facemill, samples, tmp_path):
         json.dumps({"v": 1, "size": [96, 112], "points": (ARCFACE - [8, 0]).tolist()})
     )
     record = given(samples / "astronaut.jpg", FIVE_POINTS)
-    align = facemill("align", "--template", "mine.json", "-o", "x.png", stdin=[record]).record["faces"][0][
-        "align"
-    ]
+    (face,) = facemill("align", "--template", "mine.json", "-o", "x.png", stdin=[record]).record["faces"]
+    align = face["align"]
     assert align["size"] == [96, 112]
     assert np.array(align["matrix"]) == pytest.approx(similarity(FIVE_POINTS, ARCFACE - [8, 0]), abs=1e-3)
 
@@ -119,16 +118,8 @@ def test_stripes_shrunk_eight_times_are_flat_grey(facemill, tmp_path):
 @pytest.mark.parametrize(("pad", "mode"), [("edge", "edge"), ("mirror", "reflect"), ("black", "constant")])
 def test_padding_is_numpy_s(facemill, samples, tmp_path, pad, mode):
     Image.open(samples / "astronaut.jpg").crop((190, 80, 262, 152)).save(tmp_path / "photo.png")
-    facemill(
-        "align",
-        "--template",
-        "arcface",
-        "--pad",
-        pad,
-        "-o",
-        "x.png",
-        stdin=[given("photo.png", ARCFACE - 20)],
-    )
+    record = given("photo.png", ARCFACE - 20)
+    facemill("align", "--template", "arcface", "--pad", pad, "-o", "x.png", stdin=[record])
     want = np.pad(pixels(tmp_path / "photo.png"), [(20, 20), (20, 20), (0, 0)], mode)
     assert np.abs(pixels(tmp_path / "x.png") - want).max() <= 1
 
@@ -162,16 +153,8 @@ def test_coordinates_stay_those_of_the_source_in_a_chain(facemill, samples, tmp_
 
 def test_draw_marks_the_box_where_a_chain_has_moved_it(facemill, tmp_path):
     Image.new("L", (400, 400), 90).save(tmp_path / "grey.png")
-    facemill(
-        "resize",
-        "--size",
-        200,
-        "+",
-        "draw",
-        "-o",
-        "x.png",
-        stdin=[given("grey.png", [100.5, 120.5, 200, 160])],
-    )
+    record = given("grey.png", [100.5, 120.5, 200, 160])
+    facemill("resize", "--size", 200, "+", "draw", "-o", "x.png", stdin=[record])
     red, green, _ = pixels(tmp_path / "x.png").transpose(2, 0, 1)
     assert np.flatnonzero(green[100] > red[100] + 100).tolist() == [50, 150]
     assert np.flatnonzero(green[:, 100] > red[:, 100] + 100).tolist() == [60, 140]

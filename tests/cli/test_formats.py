@@ -275,18 +275,8 @@ def test_tensors_are_srgb(photo, facemill, tmp_path, mode):
         else icc_profile(b"mntr", b"GRAY", b"XYZ ", {b"kTRC": gamma(1.8)})
     )
     image = photo.convert(mode)
-    facemill(
-        "normalize",
-        save(image, tmp_path / "a.png", icc_profile=profile),
-        "--layout",
-        "nhwc",
-        "--mean",
-        0,
-        "--std",
-        1,
-        "-o",
-        "a.npy",
-    )
+    path = save(image, tmp_path / "a.png", icc_profile=profile)
+    facemill("normalize", path, "--layout", "nhwc", "--mean", 0, "--std", 1, "-o", "a.npy")
     want = levels(in_srgb(image, profile))[..., :3]
     assert np.abs(levels(image)[..., :3] - want).mean() > 3
     assert np.abs(np.load(tmp_path / "a.npy")[0] * 255 - want).mean() < 0.6

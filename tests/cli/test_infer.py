@@ -105,18 +105,7 @@ def test_reads_any_numeric_array(facemill, model, dtype):
 
 def test_lists_inputs_and_outputs(facemill, model):
     words = facemill("infer", model).text.split()
-    assert words == [
-        "input",
-        "a",
-        "1x3",
-        "input",
-        "b",
-        "1x3",
-        "output",
-        "difference",
-        "output",
-        "../up/product",
-    ]
+    assert " ".join(words) == "input a 1x3 input b 1x3 output difference output ../up/product"
 
 
 def test_a_folder_gets_a_file_for_each_output_whatever_its_name(facemill, model, tmp_path):

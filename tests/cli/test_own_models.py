@@ -62,17 +62,8 @@ def test_own_classes(facemill, own_model, spots, tmp_path, around, as_parts, num
 
     def segment(*options):
         stdin = [given("spots.png", [120, 70, 60, 70])]
-        facemill(
-            "segment",
-            "--segmenter",
-            "own.json",
-            *options,
-            "-o",
-            "x.png",
-            "--existing",
-            "replace",
-            stdin=stdin,
-        )
+        into = ("-o", "x.png", "--existing", "replace")
+        facemill("segment", "--segmenter", "own.json", *options, *into, stdin=stdin)
         mask = pixels(tmp_path / "x.png")
         return [mask[int(y), int(x)] for x, y in [*spots, (5, 5), (110, 140)]]
 

@@ -21,19 +21,8 @@ def inside(picture, box):
 
 def painted(facemill, *arguments, **options):
     """What solid redaction covers of one picture."""
-    facemill(
-        "redact",
-        *arguments,
-        "--style",
-        "solid",
-        "--color",
-        "magenta",
-        "--existing",
-        "replace",
-        "-o",
-        "painted.png",
-        **options,
-    )
+    solid = ("--style", "solid", "--color", "magenta")
+    facemill("redact", *arguments, *solid, "--existing", "replace", "-o", "painted.png", **options)
     return (pixels(facemill.folder / "painted.png", "RGB") == [255, 0, 255]).all(2)
 
 

@@ -45,22 +45,8 @@ def test_hidden_colour_does_not_bleed(facemill, tmp_path):
 
 def test_pictures_keep_their_profile_and_tensors_and_padding_are_srgb(facemill, tmp_path):
     Image.new("RGB", (4, 2), (200, 50, 0)).save(tmp_path / "odd.png", icc_profile=swapped_profile())
-    facemill(
-        "resize",
-        "odd.png",
-        "--size",
-        4,
-        "--fit",
-        "pad",
-        "--pad",
-        "red",
-        "-o",
-        "x.png",
-        "+",
-        "normalize",
-        "-o",
-        "x.npy",
-    )
+    words = "resize odd.png --size 4 --fit pad --pad red -o x.png + normalize -o x.npy"
+    facemill(*words.split())
     assert Image.open(tmp_path / "x.png").info["icc_profile"] == swapped_profile()
     assert pixels(tmp_path / "x.png")[:2, 0] == pytest.approx(np.array([[0, 255, 0], [200, 50, 0]]), abs=1)
     levels = 255 * np.load(tmp_path / "x.npy")[0, :, :2, 0].T

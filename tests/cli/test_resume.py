@@ -15,21 +15,9 @@ KEEP = ("--records", "job/records", "--resume")
 CHAINS = {
     "files": (*SHRINK, "-o", "job/small"),
     "all": (
-        *SHRINK,
-        "-o",
-        "job/small",
-        "+",
-        "resize",
-        "--size",
-        "8",
-        "-o",
-        "job/x.tar",
-        "+",
-        "normalize",
-        "--dtype",
-        "f16",
-        "-o",
-        "job/x.npy",
+        *(*SHRINK, "-o", "job/small"),
+        *("+", "resize", "--size", "8", "-o", "job/x.tar"),
+        *("+", "normalize", "--dtype", "f16", "-o", "job/x.npy"),
     ),
 }
 

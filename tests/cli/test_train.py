@@ -186,18 +186,8 @@ def test_a_resumed_run_ends_as_an_unbroken_one(facemill, shapes, tmp_path):
 def test_a_checkpoint_of_version_1_still_resumes(facemill, root, tmp_path):
     stored = root / "tests/fixtures/training-v1"
     shutil.copy(stored / "shapes.checkpoint", tmp_path)
-    options = (
-        "--width",
-        2,
-        "--batch",
-        4,
-        "--framing",
-        "picture",
-        "--learning-rate",
-        0.02,
-        "--validation",
-        0.25,
-    )
+    options = ("--width", 2, "--batch", 4, "--framing", "picture")
+    options += ("--learning-rate", 0.02, "--validation", 0.25)
     options += ("--weight-decay", 0.15, "--augment", 1, "--paste", 0.5)
     report = facemill("train", stored, "-o", "shapes.json", *options, "--steps", 401, "--resume").record
     assert report["step"] == 401
