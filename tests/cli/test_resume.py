@@ -15,21 +15,9 @@ KEEP = ("--records", "job/records", "--resume")
 CHAINS = {
     "files": (*SHRINK, "-o", "job/small"),
     "all": (
-        *SHRINK,
-        "-o",
-        "job/small",
-        "+",
-        "resize",
-        "--size",
-        "8",
-        "-o",
-        "job/x.tar",
-        "+",
-        "normalize",
-        "--dtype",
-        "f16",
-        "-o",
-        "job/x.npy",
+        *(*SHRINK, "-o", "job/small"),
+        *("+", "resize", "--size", "8", "-o", "job/x.tar"),
+        *("+", "normalize", "--dtype", "f16", "-o", "job/x.npy"),
     ),
 }
 
@@ -52,7 +40,9 @@ def many_photos(folder, count):
 
 
 def wait_for(condition):
+    deadline = time.monotonic() + 300
     while not condition():
+        assert time.monotonic() < deadline, "the run has stalled"
         time.sleep(0.001)
 
 

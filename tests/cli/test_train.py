@@ -5,9 +5,11 @@ import shutil
 import signal
 import subprocess
 
-import numpy as np
 import pytest
-from PIL import Image, ImageDraw
+from infer_support import onnx_runtime
+from pictures import Image, np
+
+ImageDraw = pytest.importorskip("PIL.ImageDraw")
 
 TINY = ("--width", 4, "--batch", 4, "--framing", "picture")
 COLOURS = [(230, 40, 40), (40, 60, 230), (250, 250, 250)]
@@ -65,8 +67,7 @@ def worst_f1(truth, found, classes):
 def run_onnx(path, pictures):
     onnx = pytest.importorskip("onnx")
     onnx.checker.check_model(path, full_check=True)
-    session = pytest.importorskip("onnxruntime").InferenceSession(path)
-    return session.run(None, {session.get_inputs()[0].name: pictures.astype(np.float32)})[0]
+    return onnx_runtime(path, pictures.astype(np.float32))[0]
 
 
 def save_onnx(path, nodes, weights):
@@ -185,18 +186,8 @@ def test_a_resumed_run_ends_as_an_unbroken_one(facemill, shapes, tmp_path):
 def test_a_checkpoint_of_version_1_still_resumes(facemill, root, tmp_path):
     stored = root / "tests/fixtures/training-v1"
     shutil.copy(stored / "shapes.checkpoint", tmp_path)
-    options = (
-        "--width",
-        2,
-        "--batch",
-        4,
-        "--framing",
-        "picture",
-        "--learning-rate",
-        0.02,
-        "--validation",
-        0.25,
-    )
+    options = ("--width", 2, "--batch", 4, "--framing", "picture")
+    options += ("--learning-rate", 0.02, "--validation", 0.25)
     options += ("--weight-decay", 0.15, "--augment", 1, "--paste", 0.5)
     report = facemill("train", stored, "-o", "shapes.json", *options, "--steps", 401, "--resume").record
     assert report["step"] == 401
