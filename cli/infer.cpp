@@ -184,10 +184,8 @@ Command infer_command() {
            .summary = "Run an ONNX or TFLite model on .npy tensors",
            .description =
                "Tensors go to the model's inputs in order, or by name as NAME=TENSOR.npy, in the layout that "
-               "the "
-               "model declares. A model for one sample also takes a batch, and its outputs are then stacked. "
-               "Each "
-               "file written is listed with its output's name and shape.\n"
+               "the model declares. A model for one sample also takes a batch, and its outputs are then "
+               "stacked. Each file written is listed with its output's name and shape.\n"
                "Given only a model, it checks that the model loads and lists its inputs and outputs.",
            .options =
                {{"--output", "DIR|FILE|TEMPLATE",

@@ -7,16 +7,12 @@
 #include "console/messages.h"
 #include "core/error.h"
 #include "devices/devices.h"
+#include "exit_status.h"
 #include "help.h"
 #include "steps/registry.h"
 
 namespace facemill::cli {
 namespace {
-
-constexpr int some_failed = 1;
-constexpr int wrong_usage = 2;
-constexpr int could_not_go_on = 3;
-constexpr int by_signal = 128;
 
 int print(const std::string& text) {
   fmt::print("{}", text);

@@ -5,6 +5,7 @@ cli_lib = static_library(
   'help.cpp',
   'infer.cpp',
   'main.cpp',
+  'man_page.cpp',
   'models.cpp',
   'parse.cpp',
   'train.cpp',

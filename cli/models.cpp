@@ -7,6 +7,7 @@
 #include "core/error.h"
 #include "core/file_system.h"
 #include "core/text.h"
+#include "exit_status.h"
 #include "models/catalog.h"
 #include "models/fetch.h"
 
@@ -53,7 +54,7 @@ int verify(const Manifests& manifests, bool named) {
     print_row(manifest.name, to_string(manifest.role()), state, path.value_or(manifest.weights.file));
     if (fault && (path || named)) {
       say(*fault);
-      status = 1;
+      status = some_failed;
     }
   }
   return status;
@@ -75,7 +76,7 @@ int fetch(Manifests manifests, bool named) {
   for (const models::Manifest& manifest : manifests) {
     const std::optional<std::string> fault = fault_of(manifest);
     if (fault && models::find_weights(manifest)) say(*fault);
-    if (fault && (named || is_essential(manifest))) status = 3;
+    if (fault && (named || is_essential(manifest))) status = could_not_go_on;
   }
   return status;
 }

@@ -13,12 +13,12 @@
 #include "core/signals.h"
 #include "core/text.h"
 #include "devices/choice.h"
+#include "exit_status.h"
 
 namespace facemill::cli {
 namespace {
 
 constexpr int any_count = std::numeric_limits<int>::max();
-constexpr int by_signal = 128;
 
 std::vector<std::pair<int, int>> read_swaps(const Arguments& arguments) {
   std::vector<std::pair<int, int>> swaps;

@@ -51,8 +51,7 @@ struct GatheredWindow {
   }
 };
 
-/// The usual first layer, which has the most pixels. With its shape fixed, all its loads are in flight at
-/// once.
+/// The usual first layer, with the most pixels. With its shape fixed, all its loads are in flight at once.
 struct ColourWindow : GatheredWindow {
   static constexpr int term_slabs = 3;
 

@@ -11,8 +11,7 @@ constexpr int rimmed_pixels = rimmed_side * rimmed_side;
 constexpr int rimmed_tiles = (rimmed_pixels + tile_pixels - 1) / tile_pixels;
 constexpr int slab_quads = slab_channels / quad_channels;
 
-/// Few warps with many rows each waste the least on setting up, but a wide input would not fit their
-/// registers.
+/// Few warps with many rows each waste least on set-up, but a wide input would not fit their registers.
 __host__ __device__ constexpr int warps_for(int in_slabs, int slabs) {
   return in_slabs == 4 || slabs == 4 ? 8 : 4;
 }
@@ -167,8 +166,7 @@ template <int InSlabs, int Slabs, bool Pool>
 __device__ void slide_over_patch(const RimmedPatch<Slabs>& rimmed, const ImageRun& run,
                                  const DepthwiseLayer& layer, Cell patch) {
   constexpr int rows = patch_side * Slabs / warps_for(InSlabs, Slabs);
-  // A narrow layer after a wide one is a detector's head, where fp16 sums would double the error of the
-  // boxes.
+  // A narrow layer after a wide one is a detector's head, where fp16 sums would double the boxes' error.
   using Sum = OctetSum<InSlabs == 4 && Slabs == 1>;
   const int warp = threadIdx.x / warp_lanes;
   const int slab = warp % Slabs;

@@ -1,5 +1,4 @@
-// The last stage, on one thread and in input order: files get their names, sinks grow, and records are
-// written.
+// The last stage, on one thread and in input order: files get their names, sinks grow, and records go out.
 #pragma once
 
 #include "batch/report.h"
@@ -12,8 +11,7 @@ class Commit {
   /// Throws UsageError.
   Commit(const Settings& settings, RecordLog& log, OutputFiles& files, Report& report);
 
-  /// Whether a retry that succeeds means redoing all that came after it, as rows and members must stay in
-  /// order.
+  /// Whether a successful retry means redoing all that came after it, as rows and members must stay in order.
   bool keeps_order() const { return !growing_.empty(); }
 
   void commit(const std::vector<std::unique_ptr<Task>>& tasks);

@@ -16,8 +16,7 @@ namespace {
 /// Beyond this, a file's first bytes must be an image's before the rest is read.
 constexpr std::size_t large_file_bytes = std::size_t{32} << 20U;
 constexpr std::size_t remembered_tars = 8;
-/// How far outside the picture a given face may reach, in picture sizes. Warps take time by the area they
-/// view.
+/// How far outside the picture a given face may reach, in picture sizes. A warp's time goes by its area.
 constexpr float max_reach = 4;
 
 void check_length(std::uint64_t bytes) {

@@ -1,5 +1,4 @@
-// What a step is. A StepType declares it; its `plan` checks the options once; each worker starts its own
-// Step.
+// A step: a StepType declares it, its `plan` checks the options once, and each worker starts its own Step.
 #pragma once
 
 #include <functional>

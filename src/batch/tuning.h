@@ -8,8 +8,7 @@
 
 namespace facemill::batch::tuning {
 
-/// With fewer inputs for each thread, `--device auto` stays on the CPU: opening and closing a GPU takes two
-/// seconds.
+/// With fewer inputs a thread, `--device auto` stays on the CPU: opening and closing a GPU takes two seconds.
 constexpr std::size_t inputs_worth_a_gpu = 40;
 /// A list that is still open this long after its first line counts as a long one.
 constexpr std::chrono::milliseconds list_patience{250};
@@ -32,8 +31,7 @@ constexpr std::size_t window = 2048;
 /// The most that a reader or an encoder takes at once, which saves locking and waking.
 constexpr std::size_t handful = 8;
 
-/// How --max-memory is divided: lines not yet parsed, files and pixels on their way in, results on their way
-/// out.
+/// How --max-memory is divided: lines not yet parsed, files and pixels coming in, results going out.
 constexpr double lines_share = 0.125;
 constexpr double input_share = 0.625;
 constexpr double output_share = 0.25;

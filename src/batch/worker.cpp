@@ -8,6 +8,7 @@
 #include "batch/tuning.h"
 #include "core/file.h"
 #include "picture/layer.h"
+#include "picture/profiles.h"
 
 namespace facemill::batch {
 namespace {

@@ -1,5 +1,4 @@
-// The second stage: a batch of pictures goes onto a back end and through the chain, and its products come
-// back.
+// The second stage: a batch goes onto a back end and through the chain, and its products come back.
 #pragma once
 
 #include "batch/reader.h"

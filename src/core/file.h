@@ -9,8 +9,7 @@
 
 namespace facemill {
 
-/// Unbuffered. Reading throws InputError; writing throws FatalError, or Stopped after a signal or a closed
-/// pipe.
+/// Unbuffered. Reads throw InputError; writes throw FatalError, or Stopped after a signal or a closed pipe.
 class File {
  public:
   /// A regular file.

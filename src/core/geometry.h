@@ -18,6 +18,12 @@ struct Size {
   bool operator==(const Size&) const = default;
 };
 
+/// Of an EXIF orientation, 1 to 8.
+FM_HOST_DEVICE inline bool swaps_axes(int orientation) { return orientation >= 5; }
+FM_HOST_DEVICE inline Size upright_size(Size stored, int orientation) {
+  return swaps_axes(orientation) ? Size{stored.height, stored.width} : stored;
+}
+
 struct Point {
   float x = 0;
   float y = 0;

@@ -1,7 +1,9 @@
+#include "cpu/axis_weights.h"
+
 #include <algorithm>
 #include <span>
 
-#include "cpu/separable.h"
+#include "cpu/product.h"
 
 namespace facemill::cpu {
 namespace {

@@ -4,6 +4,7 @@
 #include <deque>
 
 #include "cpu/chain.h"
+#include "net/constant_conv.h"
 #include "net/shapes.h"
 
 namespace facemill::cpu {
@@ -13,25 +14,12 @@ namespace {
 constexpr int most_tall_windows = 3;
 constexpr std::size_t most_nodes = 8;
 
-using Slot = net::Conv::Slot;
-
 /// Null unless the node can be a link.
 const net::WindowRule* window_of(const net::Graph& graph, const net::Node& node) {
   if (const auto* pool = std::get_if<net::Pool>(&node.op))
     return pool->kind == net::Pool::Kind::average_with_padding ? nullptr : &pool->window;
-  const auto* conv = std::get_if<net::Conv>(&node.op);
-  const Tensor* weights = graph.constant(node.input(Slot::weights));
-  if (conv == nullptr || weights == nullptr || weights->shape.rank() != 4 || weights->values.empty())
-    return nullptr;
-  // Nothing has checked the node yet. One that does not add up is left for shape inference to refuse.
-  const Shape& shape = weights->shape;
-  const auto one_a_channel = [&](Slot slot) {
-    const Tensor* values = graph.constant(node.input(slot));
-    return node.input(slot) == net::no_value || (values != nullptr && values->shape.elements() == shape[0]);
-  };
-  const bool sound = conv->groups > 0 && shape[0] % conv->groups == 0 && shape[1] == conv->window.y.taps &&
-                     shape[2] == conv->window.x.taps;
-  return sound && one_a_channel(Slot::bias) && one_a_channel(Slot::slopes) ? &conv->window : nullptr;
+  const std::optional<net::ConstantConv> found = net::ConstantConv::of(graph, node);
+  return found ? &found->conv->window : nullptr;
 }
 
 /// Whether only the nodes themselves read what they make, the last apart.
@@ -57,30 +45,29 @@ std::span<const net::Node> longest_chain(const net::Graph& graph, std::size_t fi
   return rest.first(length);
 }
 
-Filters::Source filters_of(const net::Graph& graph, const net::Node& node, const net::Conv& conv) {
-  const auto floats = [&](Slot slot) {
-    const Tensor* tensor = graph.constant(node.input(slot));
+Filters::Source filters_of(const net::ConstantConv& node) {
+  const auto floats = [](const Tensor* tensor) {
     return tensor != nullptr ? tensor->values.data() : nullptr;
   };
-  const Shape& shape = graph.constant(node.input(Slot::weights))->shape;
+  const net::Conv& conv = *node.conv;
   return {.shape = {.window = {.x = conv.window.x, .y = conv.window.y},
-                    .in_channels = static_cast<int>(shape[3]) * conv.groups,
-                    .out_channels = static_cast<int>(shape[0]),
+                    .in_channels = node.group_inputs() * conv.groups,
+                    .out_channels = node.outputs(),
                     .groups = conv.groups},
-          .weights = floats(Slot::weights),
-          .bias = floats(Slot::bias),
+          .weights = floats(node.weights),
+          .bias = floats(node.bias),
           .activation = conv.activation,
-          .slopes = floats(Slot::slopes)};
+          .slopes = floats(node.slopes)};
 }
 
 class ChainKernel final : public Kernel {
  public:
   ChainKernel(ThreadPool& pool, const net::Graph& graph, std::span<const net::Node> nodes) : pool_(pool) {
     for (const net::Node& node : nodes) {
-      Link link{.in = link_for(node.inputs[0]), .residual = link_for(node.input(Slot::residual))};
-      if (const auto* conv = std::get_if<net::Conv>(&node.op)) {
+      Link link{.in = link_for(node.inputs[0]), .residual = link_for(node.input(net::Conv::residual))};
+      if (const auto conv = net::ConstantConv::of(graph, node)) {
         link.kind = Link::Kind::conv;
-        link.filters = &filters_.emplace_back(filters_of(graph, node, *conv));
+        link.filters = &filters_.emplace_back(filters_of(*conv));
       } else {
         const bool max = std::get<net::Pool>(node.op).kind == net::Pool::Kind::max;
         link.kind = max ? Link::Kind::max_pool : Link::Kind::average_pool;

@@ -73,13 +73,13 @@ void RowMaker::spread(const Link& link, int y, const Rows& in, const Rows* resid
   for (int x = 0; x < std::min(window.x.stride, window.out.width); ++x) {
     taps_.clear();
     for (int tap_y = 0; tap_y < window.y.taps; ++tap_y) {
-      const int down = y - window.y.source(0, tap_y);
-      if (down % window.y.stride != 0 || down < 0 || down / window.y.stride >= in.height()) continue;
+      const int row = window.y.reader(y, tap_y);
+      if (row < 0 || row >= in.height()) continue;
       for (int tap_x = 0; tap_x < window.x.taps; ++tap_x) {
         const int across = x - window.x.source(0, tap_x);
         if (across % window.x.stride != 0) continue;
-        taps_.push_back({in.at[down / window.y.stride] + Index{across / window.x.stride} * in.pitch,
-                         tap_y * window.x.taps + tap_x});
+        taps_.push_back(
+            {in.at[row] + Index{across / window.x.stride} * in.pitch, tap_y * window.x.taps + tap_x});
       }
     }
     apply_taps({.a_row_step = in.pitch}, link, 1, y, {x, window.out.width, window.x.stride}, residual, out);

@@ -181,8 +181,7 @@ SeparableSampler::SeparableSampler(const ops::Sampler& whole, const AxisWeights&
       channels(whole.source.format.has_alpha() || whole.source.format.type == DataType::f16
                    ? 4
                    : whole.source.format.channels),
-      // Both have room for a vector that starts at their last pixel. That of the first is the unused taps'
-      // zero.
+      // Both have room for a vector that starts at their last pixel. The first's is the unused taps' zero.
       source_line((Index{across.count} + 1) * channels + lanes()),
       filtered_line((across.pitch + 1) * channels) {}
 

@@ -58,15 +58,16 @@ std::vector<Between> sources_along(const ops::Interpolate& job, const ops::Inter
 }  // namespace
 
 bool run_fast(ThreadPool& pool, const ops::Pool& job) {
-  using enum ops::Pool::Kind;
+  using enum ops::PoolKind;
   const ops::Window& window = job.window;
   const auto stays_inside = [](const ops::Slide& slide, int in, int out) {
     return slide.pad_before <= 0 && slide.source(out - 1, slide.taps - 1) < in;
   };
   const bool unpadded = stays_inside(window.x, window.in.width, window.out.width) &&
                         stays_inside(window.y, window.in.height, window.out.height);
-  if (!all_f32(job.out, job.in) || (job.kind != max && job.kind != average && !unpadded)) return false;
-  if (job.kind == arg_max) {
+  if (!all_f32(job.out, job.in) || ((job.arg_max || job.kind == average_with_padding) && !unpadded))
+    return false;
+  if (job.arg_max) {
     find_winners(pool, job);
     return true;
   }

@@ -185,8 +185,7 @@ void Landmarker::fit_round(std::vector<Subject> subjects, int points) {
   for (int pass = 0; pass < max_passes && !open.empty(); ++pass) {
     look_at(open);
     std::erase_if(open, [&](Subject* subject) {
-      // A box from elsewhere may have any style, and tells no angle, so its first fit only finds where to
-      // look.
+      // A box from elsewhere may have any style, and tells no angle, so its first fit only locates it.
       const bool rough = pass == 0 && subject->face->keypoints.empty();
       if (!rough) subject->doubt *= mesh ? doubt_about(subject->guess, subject->points) : 0;
       if (subject->doubt > 0) subject->guess = better_guess(subject->guess, subject->points);

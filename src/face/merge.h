@@ -7,8 +7,7 @@
 
 namespace facemill::face {
 
-/// Sightings within this much of a face's best score help to place it, so gather them below the threshold
-/// too.
+/// Sightings within this much of a face's best score help to place it, so gather them below the threshold.
 inline constexpr float support_margin = 0.1F;
 
 /// Merging stops here. No record may hold so many, so the loss does not pass unnoticed.

@@ -16,24 +16,15 @@ using kernels::ImageRun;
 using Padding = net::WindowRule::Padding;
 
 std::optional<ConvNode> as_conv(const net::Graph& graph, const net::Node* node) {
-  if (node == nullptr || !node->is<net::Conv>()) return {};
-  const ConvNode conv{node, &std::get<net::Conv>(node->op), graph.constant(node->input(net::Conv::weights)),
-                      graph.constant(node->input(net::Conv::bias)),
-                      graph.constant(node->input(net::Conv::slopes))};
-  if (conv.weights == nullptr || conv.weights->shape.rank() != 4 || conv.weights->values.empty()) return {};
-  const auto one_per_output = [&](net::Conv::Slot slot, const Tensor* values) {
-    return node->input(slot) == net::no_value ||
-           (values != nullptr && values->shape.elements() == conv.outputs());
+  const auto found = node != nullptr ? net::ConstantConv::of(graph, *node) : std::nullopt;
+  if (!found) return {};
+  const auto fits = [](const ops::Slide& slide) {
+    return Index{slide.taps} * slide.dilation <= std::numeric_limits<std::int16_t>::max();
   };
-  const auto fits = [](const ops::Slide& slide, Index taps) {
-    return slide.taps == taps && taps * slide.dilation <= std::numeric_limits<std::int16_t>::max();
-  };
-  const bool sound =
-      one_per_output(net::Conv::bias, conv.bias) && one_per_output(net::Conv::slopes, conv.slopes) &&
-      fits(conv.conv->window.y, conv.weights->shape[1]) && fits(conv.conv->window.x, conv.weights->shape[2]);
   // The kernels read activations as fp16, and constants are f32.
-  const bool fed = graph.constant(node->inputs[0]) == nullptr && graph.constant(conv.residual()) == nullptr;
-  return sound && fed ? std::optional(conv) : std::nullopt;
+  const bool fed = graph.constant(node->inputs[0]) == nullptr && graph.constant(found->residual()) == nullptr;
+  if (!fed || !fits(found->conv->window.x) || !fits(found->conv->window.y)) return {};
+  return ConvNode{*found};
 }
 
 /// The node after `node`, if that alone reads its result.

@@ -4,7 +4,7 @@
 
 #include "backend/backend.h"
 #include "kernels/layers.h"
-#include "net/graph.h"
+#include "net/constant_conv.h"
 
 namespace facemill::gpu {
 
@@ -12,20 +12,8 @@ inline bool is_3x3(const net::WindowRule& window) {
   return window.x.taps == 3 && window.y.taps == 3 && window.x.dilation == 1 && window.y.dilation == 1;
 }
 
-/// A Conv node whose weights, bias and slopes are constants.
-struct ConvNode {
-  const net::Node* node = nullptr;
-  const net::Conv* conv = nullptr;
-  const Tensor* weights = nullptr;
-  const Tensor* bias = nullptr;    ///< Null if absent.
-  const Tensor* slopes = nullptr;  ///< Null if absent.
-
-  int outputs() const { return static_cast<int>(weights->shape[0]); }
-  int group_inputs() const { return static_cast<int>(weights->shape.back()); }
-  int taps() const { return conv->window.x.taps * conv->window.y.taps; }
-  net::ValueId residual() const { return node->input(net::Conv::residual); }
-
-  bool is_depthwise() const { return group_inputs() == 1 && conv->groups == outputs(); }
+/// What the kernels ask of a convolution.
+struct ConvNode : net::ConstantConv {
   /// Whether it reads just each pixel's own channels, in whole quads.
   bool is_pointwise() const;
   /// Whether slopes can express its activation. The kernels leave any other out.

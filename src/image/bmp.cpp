@@ -32,8 +32,7 @@ cv::Mat imdecode(ByteView file, int flags) {
 Bytes imencode(const cv::Mat& picture) {
   static auto* const function = imgcodecs_function<decltype(cv::imencode)>(
       "_ZN2cv8imencodeERKNSt7__cxx1112basic_stringIcSt11char_traitsIcESaIcEEERKNS_11_"
-      "InputArrayERSt6vectorIhSaIhEE"
-      "RKSB_IiSaIiEE");
+      "InputArrayERSt6vectorIhSaIhEERKSB_IiSaIiEE");
   Bytes file;
   function(".bmp", picture, file, {});
   return file;

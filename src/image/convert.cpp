@@ -43,17 +43,15 @@ void convert_from(const Pixels& from, const Pixels& to) {
 
 Image upright(const Image& stored, int orientation) {
   if (orientation == 1) return stored;
-  const Size size = stored.pixels.size;
-  Image image =
-      Image::allocate(swaps_axes(orientation) ? Size{size.height, size.width} : size, stored.pixels.format);
+
+  Image image = Image::allocate(upright_size(stored.pixels.size, orientation), stored.pixels.format);
   cv::Mat from = mat_of(stored.pixels);
   cv::Mat to = mat_of(image.pixels);
   if (swaps_axes(orientation)) {
     cv::transpose(from, to);
     from = to;
   }
-  // Orientations 2 to 4, and 6 to 8 once transposed, are mirrored left to right, both ways, and top to
-  // bottom.
+  // 2 to 4, and 6 to 8 once transposed, are mirrored left to right, both ways, and top to bottom.
   constexpr std::array flip_codes{1, -1, 0};
   if (orientation != 5) cv::flip(from, to, flip_codes[(orientation - 2) % 4]);
   return image;

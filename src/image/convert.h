@@ -5,15 +5,12 @@
 
 namespace facemill::image {
 
-inline bool swaps_axes(int orientation) { return orientation >= 5; }
-
 /// Turns pixels that are stored in an EXIF orientation upright.
 Image upright(const Image& stored, int orientation);
 /// The inverse of `upright`.
 Image as_stored(const Image& image, int orientation);
 
-/// Alpha that `format` lacks is flattened onto white, colour that it lacks becomes luma, and depths are
-/// scaled.
+/// Alpha that `format` lacks is flattened onto white, colour becomes luma, and depths are scaled.
 Image converted(const Image& image, PixelFormat format);
 
 /// Divides colours by their alpha, in place.

@@ -25,7 +25,7 @@ struct Info {
   bool plain_jpeg = false;
 
   /// The size of the upright picture.
-  Size size() const { return orientation < 5 ? stored_size : Size{stored_size.height, stored_size.width}; }
+  Size size() const { return upright_size(stored_size, orientation); }
 };
 
 /// Reads a file's headers and checks that it is whole, without decoding or allocating any pixels.

@@ -199,8 +199,7 @@ void write_header(BitWriter& writer, const PerSymbol<Bits>& codes) {
   writer.put({symbol_count - 257, 5});
   writer.put({distance_codes - 1, 5});
   writer.put({length_codes - 4, 4});
-  // Code lengths are written plainly in four bits each; the three codes that repeat lengths come first,
-  // unused.
+  // Code lengths are written in four bits each; the three codes that repeat lengths come first, unused.
   for (unsigned i = 0; i < length_codes; ++i) writer.put({i < 3 ? 0U : 4U, 3});
   for (const Bits& code : codes) writer.put(reversed(code.count, 4));
   for (unsigned i = 0; i < distance_codes; ++i) writer.put(reversed(1, 4));
@@ -213,8 +212,7 @@ void append_deflated(Bytes& out, ByteView data) {
   const PerSymbol<std::size_t> counts = count_symbols(data, runs);
   const PerSymbol<Bits> codes = make_codes(counts);
 
-  // A run's extra bits and distance take under a byte. The rest is for the header, the checksum and the
-  // writer.
+  // A run's extra bits and distance take under a byte. The rest is for the header, checksum and writer.
   std::size_t bits = 8 * (runs.size() + 256);
   for (int i = 0; i < symbol_count; ++i) bits += counts[i] * codes[i].count;
   const std::size_t start = out.size();

@@ -49,8 +49,7 @@ class HeifReader {
     heif_image_handle* handle = nullptr;
     check(heif_context_get_primary_image_handle(context_.get(), &handle));
     handle_.reset(handle);
-    // The coded picture has a size of its own, which must not get round --max-pixels. Tiles overhang a
-    // little.
+    // The coded picture has a size of its own, which must not get round --max-pixels. Tiles overhang.
     constexpr int overhang = 2048;
     const int side =
         std::max(heif_image_handle_get_ispe_width(handle), heif_image_handle_get_ispe_height(handle));
@@ -104,8 +103,7 @@ heif_chroma layout_of(PixelFormat format) {
   return format.has_alpha() ? heif_chroma_interleaved_RRGGBBAA_LE : heif_chroma_interleaved_RRGGBB_LE;
 }
 
-/// libheif's first choice for AVIF, dav1d, prints on stderr when a file is damaged. Null leaves it the
-/// choice.
+/// libheif's first choice for AVIF, dav1d, prints on stderr when a file is damaged. Null lets it choose.
 const char* quiet_decoder(Format format) {
   std::array<const heif_decoder_descriptor*, 8> decoders{};
   const int count = heif_get_decoder_descriptors(heif_compression_AV1, decoders.data(), decoders.size());

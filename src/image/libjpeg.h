@@ -22,6 +22,9 @@ class JpegReader {
   jpeg_decompress_struct* get() { return &state_; }
   jpeg_decompress_struct* operator->() { return &state_; }
 
+  /// Comes after decompression starts.
+  void read_rows(const Pixels& pixels);
+
  private:
   JpegReader();
 

@@ -44,6 +44,7 @@ image_lib = static_library(
   'jpeg_patch.cpp',
   'jpeg_probe.cpp',
   'jpeg_tail.cpp',
+  'libjpeg.cpp',
   'png_read.cpp',
   'png_write.cpp',
   'tiff_read.cpp',

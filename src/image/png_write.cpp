@@ -21,8 +21,7 @@ struct Row {
   std::size_t step;
 };
 
-/// Whichever neighbour is nearest to left + up - corner. In 16 bits and without branches, so that it
-/// vectorises.
+/// Whichever neighbour is nearest to left + up - corner. In 16 bits and without branches, to vectorise.
 std::uint8_t paeth_prediction(std::int16_t left, std::int16_t up, std::int16_t corner) {
   const auto distance = [](int difference) {
     return std::max(static_cast<std::int16_t>(difference), static_cast<std::int16_t>(-difference));

@@ -76,12 +76,10 @@ struct Manifest {
   struct Input {
     Size size;         ///< Zero for a detector that takes any multiple of `multiple`.
     int multiple = 0;  ///< Zero for a fixed size.
-    /// How much of a photo a detector's normal search looks at. Zero: 2, or what one input of fixed size
-    /// holds.
+    /// How much of a photo a detector's normal search looks at. Zero: 2, or what one fixed input holds.
     float megapixels = 0;
     Channels channels = Channels::rgb;
-    /// The network gets (v / 255 - mean) / std, in the order of `channels`. A file may give a `range`
-    /// instead.
+    /// The network gets (v / 255 - mean) / std, in the order of `channels`. A file may give a `range`.
     std::array<float, 3> mean{0, 0, 0};
     std::array<float, 3> std{1, 1, 1};
     Framing framing;

@@ -3,6 +3,7 @@
 #include <algorithm>
 
 #include "net/compose.h"
+#include "net/evaluate.h"
 #include "net/node_view.h"
 #include "net/passes.h"
 #include "net/require.h"

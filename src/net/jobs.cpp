@@ -92,21 +92,16 @@ struct JobWriter : NodeView {
     convolve<ops::ConvTranspose>(op.window.spread_from(from), op.groups, op.activation);
   }
 
-  void pool(const WindowRule& rule, ops::Pool::Kind kind) const {
+  void pool(const WindowRule& rule, ops::PoolKind kind, bool arg_max) const {
     const ops::Window window = rule.over(from);
     constexpr int endless = std::numeric_limits<int>::max();
     const Size padded_end = rule.padding == WindowRule::Padding::given
                                 ? Size{window.in.width + rule.pad_right, window.in.height + rule.pad_bottom}
                                 : Size{endless, endless};
-    add(ops::Pool{out, input(0), window, narrow(from[3]), kind, padded_end});
+    add(ops::Pool{out, input(0), window, narrow(from[3]), kind, padded_end, arg_max});
   }
-  void operator()(const Pool& op) const {
-    using enum ops::Pool::Kind;
-    pool(op.window, op.kind == Pool::Kind::max       ? max
-                    : op.kind == Pool::Kind::average ? average
-                                                     : average_with_padding);
-  }
-  void operator()(const PoolArgMax& op) const { pool(op.window, ops::Pool::Kind::arg_max); }
+  void operator()(const Pool& op) const { pool(op.window, op.kind, false); }
+  void operator()(const PoolArgMax& op) const { pool(op.window, ops::PoolKind::max, true); }
   void operator()(const Unpool& op) const {
     add(ops::Unpool{out, input(0), input(1), op.window.spread_from(from), narrow(from[3])});
   }
@@ -228,50 +223,11 @@ struct JobWriter : NodeView {
   }
 };
 
-template <class Job>
-void run_on_host(const JobBatch& batch) {
-  if (const auto* jobs = std::get_if<std::vector<Job>>(&batch))
-    for (const Job& job : *jobs)
-      for (Index i = 0; i < job.extent().width; ++i) job(i, 0);
-}
-
-template <class... Jobs>
-void run_on_host(const JobBatch& batch, ops::JobList<Jobs...> /*types*/) {
-  (run_on_host<Jobs>(batch), ...);
-}
-
 }  // namespace
 
 void append_jobs(JobBatch& batch, const NodeView& view, Operand out, std::span<const Operand> inputs,
                  Index samples) {
   std::visit(JobWriter{view, batch, out, inputs, samples}, view.node.op);
-}
-
-std::shared_ptr<const Tensor> evaluate(const NodeView& view, Index max_size) {
-  const Node& node = view.node;
-  const Shape& shape = view.shapes.of[node.outputs[0]];
-  if (const auto* op = std::get_if<ShapeOf>(&node.op)) {
-    Tensor sides{shape};
-    for (const int axis : op->axes) sides.values.push_back(static_cast<float>(view.shape(0)[axis]));
-    return std::make_shared<const Tensor>(std::move(sides));
-  }
-  // The ops that take time in proportion to their tensors, and their jobs.
-  const bool cheap = node.is<Unary, Binary, Select, Reduce, Reshape, Regroup, Transpose, Concat, Slice,
-                             Expand, Pad, Gather>();
-  using CheapJobs = ops::JobList<ops::Convert, ops::Unary, ops::Binary, ops::Select, ops::Reduce,
-                                 ops::StridedCopy, ops::Pad, ops::Gather>;
-  if (!cheap || shape.elements() > max_size) return nullptr;
-  std::vector<Operand> inputs;
-  for (std::size_t slot = 0; slot < node.data_inputs(); ++slot) {
-    const Tensor* contents = view.contents(slot);
-    if (contents == nullptr) return nullptr;
-    inputs.push_back({const_cast<float*>(contents->values.data())});
-  }
-  auto result = std::make_shared<Tensor>(Tensor::zeros(shape));
-  JobBatch batch;
-  append_jobs(batch, view, {result->values.data()}, inputs, 1);
-  run_on_host(batch, CheapJobs{});
-  return result;
 }
 
 }  // namespace facemill::net

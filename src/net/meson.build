@@ -6,7 +6,9 @@ net_lib = static_library(
   'net',
   'builder.cpp',
   'compose.cpp',
+  'constant_conv.cpp',
   'elements.cpp',
+  'evaluate.cpp',
   'graph.cpp',
   'jobs.cpp',
   'load.cpp',
@@ -23,6 +25,7 @@ net_lib = static_library(
   'tflite_custom_ops.cpp',
   'tflite_import.cpp',
   'tflite_ops.cpp',
+  'window_rule.cpp',
   # Otherwise number parsing, which we never reach, needs the compiled library.
   cpp_args: '-DFLATBUFFERS_LOCALE_INDEPENDENT=0',
   dependencies: ops_dep,

@@ -10,36 +10,14 @@
 #include <vector>
 
 #include "core/shape.h"
+#include "net/window_rule.h"
 #include "ops/activation.h"
 #include "ops/functions.h"
-#include "ops/window.h"
 
 namespace facemill::net {
 
 using ValueId = int;
 inline constexpr ValueId no_value = -1;
-
-/// A sliding window before the input's size is known.
-struct WindowRule {
-  enum class Padding : std::uint8_t {
-    given,       ///< Each slide's `pad_before`, with `pad_right` and `pad_bottom`.
-    same_upper,  ///< The output is ceil(input / stride); an odd pixel of padding goes after.
-    same_lower,
-  };
-
-  ops::Slide x;
-  ops::Slide y;
-  Padding padding = Padding::given;
-  int pad_right = 0;
-  int pad_bottom = 0;
-  bool ceil_mode = false;
-
-  /// The window over an NHWC input of this shape. Throws ShapeError if it does not fit.
-  ops::Window over(const Shape& input) const;
-  /// The same for an op that spreads each input pixel over a window of the output. Padding then crops the
-  /// output, or extends it if negative, and `same_*` gives input times stride.
-  ops::Window spread_from(const Shape& input) const;
-};
 
 /// See ops::Conv. A residual with fewer channels than the output is extended with zeros.
 struct Conv {
@@ -51,7 +29,7 @@ struct Conv {
 };
 
 struct Pool {
-  enum class Kind : std::uint8_t { max, average, average_with_padding };
+  using Kind = ops::PoolKind;
 
   Kind kind = Kind::max;
   WindowRule window;

@@ -28,11 +28,4 @@ SliceBox slice_box(const Slice& slice, const NodeView& view);
 /// Checks everything that the node's jobs rely on. Throws ShapeError.
 Shape output_shape(const NodeView& view);
 
-/// The output, if it follows from shapes and constants, is cheap to compute and has at most `max_size`
-/// elements; else null. Its shape must be in `view.shapes`.
-std::shared_ptr<const Tensor> evaluate(const NodeView& view, Index max_size);
-
-/// Enough for any arithmetic on shapes.
-inline constexpr Index max_known_elements = 4096;
-
 }  // namespace facemill::net

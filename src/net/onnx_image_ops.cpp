@@ -103,8 +103,7 @@ ValueId outputs_first(Builder& builder, ValueId weights, int groups) {
   return builder.add(merge, {transpose(builder, grouped, order)});
 }
 
-/// In a volume, each depth of the kernel first makes channels of its own, which a second pass shifts and
-/// sums.
+/// In a volume, each depth of the kernel makes channels of its own, which a second pass shifts and sums.
 template <class ConvOp>
 ValueId convolve(Call& call) {
   constexpr bool spreads = std::is_same_v<ConvOp, ConvTranspose>;

@@ -2,6 +2,7 @@
 
 #include <algorithm>
 
+#include "net/evaluate.h"
 #include "net/node_view.h"
 #include "net/require.h"
 

@@ -8,8 +8,7 @@
 namespace facemill::net::tflite {
 namespace {
 
-/// The segmenters' options are a C struct of int32: padding, stride in x and y, and for pools taps in x and
-/// y.
+/// The segmenters' options are a C struct of int32: padding, x and y strides, and for pools x and y taps.
 int raw_option(const Call& call, std::size_t place) {
   std::int32_t value = 0;
   require((place + 1) * sizeof value <= call.custom_options.size(), "its options are cut short");

@@ -24,8 +24,7 @@ FM_HOST_DEVICE inline std::uint8_t label_at(const Pixels& mask, Point at) {
   return inside ? mask.row(row)[column] : unlabelled;
 }
 
-/// Which of a source's pixels are written, so that they can be pasted over another's. Without a mask, all
-/// are.
+/// Which of a source's pixels are written, to be pasted over another's. Without a mask, all are.
 struct Stencil {
   Pixels mask;
   Box box;         ///< The labelled pixels in it, and

@@ -25,27 +25,6 @@ struct ConvShape {
   bool operator==(const ConvShape&) const = default;
 };
 
-/// Where an element of an NHWC tensor lies.
-struct ImagePosition {
-  int image;
-  int y;
-  int x;
-  int channel;
-
-  FM_HOST_DEVICE static ImagePosition of(Index i, Size size, int channels) {
-    const Index pixel = i / channels;
-    const Index row = pixel / size.width;
-    return {static_cast<int>(row / size.height), static_cast<int>(row % size.height),
-            static_cast<int>(pixel % size.width), static_cast<int>(i % channels)};
-  }
-  FM_HOST_DEVICE Index index(Size size, int channels) const {
-    return ((Index{image} * size.height + y) * size.width + x) * channels + channel;
-  }
-  FM_HOST_DEVICE bool inside(Size size) const {
-    return x >= 0 && y >= 0 && x < size.width && y < size.height;
-  }
-};
-
 /// What follows a convolution's sum: activation(sum + bias + residual). Every part may be absent.
 struct Epilogue {
   Operand bias;
@@ -64,8 +43,10 @@ struct Epilogue {
   }
 };
 
-/// out = epilogue(cross-correlation of `in` with `weights`), padding being zero.
-struct Conv {
+/// out = epilogue(cross-correlation of `in` with `weights`), padding being zero. `Transposed` runs the window
+/// the other way: each input pixel adds its products with the weights to a window of `out`.
+template <bool Transposed>
+struct BasicConv {
   Operand out;
   Operand in;
   Operand weights;
@@ -82,18 +63,25 @@ struct Conv {
     float sum = 0;
     for (int tap_y = 0; tap_y < window.y.taps; ++tap_y) {
       for (int tap_x = 0; tap_x < window.x.taps; ++tap_x) {
-        const ImagePosition from{to.image, window.y.source(to.y, tap_y), window.x.source(to.x, tap_x),
+        const ImagePosition from{to.image, source(window.y, to.y, tap_y), source(window.x, to.x, tap_x),
                                  first_input};
         if (!from.inside(window.in)) continue;
-        const Index source = from.index(window.in, shape.in_channels);
+        const Index value = from.index(window.in, shape.in_channels);
         const Index weight = shape.weight_index(to.channel, tap_y, tap_x);
-        for (int c = 0; c < inputs; ++c)
-          sum += in.load(sample, source + c) * weights.load(sample, weight + c);
+        for (int c = 0; c < inputs; ++c) sum += in.load(sample, value + c) * weights.load(sample, weight + c);
       }
     }
     out.store(sample, i, epilogue(sum, sample, i / shape.out_channels, to.channel));
   }
+
+ private:
+  FM_HOST_DEVICE static int source(const Slide& slide, int position, int tap) {
+    return Transposed ? slide.reader(position, tap) : slide.source(position, tap);
+  }
 };
+
+using Conv = BasicConv<false>;
+using ConvTranspose = BasicConv<true>;
 
 /// out = epilogue(out), in place: the rest of a Conv, for a library that computes only the sum.
 struct FinishConv {
@@ -126,10 +114,8 @@ struct ConvInputGradient {
     float sum = add ? in_gradient.load(0, i) : 0;
     for (int tap_y = 0; tap_y < window.y.taps; ++tap_y) {
       for (int tap_x = 0; tap_x < window.x.taps; ++tap_x) {
-        const int y = to.y - window.y.source(0, tap_y);
-        const int x = to.x - window.x.source(0, tap_x);
-        if (y % window.y.stride != 0 || x % window.x.stride != 0) continue;
-        const ImagePosition from{to.image, y / window.y.stride, x / window.x.stride, first_output};
+        const ImagePosition from{to.image, window.y.reader(to.y, tap_y), window.x.reader(to.x, tap_x),
+                                 first_output};
         if (!from.inside(window.out)) continue;
         const Index source = from.index(window.out, shape.out_channels);
         for (int c = 0; c < outputs; ++c) {

@@ -118,6 +118,9 @@ FM_HOST_DEVICE inline float apply(BinaryFunction function, float a, float b) {
 /// The arg forms give the position of the first extreme.
 enum class Reduction : std::uint8_t { sum, mean, product, max, min, arg_max, arg_min };
 
+/// An `average` divides by the taps inside the input, and the last kind by those in its padding too.
+enum class PoolKind : std::uint8_t { max, average, average_with_padding };
+
 /// What lies beyond the end of an axis. `reflect` does not repeat the edge.
 enum class PadMode : std::uint8_t { constant, edge, reflect, wrap };
 

@@ -1,11 +1,11 @@
 // The jobs that run a network's nodes. Every back end can run each job in this list.
 #pragma once
 
+#include "ops/attention.h"
 #include "ops/conv.h"
 #include "ops/convert.h"
 #include "ops/elementwise.h"
 #include "ops/reductions.h"
-#include "ops/regions.h"
 #include "ops/spatial.h"
 
 namespace facemill::ops {

@@ -5,11 +5,6 @@
 
 namespace facemill::ops {
 
-/// The size of a stored picture once it is upright.
-FM_HOST_DEVICE inline Size upright_size(Size stored, int orientation) {
-  return orientation >= 5 ? Size{stored.height, stored.width} : stored;
-}
-
 /// Turns stored pixels upright, exactly. `target` has the source's format and its `upright_size`.
 struct Orient {
   Pixels target;
@@ -20,8 +15,8 @@ struct Orient {
   FM_HOST_DEVICE void operator()(Index x, Index y) const {
     const bool from_right = orientation == 2 || orientation == 3 || orientation >= 7;
     const bool from_bottom = orientation == 3 || orientation == 4 || orientation == 6 || orientation == 7;
-    const Index along = orientation >= 5 ? y : x;
-    const Index down = orientation >= 5 ? x : y;
+    const Index along = swaps_axes(orientation) ? y : x;
+    const Index down = swaps_axes(orientation) ? x : y;
     const Index column = from_right ? source.size.width - 1 - along : along;
     const Index row = from_bottom ? source.size.height - 1 - down : down;
     const int bytes = source.format.bytes();

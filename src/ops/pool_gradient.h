@@ -9,7 +9,7 @@ namespace facemill::ops {
 struct PoolGradient {
   float* in_gradient = nullptr;
   const float* out_gradient = nullptr;
-  const float* winners = nullptr;  ///< For a max pool: the output of an `arg_max` one.
+  const float* winners = nullptr;  ///< For a max pool: its output with `arg_max`.
   Window window;
   int channels = 0;
   Pool::Kind kind = Pool::Kind::max;
@@ -21,10 +21,8 @@ struct PoolGradient {
     float sum = 0;
     for (int tap_y = 0; tap_y < window.y.taps; ++tap_y) {
       for (int tap_x = 0; tap_x < window.x.taps; ++tap_x) {
-        const int y = to.y - window.y.source(0, tap_y);
-        const int x = to.x - window.x.source(0, tap_x);
-        if (y % window.y.stride != 0 || x % window.x.stride != 0) continue;
-        const ImagePosition from{to.image, y / window.y.stride, x / window.x.stride, to.channel};
+        const ImagePosition from{to.image, window.y.reader(to.y, tap_y), window.x.reader(to.x, tap_x),
+                                 to.channel};
         if (!from.inside(window.out)) continue;
         const Index source = from.index(window.out, channels);
         if (kind != Pool::Kind::max) {

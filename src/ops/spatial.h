@@ -3,27 +3,29 @@
 
 #include <algorithm>
 
-#include "ops/conv.h"
+#include "core/tensor.h"
 #include "ops/functions.h"
+#include "ops/job.h"
+#include "ops/window.h"
 
 namespace facemill::ops {
 
 struct Pool {
-  /// `arg_max` gives the first tap, counted row by row, that holds the maximum.
-  enum class Kind : std::uint8_t { max, arg_max, average, average_with_padding };
+  using Kind = PoolKind;
 
   Operand out;
   Operand in;
   Window window;
   int channels = 0;
   Kind kind = Kind::max;
-  Size padded_end;  ///< Where the padding after the input ends. Taps beyond it never count.
+  Size padded_end;       ///< Where the padding after the input ends. Taps beyond it never count.
+  bool arg_max = false;  ///< For `max`: give the first tap, counted row by row, that holds the maximum.
   Index samples = 1;
 
   FM_HOST_DEVICE Extent extent() const { return {window.images * window.out.area() * channels, samples}; }
   FM_HOST_DEVICE void operator()(Index i, Index sample) const {
     const ImagePosition to = ImagePosition::of(i, window.out, channels);
-    const bool averages = kind == Kind::average || kind == Kind::average_with_padding;
+    const bool averages = kind != Kind::max;
     float result = averages ? 0 : -INFINITY;
     int winner = 0;
     int count = 0;
@@ -43,7 +45,7 @@ struct Pool {
       }
     }
     if (averages) result /= static_cast<float>(count);
-    out.store(sample, i, kind == Kind::arg_max ? static_cast<float>(winner) : result);
+    out.store(sample, i, arg_max ? static_cast<float>(winner) : result);
   }
 };
 
@@ -64,44 +66,6 @@ struct Unpool {
     const int tap = to.y % window.y.taps * window.x.taps + to.x % window.x.taps;
     out.store(sample, i,
               winners.load(sample, source) == static_cast<float>(tap) ? in.load(sample, source) : 0);
-  }
-};
-
-/// Each input pixel adds its products with the weights, which are laid out as for Conv, to a window of `out`.
-struct ConvTranspose {
-  Operand out;
-  Operand in;
-  Operand weights;
-  ConvShape shape;
-  Epilogue epilogue;
-  Index samples = 1;
-
-  FM_HOST_DEVICE Extent extent() const { return {shape.out_pixels() * shape.out_channels, samples}; }
-  FM_HOST_DEVICE void operator()(Index i, Index sample) const {
-    const Window& window = shape.window;
-    const ImagePosition to = ImagePosition::of(i, window.out, shape.out_channels);
-    const int inputs = shape.group_inputs();
-    const int first_input = to.channel / shape.group_outputs() * inputs;
-    float sum = 0;
-    for (int tap_y = 0; tap_y < window.y.taps; ++tap_y) {
-      const int y = spreader(window.y, to.y, tap_y);
-      for (int tap_x = 0; y >= 0 && tap_x < window.x.taps; ++tap_x) {
-        const ImagePosition from{to.image, y, spreader(window.x, to.x, tap_x), first_input};
-        if (!from.inside(window.in)) continue;
-        const Index source = from.index(window.in, shape.in_channels);
-        const Index weight = shape.weight_index(to.channel, tap_y, tap_x);
-        for (int c = 0; c < inputs; ++c)
-          sum += in.load(sample, source + c) * weights.load(sample, weight + c);
-      }
-    }
-    out.store(sample, i, epilogue(sum, sample, i / shape.out_channels, to.channel));
-  }
-
- private:
-  /// The input position whose tap `tap` lands on `position`, or a negative number.
-  FM_HOST_DEVICE static int spreader(const Slide& slide, int position, int tap) {
-    const int distance = position - slide.source(0, tap);
-    return distance % slide.stride == 0 ? distance / slide.stride : -1;
   }
 };
 

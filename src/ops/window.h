@@ -13,6 +13,11 @@ struct Slide {
 
   /// The input position that tap `tap` of output `out` reads. Outside the input, it is padding.
   FM_HOST_DEVICE int source(int out, int tap) const { return out * stride + tap * dilation - pad_before; }
+  /// The inverse: the output whose tap `tap` reads position `in`, or a negative number if none does.
+  FM_HOST_DEVICE int reader(int in, int tap) const {
+    const int distance = in - source(0, tap);
+    return distance % stride == 0 ? distance / stride : -1;
+  }
   bool operator==(const Slide&) const = default;
 };
 
@@ -25,6 +30,27 @@ struct Window {
   Slide y;
 
   bool operator==(const Window&) const = default;
+};
+
+/// Where an element of an NHWC tensor lies.
+struct ImagePosition {
+  int image;
+  int y;
+  int x;
+  int channel;
+
+  FM_HOST_DEVICE static ImagePosition of(Index i, Size size, int channels) {
+    const Index pixel = i / channels;
+    const Index row = pixel / size.width;
+    return {static_cast<int>(row / size.height), static_cast<int>(row % size.height),
+            static_cast<int>(pixel % size.width), static_cast<int>(i % channels)};
+  }
+  FM_HOST_DEVICE Index index(Size size, int channels) const {
+    return ((Index{image} * size.height + y) * size.width + x) * channels + channel;
+  }
+  FM_HOST_DEVICE bool inside(Size size) const {
+    return x >= 0 && y >= 0 && x < size.width && y < size.height;
+  }
 };
 
 }  // namespace facemill::ops

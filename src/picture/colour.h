@@ -1,16 +1,11 @@
-// Colours as users name them, and their values in pictures of any profile.
+// Colours as users name them.
 #pragma once
 
 #include <array>
-#include <deque>
 #include <optional>
 #include <string_view>
 
-#include "backend/backend.h"
-
-namespace facemill::image {
-struct SrgbTable;
-}
+#include "core/pixels.h"
 
 namespace facemill::picture {
 
@@ -29,32 +24,5 @@ std::optional<Colour> parse_colour(std::string_view text);
 
 /// `format` with the channels that it lacks to show `colour`.
 PixelFormat format_with(PixelFormat format, const Colour& colour);
-
-/// The colour tables of one back end, both ways. It remembers the latest few, so keep it between batches.
-class Profiles {
- public:
-  explicit Profiles(Backend& backend) : backend_(&backend) {}
-
-  /// Gives `picture` the table of an ICC profile, or none if that means sRGB.
-  void attach(Picture& picture, ByteView profile);
-
-  /// The values that look in `picture` as `srgb` looks in sRGB.
-  Colour in_colours_of(const Picture& picture, const Colour& srgb);
-  /// `other` with the values that look the same in `picture`.
-  Picture in_colours_of(const Picture& picture, const Picture& other);
-
- private:
-  struct Entry {
-    std::shared_ptr<const image::SrgbTable> table;
-    Buffer to_srgb;
-    Buffer from_srgb;  ///< Made on first use.
-  };
-
-  Entry& remember(Entry entry);
-  Entry& entry_of(const Picture& picture);
-
-  Backend* backend_;
-  std::deque<Entry> entries_;
-};
 
 }  // namespace facemill::picture

@@ -55,8 +55,7 @@ std::vector<Picture> upright(Backend& backend, std::span<const StoredPicture> st
       continue;
     }
     const Pixels& pixels = picture.pixels;
-    results.push_back(
-        allocate_like(backend, picture, ops::upright_size(pixels.size, orientation), pixels.format));
+    results.push_back(allocate_like(backend, picture, upright_size(pixels.size, orientation), pixels.format));
     jobs.push_back({results.back().pixels, pixels, orientation});
   }
   backend.run(jobs);

@@ -9,6 +9,7 @@ picture_lib = static_library(
   'lettering.cpp',
   'paint.cpp',
   'paste.cpp',
+  'profiles.cpp',
   'smooth.cpp',
   dependencies: picture_deps,
 )

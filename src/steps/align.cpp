@@ -122,12 +122,11 @@ batch::StepType align_step() {
       .usage =
           {.name = "align",
            .summary = "Cut one upright crop per face",
-           .description = "Each crop is resampled once, with a filter that widens as it shrinks. The record "
-                          "gives the matrix "
-                          "from photo to crop, which composite uses to paste an edited crop back.\n"
-                          "A template FILE is JSON such as {\"v\": 1, \"size\": [112, 112], \"points\": "
-                          "[[38, 52], ...]}, "
-                          "with the places of the 5 key points or the 68 landmarks.",
+           .description =
+               "Each crop is resampled once, with a filter that widens as it shrinks. The record gives the "
+               "matrix from photo to crop, which composite uses to paste an edited crop back.\n"
+               "A template FILE is JSON such as {\"v\": 1, \"size\": [112, 112], \"points\": [[38, 52], "
+               "...]}, with the places of the 5 key points or the 68 landmarks.",
            .options = {{"--template", "ffhq|arcface|dlib|FILE", "Where the face lies in the crop", "ffhq"},
                        {"--size", "WxH|N", "In pixels: 512, but 112 for arcface and a file's own size"},
                        {"--pad", "blur|edge|mirror|COLOUR",

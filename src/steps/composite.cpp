@@ -8,6 +8,7 @@
 #include "models/catalog.h"
 #include "picture/blend.h"
 #include "picture/paste.h"
+#include "picture/profiles.h"
 #include "steps/crops.h"
 #include "steps/edited_crops.h"
 #include "steps/faces.h"

@@ -170,8 +170,7 @@ batch::StepType crop_step() {
            .summary = "Cut profile pictures and ID photos",
            .description =
                "Every crop has level eyes, the same eye line and the same height of head, measured from the "
-               "top "
-               "of the hair to the chin. It takes the largest face, and retouches nothing.\n"
+               "top of the hair to the chin. It takes the largest face, and retouches nothing.\n"
                "With --faces one it rejects a photo with no face or several, with over a tenth of the crop "
                "outside the photo, or with a head of under 100 pixels that would be more than doubled. "
                "--max-padded and --max-upscale change those limits.",

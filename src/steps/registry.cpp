@@ -4,9 +4,16 @@ namespace facemill::steps {
 
 std::vector<batch::StepType> all_steps() {
   return {
-      // One a line.
-      detect_step(),  landmarks_step(), resize_step(), normalize_step(), align_step(),
-      segment_step(), crop_step(),      redact_step(), composite_step(), draw_step(),
+      detect_step(),     //
+      landmarks_step(),  //
+      resize_step(),     //
+      normalize_step(),  //
+      align_step(),      //
+      segment_step(),    //
+      crop_step(),       //
+      redact_step(),     //
+      composite_step(),  //
+      draw_step(),       //
   };
 }
 

@@ -1,4 +1,4 @@
-// The list of steps. Each is defined in the file of its name.
+// The list of steps. Each is defined in the file of its name, and `landmarks` beside `detect`.
 #pragma once
 
 #include <vector>

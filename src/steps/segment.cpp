@@ -5,6 +5,7 @@
 #include "core/error.h"
 #include "face/backdrop.h"
 #include "models/catalog.h"
+#include "picture/profiles.h"
 #include "steps/faces.h"
 #include "steps/registry.h"
 #include "steps/views.h"

@@ -4,6 +4,7 @@
 
 #include "core/boxes.h"
 #include "core/error.h"
+#include "picture/profiles.h"
 
 namespace facemill::steps {
 

@@ -1,5 +1,6 @@
 tensor_lib = static_library(
   'tensor',
+  'contract.cpp',
   'elementwise.cpp',
   'learning.cpp',
   'normalize.cpp',

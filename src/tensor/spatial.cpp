@@ -65,12 +65,8 @@ ops::Pool pool_job(const Contract& contract, const ConstView& out, const ConstVi
   contract.holds(always_inside(window.x, window.out.width, window.in.width) &&
                      always_inside(window.y, window.out.height, window.in.height),
                  "every window must have a tap inside the input", {out.shape, in.shape});
-  using enum ops::Pool::Kind;
-  const ops::Pool::Kind kind = pooling.kind == Pooling::Kind::max       ? max
-                               : pooling.kind == Pooling::Kind::average ? average
-                                                                        : average_with_padding;
   constexpr int endless = std::numeric_limits<int>::max();
-  return {operand(out), operand(in), window, channels_of(in), kind, {endless, endless}};
+  return {operand(out), operand(in), window, channels_of(in), pooling.kind, {endless, endless}};
 }
 
 /// What to add to a position so that rounding it down picks the wanted pixel.
@@ -162,7 +158,7 @@ void pool_gradient(Backend& backend, const View& in_gradient, const ConstView& o
     winners = allocate(backend, out_gradient.shape);
     ops::Pool search = forward;
     search.out = operand(winners);
-    search.kind = ops::Pool::Kind::arg_max;
+    search.arg_max = true;
     backend.run(search);
   }
   backend.run(ops::PoolGradient{in_gradient.data, out_gradient.data, winners.data, forward.window,

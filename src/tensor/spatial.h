@@ -32,7 +32,7 @@ void convolve_weight_gradient(Backend& backend, const View& weight_gradient, con
                               const ConstView& in, const Convolution& convolution);
 
 struct Pooling {
-  enum class Kind : std::uint8_t { max, average, average_with_padding };
+  using Kind = ops::PoolKind;
 
   Sliding window;
   Kind kind = Kind::max;

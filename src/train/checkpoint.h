@@ -1,5 +1,4 @@
-// Where a run stands, in a file: one line of JSON, then little-endian floats. docs/training.md has the
-// format.
+// Where a run stands, in a file: one line of JSON, then little-endian floats. See docs/training.md.
 #pragma once
 
 #include <map>

@@ -12,6 +12,7 @@
 #include "face/framing.h"
 #include "image/decode.h"
 #include "picture/layer.h"
+#include "picture/profiles.h"
 
 namespace facemill::train {
 namespace {

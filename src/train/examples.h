@@ -1,5 +1,4 @@
-// Which samples each step sees, and how they are varied. All of it follows from the seed and the step's
-// number.
+// Which samples each step sees, and how they are varied. All of it follows from the seed and the step.
 #pragma once
 
 #include <span>

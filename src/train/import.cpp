@@ -147,14 +147,11 @@ struct Translator : net::NodeView {
     return activated(convolution(op.window.spread_from(shape(0)), op.groups, true), op.activation);
   }
   ValueId operator()(const net::Pool& op) const {
-    using enum net::Pool::Kind;
+    using enum ops::PoolKind;
     const ops::Window window = op.window.over(shape(0));
     require(op.kind != average_with_padding || !op.window.ceil_mode);
     require(op.kind == max || (window.x.dilation == 1 && window.y.dilation == 1));
-    const Pooling::Kind kind = op.kind == max       ? Pooling::Kind::max
-                               : op.kind == average ? Pooling::Kind::average
-                                                    : Pooling::Kind::average_with_padding;
-    return add(Pooling{{window.x, window.y}, kind}, {image()});
+    return add(Pooling{{window.x, window.y}, op.kind}, {image()});
   }
   ValueId operator()(const net::Unary& op) const {
     const bool plain = op.function == ops::UnaryFunction::identity;

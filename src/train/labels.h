@@ -1,5 +1,4 @@
-// The files that say what a data set holds. Each function adds a line to `problems` for what it must leave
-// out.
+// The files that say what a data set holds. Each function adds to `problems` what it must leave out.
 #pragma once
 
 #include "train/survey.h"

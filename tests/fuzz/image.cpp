@@ -15,11 +15,20 @@ void require(bool holds) {
   if (!holds) std::abort();
 }
 
+/// What we wrote is never bad input.
+Info probe_own(ByteView file) {
+  try {
+    return probe(file);
+  } catch (const InputError&) {
+    std::abort();
+  }
+}
+
 void check_patching(ByteView file, const Info& info, const Pixels& pixels) {
   const Image mask = Image::allocate(pixels.size, {.channels = 1});
   std::memset(mask.pixels.data, 0, mask.pixels.bytes());
   mask.pixels.store(0, 0, 0, 255);
-  const Info patched = probe(patch_jpeg(file, info, pixels, mask.pixels, {.dates = true}));
+  const Info patched = probe_own(patch_jpeg(file, info, pixels, mask.pixels, {.dates = true}));
   require(patched.size() == info.size() && patched.metadata.dates == info.metadata.dates);
 }
 
@@ -28,7 +37,7 @@ void exercise(ByteView file) {
   const Image image = decode(file, info);
   require(image.pixels.size == info.size() && image.pixels.format == info.pixel_format);
   srgb_table(info.metadata.profile);
-  const Metadata written = probe(encode(image.pixels, info.metadata, {.keep = {true, true}})).metadata;
+  const Metadata written = probe_own(encode(image.pixels, info.metadata, {.keep = {true, true}})).metadata;
   require(written.dates == info.metadata.dates && written.copyright == info.metadata.copyright);
   if (can_patch(file, info)) check_patching(file, info, image.pixels);
 }

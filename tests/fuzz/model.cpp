@@ -1,5 +1,7 @@
 // Any bytes either give a ModelError, or a graph whose jobs stay inside their tensors. The same goes for
 // .npy. A corpus of ONNX's node tests and small TFLite files gets it going.
+#include <cstdlib>
+
 #include "core/error.h"
 #include "net/jobs.h"
 #include "net/load.h"
@@ -34,11 +36,16 @@ void run_node(const NodeView& view) {
   std::visit([](const auto& jobs) { run_all(jobs); }, batch);
 }
 
-void exercise(ByteView file) {
-  if (text_of(file).starts_with("\x93NUMPY")) {
-    decode_npy(encode_npy(decode_npy(file, "fuzz")), "fuzz");
-    return;
+void check_round_trip(const Tensor& tensor) {
+  try {
+    if (decode_npy(encode_npy(tensor), "fuzz").shape != tensor.shape) std::abort();
+  } catch (const InputError&) {
+    std::abort();
   }
+}
+
+void exercise(ByteView file) {
+  if (text_of(file).starts_with("\x93NUMPY")) return check_round_trip(decode_npy(file, "fuzz"));
   // No file of weights can be opened beside this path.
   const Graph graph =
       load_graph(file, "/dev/null/fuzz", file.size() % 8 == 7 ? InputLayout::nhwc : InputLayout::as_in_file);

@@ -5,6 +5,7 @@ test_support_lib = static_library(
   'test_support',
   'support/backends.cpp',
   'support/main.cpp',
+  'support/sketch.cpp',
   'support/support.cpp',
   cpp_args: '-DFACEMILL_SOURCE_ROOT="@0@"'.format(meson.project_source_root()),
   dependencies: test_support_deps,
@@ -25,7 +26,7 @@ dlib_dep = declare_dependency(
 
 # Each folder adds its name, with its sources and the dependencies that they need.
 unit_tests = {}
-foreach folder : ['core', 'ops', 'net', 'backend', 'cpu', 'cuda', 'image', 'picture', 'face', 'tensor', 'train', 'batch']
+foreach folder : ['core', 'net', 'backend', 'cpu', 'cuda', 'image', 'picture', 'face', 'tensor', 'train', 'batch']
   subdir(folder)
 endforeach
 

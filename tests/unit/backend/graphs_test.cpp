@@ -1,6 +1,6 @@
 // Whatever a back end fuses or speeds up in a graph must still agree with the reference.
-#include "cases.h"
 #include "net/load.h"
+#include "support/sketch.h"
 
 namespace facemill::test {
 namespace {
@@ -124,7 +124,7 @@ TEST_CASE("convolutions of awkward shapes match the reference") {
 }
 
 TEST_CASE("pools match the reference, where padding cuts their windows too") {
-  using enum net::Pool::Kind;
+  using enum ops::PoolKind;
   Sketch sketch(5);
   std::vector<ValueId> outputs;
   for (const net::Pool::Kind kind : {max, average, average_with_padding}) {

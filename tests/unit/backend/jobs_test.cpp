@@ -1,7 +1,7 @@
 // The jobs that back ends have code of their own for, against the reference.
-#include "cases.h"
 #include "ops/conv.h"
 #include "ops/picture_jobs.h"
+#include "support/sketch.h"
 
 namespace facemill::test {
 namespace {

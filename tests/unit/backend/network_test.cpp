@@ -2,8 +2,8 @@
 
 #include "backend/reference.h"
 #include "backend/schedule.h"
-#include "cases.h"
 #include "core/error.h"
+#include "support/sketch.h"
 
 namespace facemill::test {
 namespace {

@@ -1,6 +1,5 @@
 // The threads of a GPU run, on a stand-in that computes on the CPU and fails on demand.
 #include <fmt/core.h>
-#include <unistd.h>
 
 #include <filesystem>
 #include <map>
@@ -144,7 +143,7 @@ class Job {
   }
 
  private:
-  std::string folder_ = fs::temp_directory_path() / fmt::format("facemill-test-{}", ::getpid());
+  std::string folder_ = test::temporary_path();
 };
 
 TEST_CASE_FIXTURE(Job, "batches on several workers give the CPU's files and records, in order") {
@@ -153,6 +152,7 @@ TEST_CASE_FIXTURE(Job, "batches on several workers give the CPU's files and reco
   Faults none;
   run_with(&none);
   CHECK(take_results() == expected);
+  CHECK(none.largest_batch > 0);
 }
 
 TEST_CASE_FIXTURE(Job, "with next to no memory, batches shrink and results stay the same") {
@@ -170,6 +170,7 @@ TEST_CASE_FIXTURE(Job, "running out of device memory splits the batch") {
   Faults faults{.most_pictures = 2};
   run_with(&faults);
   CHECK(take_results() == expected);
+  CHECK(faults.largest_batch > 0);
 }
 
 TEST_CASE_FIXTURE(Job, "a photo that never fits fails alone, and a resumed run makes up for it") {

@@ -1,4 +1,3 @@
-#include <unistd.h>
 
 #include <filesystem>
 
@@ -40,7 +39,7 @@ TEST_CASE("a shape refuses more axes than it can hold") {
 }
 
 TEST_CASE("a file is read back as written, within its size limit") {
-  const std::string folder = std::filesystem::temp_directory_path() / ("core_" + std::to_string(::getpid()));
+  const std::string folder = test::temporary_path();
   const std::string path = folder + "/deep/file";
   replace_file(path, bytes_of("four"));
   CHECK(text_of(read_file(path)) == "four");

@@ -1,1 +1,1 @@
-unit_tests += {'cpu': {'sources': files('../backend/cases.cpp', 'resources_test.cpp')}}
+unit_tests += {'cpu': {'sources': files('resources_test.cpp')}}

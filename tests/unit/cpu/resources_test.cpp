@@ -3,10 +3,10 @@
 #include <latch>
 #include <thread>
 
-#include "../backend/cases.h"
 #include "backend/network.h"
 #include "core/error.h"
 #include "cpu/open.h"
+#include "support/sketch.h"
 
 namespace facemill::test {
 

@@ -10,14 +10,8 @@ namespace {
 
 /// Smooth, with a hard edge between saturated colours, where chroma upsampling shows.
 Bytes make_jpeg(Size size, int channels, int quality) {
-  const Image picture = Image::allocate(size, {channels, DataType::u8});
-  for (int y = 0; y < size.height; ++y) {
-    for (int x = 0; x < size.width; ++x) {
-      for (int c = 0; c < channels; ++c) {
-        picture.pixels.store(x, y, c, static_cast<float>((x > y) == (c == 0) ? 255 : (x + y) % 200));
-      }
-    }
-  }
+  const Image picture = test::image_from(
+      size, {channels}, [](int x, int y, int c) { return (x > y) == (c == 0) ? 255 : (x + y) % 200; });
   return image::encode(picture.pixels, {}, {.format = image::Format::jpeg, .quality = quality});
 }
 

@@ -58,14 +58,12 @@ void check_warps(const ops::Warp& warp, int source_channels, PixelFormat format,
   const auto got = run_warps(test::backends().back(), warp, source_channels, format);
   const auto want = run_warps(test::reference(), warp, source_channels, format);
   for (std::size_t i = 0; i < want.size(); ++i) {
-    float worst = 0;
-    for (std::size_t k = 0; k < want[i].size(); ++k) {
-      const float difference = std::fabs(got[i][k] - want[i][k]);
-      if (!(difference <= worst)) worst = difference;
-    }
+    std::size_t wrong = 0;
+    for (std::size_t k = 0; k < want[i].size(); ++k)
+      wrong += std::fabs(got[i][k] - want[i][k]) <= levels ? 0 : 1;
     INFO("case ", i, ", ", source_channels, " to ", format.channels, " channels of type ",
          static_cast<int>(format.type));
-    CHECK(worst <= levels);
+    CHECK(wrong == 0);
   }
 }
 

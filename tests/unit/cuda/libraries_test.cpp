@@ -1,4 +1,3 @@
-#include <unistd.h>
 
 #include <filesystem>
 
@@ -46,7 +45,7 @@ TEST_CASE("a missing library is an error that says what to do") {
 }
 
 TEST_CASE("a tuned choice is made once, and kept on disk") {
-  const std::string path = std::filesystem::temp_directory_path() / ("tuning_" + std::to_string(::getpid()));
+  const std::string path = test::temporary_path();
   int tunings = 0;
   const auto tune = [&] { return 10 + ++tunings; };
   TuningCache cache(path);

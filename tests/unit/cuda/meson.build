@@ -5,4 +5,6 @@ if cuda_dep.found()
       'dependencies': image_dep,
     },
   }
+else
+  test('cuda', find_program('sh'), args: ['-c', 'echo built without CUDA; exit 77'], suite: 'unit')
 endif

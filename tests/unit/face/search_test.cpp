@@ -95,8 +95,8 @@ TEST_CASE("sightings merge into faces, largest first") {
   CHECK(faces[0].box.width == Approx(100));
   CHECK(faces[2].box.x == Approx(180));
   CHECK(faces[2].id == 2);
-  // At x = 0.857 the overlaps are 0.918 and 0.892. Less 0.5, times 0.1 and 0.08, they weigh 0 and 2 to that
-  // x.
+  // The fixed point of the weighted mean: a box at 0.857 overlaps those at 0 and 2 by 0.918 and 0.892, which
+  // gives them the weights 0.418 * 0.1 and 0.392 * 0.08.
   CHECK(faces[1].box.x == Approx(0.857).epsilon(1e-3));
   CHECK(faces[1].box.y == 0);
   CHECK(faces[1].score == 0.9F);

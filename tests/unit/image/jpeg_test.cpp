@@ -13,8 +13,8 @@ namespace {
 /// Part of a photograph, with sides that are no multiple of any MCU's.
 Image photo(int channels = 3) {
   static const Image whole = read(sample("astronaut.jpg"));
-  return picture_of({109, 75}, {channels},
-                    [](int x, int y, int c) { return whole.pixels.load(x + 170, y + 70, c); });
+  return test::image_from({109, 75}, {channels},
+                          [](int x, int y, int c) { return whole.pixels.load(x + 170, y + 70, c); });
 }
 
 struct Recipe {
@@ -63,7 +63,7 @@ std::vector<std::vector<JCOEF>> luma_blocks(ByteView file) {
 }
 
 TEST_CASE("each orientation turns the pixels as EXIF defines it") {
-  const Image stored = picture_of({3, 2}, {1}, [](int x, int y, int) { return 'a' + 3 * y + x; });
+  const Image stored = test::image_from({3, 2}, {1}, [](int x, int y, int) { return 'a' + 3 * y + x; });
   const std::array want{"abcdef", "cbafed", "fedcba", "defabc", "adbecf", "daebfc", "fcebda", "cfbead"};
   for (int orientation = 1; orientation <= 8; ++orientation) {
     const Image turned = upright(stored, orientation);
@@ -130,7 +130,7 @@ TEST_CASE("a lost sector or restart interval keeps a JPEG from the hardware") {
 }
 
 Image changed_pixels(const Pixels& before, const Pixels& after) {
-  return picture_of(before.size, {1}, [&](int x, int y, int /*channel*/) {
+  return test::image_from(before.size, {1}, [&](int x, int y, int /*channel*/) {
     for (int c = 0; c < before.format.channels; ++c) {
       if (before.load(x, y, c) != after.load(x, y, c)) return 255.F;
     }
@@ -152,7 +152,7 @@ TEST_CASE("patching gives the touched MCUs a fresh encoding's coefficients, and 
         const Info info = probe(source);
         // A block of the stored picture's lower right corner, where MCUs are incomplete.
         const Image stored = as_stored(read(source), orientation);
-        const Image edited = picture_of(info.stored_size, {channels}, [&](int x, int y, int c) {
+        const Image edited = test::image_from(info.stored_size, {channels}, [&](int x, int y, int c) {
           return x >= 70 && y >= 50 ? 40.F * static_cast<float>(c) : stored.pixels.load(x, y, c);
         });
         const Image after = upright(edited, orientation);
@@ -193,7 +193,7 @@ TEST_CASE("a JPEG with a quantisation step of 0 is read but not patched") {
 TEST_CASE("patching every MCU of a large picture equals encoding it afresh") {
   const Image before = read(sample("astronaut.jpg"));
   const Image after = upright(before, 3);
-  const Image all = picture_of(before.pixels.size, {1}, [](int, int, int) { return 255; });
+  const Image all = test::image_from(before.pixels.size, {1}, [](int, int, int) { return 255; });
   const Bytes source = jpeg_of(before, {.sampling = {1, 1}});
   const Bytes patched = patch_jpeg(source, probe(source), after.pixels, all.pixels, {});
   CHECK(same(read(patched).pixels, read(jpeg_of(after, {.sampling = {1, 1}})).pixels));

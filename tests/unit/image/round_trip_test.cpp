@@ -1,5 +1,4 @@
-// What we write, read back by libpng, libtiff, libwebp and the rest. tests/cli/test_formats.py compares with
-// Pillow.
+// What we write, read back by libpng, libtiff, libwebp and the rest. The CLI tests compare with Pillow.
 #include <random>
 
 #include "core/paths.h"
@@ -17,12 +16,13 @@ Bytes display_p3() {
 }
 
 Image flat(PixelFormat format, std::array<int, 4> colour) {
-  return picture_of({24, 16}, format, [&](int, int, int c) { return colour[c]; });
+  return test::image_from({24, 16}, format, [&](int, int, int c) { return colour[c]; });
 }
 
 Image noise(Size size, PixelFormat format) {
   std::mt19937 random(1);
-  return picture_of(size, format, [&](int, int, int) { return random() % (1U << 8 * size_of(format.type)); });
+  return test::image_from(size, format,
+                          [&](int, int, int) { return random() % (1U << 8 * size_of(format.type)); });
 }
 
 TEST_CASE("PNG and TIFF keep every value, at every depth and channel count") {
@@ -38,11 +38,11 @@ TEST_CASE("PNG and TIFF keep every value, at every depth and channel count") {
 
 TEST_CASE("PNG keeps runs of every length, and values too rare for a plain Huffman code") {
   std::mt19937 random(2);
-  const Image runs = picture_of({600, 600}, {1}, [](int x, int y, int) { return x == y ? 200 : 0; });
+  const Image runs = test::image_from({600, 600}, {1}, [](int x, int y, int) { return x == y ? 200 : 0; });
   const Image skewed =
-      picture_of({1 << 19, 1}, {1}, [&](int, int, int) { return std::countr_zero(random()); });
+      test::image_from({1 << 19, 1}, {1}, [&](int, int, int) { return std::countr_zero(random()); });
   const Image growing =
-      picture_of({90000, 1}, {1}, [](int x, int, int) { return static_cast<int>(std::sqrt(x)) % 2; });
+      test::image_from({90000, 1}, {1}, [](int x, int, int) { return static_cast<int>(std::sqrt(x)) % 2; });
   for (const Image& image : {runs, skewed, growing}) {
     const Bytes file = encode(image.pixels, {}, {});
     CHECK(same(read(file).pixels, image.pixels));

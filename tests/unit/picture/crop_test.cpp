@@ -8,7 +8,7 @@ namespace {
 using Kind = picture::Padding::Kind;
 
 Image crop_of(const Image& image, const Affine& to_crop, Size size, picture::Padding padding) {
-  return on_every_backend(
+  return made_everywhere(
       [&](Backend& backend) {
         const picture::Crop crop{backend.upload(image), to_crop, size, ops::Filter::bicubic, padding};
         return picture::cut(backend, {&crop, 1}).front();

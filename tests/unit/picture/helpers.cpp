@@ -2,16 +2,6 @@
 
 namespace facemill::test {
 
-Image image_from(Size size, PixelFormat format, const std::function<float(int, int, int)>& value) {
-  Image image = Image::allocate(size, format);
-  for (int y = 0; y < size.height; ++y) {
-    for (int x = 0; x < size.width; ++x) {
-      for (int c = 0; c < format.channels; ++c) image.pixels.store(x, y, c, value(x, y, c));
-    }
-  }
-  return image;
-}
-
 Image fetch(Backend& backend, const Picture& picture) { return backend.download({&picture, 1}).front(); }
 
 Image rendered(Backend& backend, const picture::Rendering& rendering) {
@@ -30,13 +20,12 @@ float largest_difference(const Image& a, const Image& b) {
   return largest;
 }
 
-Image on_every_backend(const std::function<Picture(Backend&)>& make, float levels) {
+Image made_everywhere(const std::function<Picture(Backend&)>& make, float levels) {
   Image want = fetch(reference(), make(reference()));
-  for (Backend& backend : backends()) {
-    INFO(name(backend));
+  on_every_backend([&](Backend& backend) {
     CHECK(largest_difference(fetch(backend, make(backend)), want) <=
           levels * want.pixels.format.full_scale() / 255);
-  }
+  });
   return want;
 }
 

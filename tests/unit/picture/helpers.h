@@ -8,8 +8,6 @@
 
 namespace facemill::test {
 
-/// `value(x, y, channel)` is in the format's own range.
-Image image_from(Size size, PixelFormat format, const std::function<float(int, int, int)>& value);
 Image fetch(Backend& backend, const Picture& picture);
 Image rendered(Backend& backend, const picture::Rendering& rendering);
 
@@ -17,6 +15,6 @@ Image rendered(Backend& backend, const picture::Rendering& rendering);
 float largest_difference(const Image& a, const Image& b);
 
 /// Checks that every back end makes what the reference does, within `levels` of 255, and returns that.
-Image on_every_backend(const std::function<Picture(Backend&)>& make, float levels = 1);
+Image made_everywhere(const std::function<Picture(Backend&)>& make, float levels = 1);
 
 }  // namespace facemill::test

@@ -7,6 +7,7 @@
 #include "picture/compare.h"
 #include "picture/helpers.h"
 #include "picture/lettering.h"
+#include "picture/profiles.h"
 
 namespace facemill::test {
 namespace {
@@ -15,7 +16,7 @@ using picture::Colour;
 using picture::Layer;
 
 Image painted(Size size, const std::vector<picture::Figure>& figures) {
-  return on_every_backend([&](Backend& backend) {
+  return made_everywhere([&](Backend& backend) {
     const picture::Painting painting{picture::empty_mask(backend, size), figures};
     picture::paint(backend, {&painting, 1});
     return painting.canvas;
@@ -80,7 +81,7 @@ TEST_CASE("every printable character is lettered within its own cell") {
 
 TEST_CASE("a blend treats alpha as it is told") {
   const auto blended = [](ops::BlendMode mode) {
-    return values_of(on_every_backend([&](Backend& backend) {
+    return values_of(made_everywhere([&](Backend& backend) {
       const picture::Blending blending{.target = flat(backend, {1, 1}, {200, 0, 0, 102}),
                                        .top = Layer::solid({0, 0, 1, 0.2F}),
                                        .mode = mode};

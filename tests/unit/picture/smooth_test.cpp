@@ -8,7 +8,7 @@ namespace {
 
 Image blurred(const Image& image, float sigma, const Box& within) {
   const Size size{static_cast<int>(within.width), static_cast<int>(within.height)};
-  return on_every_backend([&](Backend& backend) {
+  return made_everywhere([&](Backend& backend) {
     const picture::Blurring blurring{backend.upload(image), sigma, within};
     const picture::Rendering rendering{
         picture::blur(backend, {&blurring, 1}).front().through(onto(size, within)), size,
@@ -60,7 +60,7 @@ TEST_CASE("the guided filter gives a blurry mask the edge of its picture") {
       reference(),
       {{reference().upload(truth), Affine::stretching({12, 12}, {96, 96}), ops::Filter::box}, {12, 12}, {1}});
   const Affine to_coarse = Affine::stretching({96, 96}, {12, 12});
-  const Image refined = on_every_backend([&](Backend& backend) {
+  const Image refined = made_everywhere([&](Backend& backend) {
     const picture::Refinement refinement{.guide = backend.upload(guide),
                                          .mask = {backend.upload(coarse), to_coarse},
                                          .sigma = 10,

@@ -70,7 +70,7 @@ TEST_CASE("each border shows what it says") {
 
 TEST_CASE("colour under transparent pixels does not bleed") {
   const Image source = row_of({255, 0, 0, 255, 0, 255, 0, 0}, {4});
-  const Image got = on_every_backend([&](Backend& backend) {
+  const Image got = made_everywhere([&](Backend& backend) {
     const picture::Rendering half{
         {backend.upload(source), Affine::stretching({1, 1}, {2, 1}), Filter::box}, {1, 1}, {4}};
     return picture::render(backend, {&half, 1}).front();

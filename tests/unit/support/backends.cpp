@@ -1,5 +1,7 @@
 #include "support/backends.h"
 
+#include <hwy/targets.h>
+
 #include <limits>
 
 #include "backend/reference.h"
@@ -35,7 +37,34 @@ std::vector<float> as_floats(const void* data, DataType type, Index count) {
   return values;
 }
 
+class OnlyInstructionSet {
+ public:
+  explicit OnlyInstructionSet(std::int64_t target) { hwy::SetSupportedTargetsForTest(target); }
+  OnlyInstructionSet(const OnlyInstructionSet&) = delete;
+  OnlyInstructionSet& operator=(const OnlyInstructionSet&) = delete;
+  ~OnlyInstructionSet() { hwy::SetSupportedTargetsForTest(0); }
+};
+
+std::vector<std::int64_t> lesser_instruction_sets() {
+  std::vector<std::int64_t> targets{HWY_STATIC_TARGET};
+  if ((hwy::SupportedTargets() & HWY_AVX3) != 0) targets.push_back(HWY_AVX2);
+  return targets;
+}
+
 }  // namespace
+
+void on_every_backend(const std::function<void(Backend&)>& check) {
+  for (Backend& backend : backends()) {
+    INFO(name(backend));
+    check(backend);
+  }
+  static const std::vector<std::int64_t> targets = lesser_instruction_sets();
+  for (const std::int64_t target : targets) {
+    INFO("cpu ", std::string(hwy::TargetName(target)));
+    const OnlyInstructionSet only(target);
+    check(backends().front());
+  }
+}
 
 TEST_CASE("the tests of every back end ran on a GPU too") {
   const cuda::Inventory inventory = devices::list_gpus();

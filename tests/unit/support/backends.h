@@ -19,6 +19,9 @@ Backend& reference();
 ///       INFO(test::name(backend));
 const std::vector<std::reference_wrapper<Backend>>& backends();
 
+/// Checks each of `backends()`, and the CPU's again with every lesser instruction set that this machine has.
+void on_every_backend(const std::function<void(Backend&)>& check);
+
 /// "cpu", "cuda:0 fp16".
 std::string name(const Backend& backend);
 /// The `relative_error` to allow after a few ops on the back end's type of activations.

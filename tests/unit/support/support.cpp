@@ -1,5 +1,7 @@
 #include "support/support.h"
 
+#include <unistd.h>
+
 #include <algorithm>
 #include <cstdlib>
 #include <filesystem>
@@ -24,6 +26,10 @@ std::string if_present(const std::string& folder, const std::string& relative) {
 }
 
 }  // namespace
+
+std::string temporary_path() {
+  return std::filesystem::temp_directory_path() / ("facemill-test-" + std::to_string(::getpid()));
+}
 
 std::string source_path(const std::string& relative) {
   return variable_or("FACEMILL_SOURCE", FACEMILL_SOURCE_ROOT) + "/" + relative;

@@ -10,15 +10,11 @@ constexpr Size side{32, 32};
 
 /// Red on the image's left, with class 1, and blue on its right, with class 2.
 Sample two_halves(Backend& backend) {
-  Image picture = Image::allocate(side, {});
-  Image mask = Image::allocate(side, {.channels = 1});
-  for (int y = 0; y < side.height; ++y) {
-    for (int x = 0; x < side.width; ++x) {
-      const bool left = x < side.width / 2;
-      for (int c = 0; c < 3; ++c) picture.pixels.store(x, y, c, c == (left ? 0 : 2) ? 255 : 0);
-      mask.pixels.store(x, y, 0, left ? 1 : 2);
-    }
-  }
+  const auto left = [](int x) { return x < side.width / 2; };
+  const Image picture =
+      test::image_from(side, {}, [&](int x, int /*y*/, int c) { return c == (left(x) ? 0 : 2) ? 255 : 0; });
+  const Image mask =
+      test::image_from(side, {1}, [&](int x, int /*y*/, int /*c*/) { return left(x) ? 1 : 2; });
   return {.picture = backend.upload(picture), .mask = backend.upload(mask), .points = {{8, 12}, {23, 18}}};
 }
 

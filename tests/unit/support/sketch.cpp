@@ -1,25 +1,9 @@
-#include "cases.h"
-
-#include <hwy/targets.h>
+#include "support/sketch.h"
 
 #include "backend/network.h"
 
 namespace facemill::test {
 namespace {
-
-class OnlyInstructionSet {
- public:
-  explicit OnlyInstructionSet(std::int64_t target) { hwy::SetSupportedTargetsForTest(target); }
-  OnlyInstructionSet(const OnlyInstructionSet&) = delete;
-  OnlyInstructionSet& operator=(const OnlyInstructionSet&) = delete;
-  ~OnlyInstructionSet() { hwy::SetSupportedTargetsForTest(0); }
-};
-
-std::vector<std::int64_t> lesser_instruction_sets() {
-  std::vector<std::int64_t> targets{HWY_STATIC_TARGET};
-  if ((hwy::SupportedTargets() & HWY_AVX3) != 0) targets.push_back(HWY_AVX2);
-  return targets;
-}
 
 net::WindowRule square_window(int taps, int stride, int dilation, net::WindowRule::Padding padding) {
   const int pad = padding == net::WindowRule::Padding::given ? (taps - 1) * dilation / 2 : 0;
@@ -28,19 +12,6 @@ net::WindowRule square_window(int taps, int stride, int dilation, net::WindowRul
 }
 
 }  // namespace
-
-void on_every_backend(const std::function<void(Backend&)>& check) {
-  for (Backend& backend : backends()) {
-    INFO(name(backend));
-    check(backend);
-  }
-  static const std::vector<std::int64_t> targets = lesser_instruction_sets();
-  for (const std::int64_t target : targets) {
-    INFO("cpu ", std::string(hwy::TargetName(target)));
-    const OnlyInstructionSet only(target);
-    check(backends().front());
-  }
-}
 
 void check_network(const std::shared_ptr<const net::Graph>& graph, const Samples& batch, float slack) {
   const Samples want = Network(reference(), graph).run(batch);

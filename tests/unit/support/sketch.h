@@ -9,9 +9,6 @@
 
 namespace facemill::test {
 
-/// Checks each of `backends()`, and the CPU's again with every lesser instruction set that this machine has.
-void on_every_backend(const std::function<void(Backend&)>& check);
-
 using Samples = std::vector<std::vector<Tensor>>;
 
 /// Checks that a batch matches the reference, and that each sample alone gives the same bits.
