@@ -38,6 +38,7 @@ subdir('cli')
 # Declared here so that it is built as build/facemill.
 facemill = executable('facemill', dependencies: cli_dep, install: true)
 subdir('cli/generated')
+install_subdir('docs', install_dir: get_option('datadir') / 'doc/facemill')
 if get_option('tests')
   subdir('tests')
 endif

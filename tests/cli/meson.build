@@ -12,6 +12,7 @@ cli_tests = [
   'test_infer_tflite.py',
   'test_inputs.py',
   'test_install.py',
+  'test_layers.py',
   'test_models.py',
   'test_outputs.py',
   'test_own_models.py',

@@ -14,6 +14,7 @@ def test_installed_program_stands_alone(program, samples, tmp_path):
         ["meson", "install", "-C", program.parent, "--no-rebuild", "--quiet", "--destdir", stage], check=True
     )
     expected = ["man1/facemill.1", "facemill.bash", "_facemill", "facemill.fish", "models/yunet.json"]
+    expected.append("docs/own-model.md")
     assert [name for name in expected if not any(path.stat().st_size for path in stage.rglob(name))] == []
 
     (installed,) = stage.rglob("bin/facemill")
