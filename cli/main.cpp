@@ -38,8 +38,9 @@ int run_command(const Command& command, Words words) {
 }
 
 int run_chain(Words words) {
-  const batch::Settings settings = batch::Settings::read(parse_chain(words), steps::face_options());
-  if (settings.quiet) silence_notices();
+  const std::vector<batch::StepCall> calls = parse_chain(words);
+  if (calls.front().arguments.given("--quiet")) silence_notices();
+  const batch::Settings settings = batch::Settings::read(calls, steps::face_options());
   catch_signals();
   devices::ask_for_many_queues();
   const batch::Outcome outcome = batch::run(settings);

@@ -39,11 +39,13 @@ std::size_t next_batch_size(Tasks batch, std::size_t limit, std::size_t fitted, 
 
 }  // namespace
 
-Crew::Crew(const Settings& settings, Conveyor& conveyor, Reader& reader, const Encoder& encoder, Stats& stats)
+Crew::Crew(const Settings& settings, Conveyor& conveyor, Reader& reader, const Encoder& encoder,
+           OutputFiles& files, Stats& stats)
     : settings_(settings),
       conveyor_(conveyor),
       reader_(reader),
       encoder_(encoder),
+      files_(files),
       stats_(stats),
       threads_(settings.device.threads),
       device_decodes_(settings.device.gpu.nvjpeg != cuda::Options::Nvjpeg::off) {}
@@ -77,7 +79,7 @@ void Crew::start_on_cpu(std::size_t workers) {
 
 void Crew::work_on_cpu(const std::shared_ptr<cpu::ThreadPool>& pool) {
   const std::unique_ptr<Backend> backend = cpu::open_backend(pool);
-  Worker worker(settings_, *backend, reader_, stats_);
+  Worker worker(settings_, *backend, reader_, files_, stats_);
   std::vector<Task*> none;
   while (true) {
     const std::vector<Task*> one = conveyor_.take_to_read(1, 1);
@@ -134,7 +136,7 @@ void Crew::read() {
 
 void Crew::work_on_gpu(Backend& backend, std::size_t max_memory, std::size_t output_bytes) {
   if (!backend.traits().decodes_jpeg) device_decodes_ = false;
-  Worker worker(settings_, backend, reader_, stats_);
+  Worker worker(settings_, backend, reader_, files_, stats_);
   // It starts small, since nothing is known yet of how much the chain makes of a photo.
   Conveyor::BatchLimit limit{tuning::first_batch_photos, tuning::batch_pixels};
   if (max_memory != 0)

@@ -21,7 +21,8 @@ using OpenGpu = std::function<std::unique_ptr<Backend>(const cuda::Options&)>;
 
 class Crew {
  public:
-  Crew(const Settings& settings, Conveyor& conveyor, Reader& reader, const Encoder& encoder, Stats& stats);
+  Crew(const Settings& settings, Conveyor& conveyor, Reader& reader, const Encoder& encoder,
+       OutputFiles& files, Stats& stats);
   Crew(const Crew&) = delete;
   Crew& operator=(const Crew&) = delete;
   ~Crew();
@@ -43,6 +44,7 @@ class Crew {
   Conveyor& conveyor_;
   Reader& reader_;
   const Encoder& encoder_;
+  OutputFiles& files_;
   Stats& stats_;
   std::size_t threads_;
   /// Readers start before any back end can say, so this begins as a hope.

@@ -4,6 +4,7 @@
 
 #include <algorithm>
 
+#include "console/messages.h"
 #include "core/error.h"
 #include "core/file.h"
 #include "core/paths.h"
@@ -51,6 +52,10 @@ void read_template(Destination& destination, const std::string& text, const Yiel
 }
 
 void read_folder(Destination& destination, const std::string& text, const Yield& yield, int shard_count) {
+  for (const std::string_view archive : {"gz", "tgz", "xz", "zst", "zip"}) {
+    if (has_extension(text, archive))
+      notice(fmt::format("-o {} is taken as a folder; only .tar is an archive", text));
+  }
   const std::string folder = PathTemplate(text).fill({.shard = destination.shard});
   if (yield.cells) path_of_run_file("-o", text, destination.shard, shard_count);
   destination.names = PathTemplate::in_folder(folder, yield.per_face && !yield.cells);

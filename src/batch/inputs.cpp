@@ -47,7 +47,7 @@ std::vector<Record> written_pictures(const Record& record) {
   std::vector<Record> inputs;
   for (const Output& output : outputs) {
     const std::string& file = output.member.empty() ? output.path : output.member;
-    if (has_extension(file, "npy")) continue;
+    if (has_extension(file, "npy") || output.cell) continue;
     inputs.push_back({.path = output.path,
                       .member = output.member,
                       .name = safe_name(join(folder_of(record.name), file_of(file))),

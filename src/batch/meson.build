@@ -17,6 +17,7 @@ batch_lib = static_library(
   'run.cpp',
   'settings.cpp',
   'sinks.cpp',
+  'step.cpp',
   'tar.cpp',
   'task.cpp',
   'walk.cpp',

@@ -193,7 +193,9 @@ std::vector<std::uint64_t> OutputFiles::check(const std::vector<Draft>& drafts) 
       refuse("duplicate", "would hold two of its pictures", "put {face} in -o, or give each step its own");
     if (claims_.contains(draft.key) || claims_.contains(~draft.key)) {
       refuse("duplicate", "is an earlier input's output",
-             "tell them apart with --root, or with {dir} and {file} in -o");
+             draft.output.member.empty()
+                 ? "tell them apart with --root, or with {dir}/{file}.{ext} in -o"
+                 : "tell them apart with --root, or give each a \"name\" in a record");
     }
     if (draft.obstacle == Obstacle::input) refuse("overwrites_input", "is an input", "give another -o");
     if (draft.obstacle == Obstacle::refused) refuse("exists", "exists", exists_cure);

@@ -60,6 +60,11 @@ void check_reach(const FaceRecord& face, Size size) {
       std::any_of(face.landmarks.begin(), face.landmarks.end(), [&](auto& p) { return far(p.point()); })) {
     throw InputError("bad_record", fmt::format("face {} lies far outside the picture", face.id));
   }
+  if (common_area(box, frame_of(size)) == 0) {
+    throw InputError("bad_record",
+                     fmt::format("face {} lies outside the {}x{} picture; a box is x, y, width, height",
+                                 face.id, size.width, size.height));
+  }
 }
 
 }  // namespace

@@ -7,6 +7,8 @@
 
 #include "core/file.h"
 #include "core/file_system.h"
+#include "core/paths.h"
+#include "core/text.h"
 #include "records/json.h"
 
 namespace facemill::batch {
@@ -26,6 +28,13 @@ bool is_finished(std::string_view line) { return status_of_line(line) <= Status:
   throw UsageError(fmt::format("cannot resume with other inputs: {}; give another --records file", cause));
 }
 
+std::optional<File> inherited_stream(const std::string& path) {
+  if (path == "-" || path == "/dev/stdout") return File::standard_output();
+  if (path == "/dev/stderr") return File::inherited(2, path);
+  if (folder_of(path) != "/dev/fd" && folder_of(path) != "/proc/self/fd") return {};
+  return File::inherited(parse_number(file_of(path), 0, 1 << 30).value_or(-1), path);
+}
+
 void refuse_if_an_input(const Settings& settings) {
   std::vector<std::string> inputs = settings.inputs.operands;
   if (inputs.empty()) inputs.emplace_back("/dev/stdin");
@@ -38,11 +47,9 @@ void refuse_if_an_input(const Settings& settings) {
 
 }  // namespace
 
-RecordLog::RecordLog(const Settings& settings) : path_(settings.records) {
-  if (path_ == "-" || path_ == "/dev/stdout") file_ = File::standard_output();
+RecordLog::RecordLog(const Settings& settings) : path_(settings.records), file_(inherited_stream(path_)) {
   const std::optional<FileStatus> status = status_of(path_);
-  const bool is_stream = file_ || path_.starts_with("/dev/fd/") || path_ == "/dev/stderr" ||
-                         (status && status->type != FileStatus::Type::regular);
+  const bool is_stream = file_ || (status && status->type != FileStatus::Type::regular);
   if (is_stream && settings.resume) throw UsageError("--resume needs --records to be a regular file");
   if (is_stream && !file_) file_ = File::to_write(path_);
   if (is_stream || path_.empty()) return;

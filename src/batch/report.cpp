@@ -49,15 +49,21 @@ void Report::count(const Task& task) {
   ++inputs_;
   ++by_status_.at(static_cast<std::size_t>(task.replayed ? status_of_line(task.text) : record.status));
   if (task.replayed) ++replayed_;
-  if (record.faces && !record.failed() && !task.replayed) faces_ += record.faces->size();
+  if (record.faces && !record.failed() && !task.replayed) {
+    faces_ += record.faces->size();
+    for (const DroppedFace& face : record.dropped) ++dropped_[face.reason];
+  }
   for (const Draft& draft : task.drafts) {
-    if (draft.listed) ++(draft.obstacle == Draft::Obstacle::kept ? kept_ : written_);
+    // A sheet counts once, by its first cell.
+    if (draft.listed && draft.output.cell.value_or(0) == 0)
+      ++(draft.obstacle == Draft::Obstacle::kept ? kept_ : written_);
   }
   if (!record.failed()) return;
+  const std::string message = (record.error.earlier ? "failed earlier: " : "") + record.error.message;
   if (settings_.records.empty()) {
-    say(record.error.message);
+    say(message);
   } else if (of(Status::rejected) + of(Status::error) <= failures_shown) {
-    notice(record.error.message);
+    notice(message);
   }
 }
 
@@ -81,6 +87,7 @@ void Report::summarise(std::size_t passed_over, bool complete) const {
                                  of(Status::rejected), counted(of(Status::error), "error"));
   if (replayed_ != 0) text += fmt::format("; {} done before", replayed_);
   if (settings_.uses_faces()) text += "; " + counted(faces_, "face");
+  for (const auto& [reason, count] : dropped_) text += fmt::format("; {} dropped for {}", count, reason);
   if (written_ != 0) text += fmt::format("; {} written", counted(written_, "output"));
   if (kept_ != 0) text += fmt::format("; {} kept", counted(kept_, "existing output"));
   if (passed_over != 0) text += fmt::format("; {} passed over", counted(passed_over, "file"));

@@ -2,6 +2,7 @@
 #pragma once
 
 #include <array>
+#include <map>
 
 #include "batch/settings.h"
 #include "batch/stats.h"
@@ -36,6 +37,7 @@ class Report {
   std::size_t inputs_ = 0;
   std::size_t replayed_ = 0;
   std::size_t faces_ = 0;
+  std::map<std::string, std::size_t> dropped_;  ///< By reason.
   std::size_t written_ = 0;
   std::size_t kept_ = 0;
 };

@@ -136,7 +136,7 @@ class Run {
   Conveyor conveyor_{settings_.max_memory};
   std::atomic<std::size_t> counted_ = unknown;
   std::size_t passed_over_ = 0;
-  Crew crew_{settings_, conveyor_, reader_, encoder_, stats_};
+  Crew crew_{settings_, conveyor_, reader_, encoder_, files_, stats_};
 };
 
 }  // namespace

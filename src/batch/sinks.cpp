@@ -156,6 +156,7 @@ class SheetSink : public Sink {
 
   std::uint64_t add(Draft& draft) override {
     draft.output.path = page().path;
+    draft.output.cell = std::ssize(cells_);
     cells_.push_back(draft.image);
     if (destination_.path.empty() && std::ssize(cells_) == grid_.area()) write_page();
     return 0;

@@ -18,14 +18,20 @@ namespace facemill::batch {
 /// What the steps of one worker thread share. It outlives them.
 class Workbench {
  public:
-  Workbench(Backend& backend, Index max_pixels) : backend_(&backend), max_pixels_(max_pixels) {}
+  using NoteInput = std::function<void(const std::string& path)>;
+
+  Workbench(Backend& backend, Index max_pixels, NoteInput note_input)
+      : backend_(&backend), max_pixels_(max_pixels), note_input_(std::move(note_input)) {}
 
   Backend& backend() const { return *backend_; }
   /// --max-pixels, which also bounds what steps may make.
   Index max_pixels() const { return max_pixels_; }
 
-  /// Reads a picture other than an input, and puts it upright on the back end. Throws InputError.
+  /// Reads a further picture, and puts it upright on the back end. Like any input, its file is then safe from
+  /// being overwritten. Throws InputError.
   Picture load_picture(const std::string& path);
+  /// Gives a picture the colour table of the file that it came from.
+  void attach_profile(Picture& picture, ByteView profile);
 
   /// This worker's one T, made from `arguments` on first use: how steps share a detector.
   template <class T, class... Parameters>
@@ -38,6 +44,7 @@ class Workbench {
  private:
   Backend* backend_;
   Index max_pixels_;
+  NoteInput note_input_;
   std::map<std::type_index, std::shared_ptr<void>> shared_;
 };
 

@@ -40,6 +40,12 @@ void Task::fail(const InputError& error) {
 }
 
 void Task::write_record() {
+  // A record that comes round again may list these files already.
+  for (const Draft& draft : drafts) {
+    std::erase_if(outputs_for(draft, item.record), [&](const Output& earlier) {
+      return earlier.path == draft.output.path && earlier.member == draft.output.member;
+    });
+  }
   for (const Draft& draft : drafts) {
     if (draft.listed) outputs_for(draft, item.record).push_back(draft.output);
   }

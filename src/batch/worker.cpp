@@ -6,9 +6,7 @@
 #include <thread>
 
 #include "batch/tuning.h"
-#include "core/file.h"
 #include "picture/layer.h"
-#include "picture/profiles.h"
 
 namespace facemill::batch {
 namespace {
@@ -21,11 +19,6 @@ std::vector<Task*> still_going(Tasks tasks) {
   std::copy_if(tasks.begin(), tasks.end(), std::back_inserter(going),
                [](const Task* task) { return !task->item.record.failed() && !task->item.views.empty(); });
   return going;
-}
-
-void attach_profile(Workbench& workbench, Picture& picture, const image::Info& info) {
-  if (info.metadata.profile.empty()) return;
-  workbench.shared<picture::Profiles>(workbench.backend()).attach(picture, info.metadata.profile);
 }
 
 void free_pictures(Task& task) {
@@ -43,24 +36,15 @@ void free_source(Task& task) {
 
 }  // namespace
 
-Picture Workbench::load_picture(const std::string& path) {
-  const Bytes file = read_file(path, max_file_bytes);
-  try {
-    const image::Info info = image::probe(file, max_pixels_);
-    Picture loaded = backend_->upload(image::decode(file, info));
-    attach_profile(*this, loaded, info);
-    return loaded;
-  } catch (const InputError& error) {
-    throw InputError(error.code(), fmt::format("{}: {}", path, error.what()));
-  }
-}
-
-Worker::Worker(const Settings& settings, Backend& backend, const Reader& reader, Stats& stats)
+Worker::Worker(const Settings& settings, Backend& backend, const Reader& reader, OutputFiles& files,
+               Stats& stats)
     : settings_(settings),
       backend_(backend),
       reader_(reader),
       stats_(stats),
-      workbench_(backend, settings.max_pixels) {}
+      workbench_(backend, settings.max_pixels, [&files](const std::string& path) {
+        if (files.guards_inputs()) files.note_input(path);
+      }) {}
 
 std::size_t Worker::process(Tasks tasks) {
   while (steps_.size() < settings_.chain.size()) {
@@ -132,7 +116,7 @@ void Worker::load(Tasks tasks) {
   for (Task* task : tasks) {
     Item& item = task->item;
     if (item.record.failed()) continue;
-    attach_profile(workbench_, item.source, task->info);
+    workbench_.attach_profile(item.source, task->info.metadata.profile);
     item.views = {{.picture = item.source, .is_source = true}};
     // So that `detect | resize` writes what `detect + resize` does.
     if (item.record.status == Status::no_face && !settings_.uses_faces()) obey_no_face(item, item.views);

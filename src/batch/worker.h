@@ -1,6 +1,7 @@
 // The second stage: a batch goes onto a back end and through the chain, and its products come back.
 #pragma once
 
+#include "batch/output_files.h"
 #include "batch/reader.h"
 
 namespace facemill::batch {
@@ -8,7 +9,7 @@ namespace facemill::batch {
 /// For one thread.
 class Worker {
  public:
-  Worker(const Settings& settings, Backend& backend, const Reader& reader, Stats& stats);
+  Worker(const Settings& settings, Backend& backend, const Reader& reader, OutputFiles& files, Stats& stats);
 
   /// Splits the batch where the device runs out of memory or a step throws InputError, until the task at
   /// fault stands alone. Returns the most tasks that went through the chain at once.

@@ -66,8 +66,9 @@ File File::temporary() {
   return {descriptor, path};
 }
 
-File File::standard_input() { return {::fcntl(STDIN_FILENO, F_DUPFD_CLOEXEC, 3), "stdin"}; }
-File File::standard_output() { return {::fcntl(STDOUT_FILENO, F_DUPFD_CLOEXEC, 3), "stdout"}; }
+File File::inherited(int descriptor, const std::string& name) {
+  return {::fcntl(descriptor, F_DUPFD_CLOEXEC, 3), name};
+}
 
 File::File(File&& other) noexcept
     : descriptor_(std::exchange(other.descriptor_, -1)), name_(std::move(other.name_)) {}

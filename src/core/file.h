@@ -20,8 +20,10 @@ class File {
   static File to_draft(const std::string& path, const std::string& final_name);
   /// Has no name, and goes when it is closed.
   static File temporary();
-  static File standard_input();
-  static File standard_output();
+  /// A descriptor that the process was given. Opening /dev/stderr instead would start at the top of a log.
+  static File inherited(int descriptor, const std::string& name);
+  static File standard_input() { return inherited(0, "stdin"); }
+  static File standard_output() { return inherited(1, "stdout"); }
 
   File(File&& other) noexcept;
   File& operator=(File&& other) noexcept;

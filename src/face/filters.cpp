@@ -8,23 +8,27 @@
 namespace facemill::face {
 namespace {
 
-bool above(float value, const std::optional<float>& limit) { return limit && value > *limit; }
-bool below(float value, const std::optional<float>& limit) { return limit && value < *limit; }
+std::optional<Objection> above(std::string_view reason, float value, const std::optional<float>& limit) {
+  return limit && value > *limit ? std::optional(Objection{reason, value, *limit}) : std::nullopt;
+}
+
+std::optional<Objection> below(std::string_view reason, float value, const std::optional<float>& limit) {
+  return limit && value < *limit ? std::optional(Objection{reason, value, *limit}) : std::nullopt;
+}
 
 }  // namespace
 
-std::string_view reason_to_drop(const Filters& filters, const Face& face) {
-  if (below(longer_side(face.box), filters.min_size)) return "min_size";
-  if (face.pose && above(std::fabs(face.pose->yaw), filters.max_yaw)) return "max_yaw";
-  if (face.pose && above(std::fabs(face.pose->pitch), filters.max_pitch)) return "max_pitch";
-  if (face.sharpness && below(*face.sharpness, filters.min_sharpness)) return "min_sharpness";
-  return {};
+std::optional<Objection> objection_to(const Filters& filters, const Face& face) {
+  auto found = below("min_size", longer_side(face.box), filters.min_size);
+  if (!found && face.pose) found = above("max_yaw", std::fabs(face.pose->yaw), filters.max_yaw);
+  if (!found && face.pose) found = above("max_pitch", std::fabs(face.pose->pitch), filters.max_pitch);
+  if (!found && face.sharpness) found = below("min_sharpness", *face.sharpness, filters.min_sharpness);
+  return found;
 }
 
-std::string_view reason_to_drop(const Filters& filters, float scale, float padded) {
-  if (above(scale, filters.max_upscale)) return "max_upscale";
-  if (above(padded, filters.max_padded)) return "max_padded";
-  return {};
+std::optional<Objection> objection_to(const Filters& filters, float scale, float padded) {
+  const auto found = above("max_upscale", scale, filters.max_upscale);
+  return found ? found : above("max_padded", padded, filters.max_padded);
 }
 
 Explanation explain(std::string_view reason) {

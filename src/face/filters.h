@@ -1,4 +1,4 @@
-// Why a face is dropped. Each reason is the name of its option, as records spell it; empty keeps the face.
+// Why a face is dropped.
 #pragma once
 
 #include <string_view>
@@ -8,11 +8,16 @@
 
 namespace facemill::face {
 
-/// By size, and by pose and sharpness where the face has them.
-std::string_view reason_to_drop(const Filters& filters, const Face& face);
+struct Objection {
+  std::string_view reason;  ///< The name of the option, as records spell it.
+  float value = 0;
+  float limit = 0;
+};
 
+/// By size, and by pose and sharpness where the face has them.
+std::optional<Objection> objection_to(const Filters& filters, const Face& face);
 /// By the crop that would be made: its pixels per source pixel, and its share outside the photo.
-std::string_view reason_to_drop(const Filters& filters, float scale, float padded);
+std::optional<Objection> objection_to(const Filters& filters, float scale, float padded);
 
 struct Explanation {
   std::string_view reason;

@@ -1,6 +1,6 @@
 #include "models/catalog.h"
 
-#include <fmt/core.h>
+#include <fmt/format.h>
 #include <openssl/sha.h>
 
 #include <algorithm>
@@ -44,8 +44,11 @@ std::vector<std::string> weight_folders(const Manifest& manifest) {
 
 std::string how_to_get(const Manifest& manifest) {
   if (manifest.weights.sources.empty()) return "put it beside " + manifest.path;
-  return fmt::format("run `facemill models fetch {}`, or name its folder in FACEMILL_MODELS",
-                     manifest.path.empty() ? manifest.name : manifest.path);
+  // Without a name, fetch also gets the models that can stand in where a source is out of reach.
+  const std::string name = !manifest.path.empty() ? " " + manifest.path
+                           : manifest.opt_in      ? " " + manifest.name
+                                                  : "";
+  return fmt::format("run `facemill models fetch{}`, or name its folder in FACEMILL_MODELS", name);
 }
 
 }  // namespace
@@ -113,8 +116,10 @@ std::string sha256(ByteView bytes) {
 WeightsFile read_weights(const Manifest& manifest) {
   const std::optional<std::string> path = find_weights(manifest);
   if (!path) {
-    throw ModelError(fmt::format("the model {} is not installed: {} is missing; {}", manifest.name,
-                                 manifest.weights.file, how_to_get(manifest)));
+    std::vector<std::string> folders = weight_folders(manifest);
+    std::replace(folders.begin(), folders.end(), std::string(), std::string("."));
+    throw ModelError(fmt::format("the model {} is not installed: {} is not in {}; {}", manifest.name,
+                                 manifest.weights.file, fmt::join(folders, " or "), how_to_get(manifest)));
   }
   WeightsFile file{*path, net::read_model_file(*path)};
   const std::vector<std::string>& hashes = manifest.weights.sha256;

@@ -141,8 +141,12 @@ class Fields {
 
 Output read_output(Json&& value) {
   Fields fields(std::move(value), "outputs");
-  return {fields.text("step"), fields.bytes("path"), fields.bytes("member"),
-          fields.integer<std::int64_t>("row", 0), fields.rest()};
+  return {fields.text("step"),
+          fields.bytes("path"),
+          fields.bytes("member"),
+          fields.integer<std::int64_t>("row", 0),
+          fields.integer<std::int64_t>("cell", 0),
+          fields.rest()};
 }
 
 DroppedFace read_dropped(Json&& value) {
@@ -246,7 +250,7 @@ void read_status(Fields& fields, Record& record) {
   Json error = fields.take("error");
   if (!record.failed() || error.is_null()) return;
   Fields failure(std::move(error), "error");
-  record.error = {failure.text("code"), failure.text("message"), failure.rest()};
+  record.error = {failure.text("code"), failure.text("message"), failure.rest(), true};
 }
 
 void read_record(Fields& fields, Record& record) {

@@ -64,6 +64,7 @@ class Writer {
     bytes("path", output.path);
     if (!output.member.empty()) bytes("member", output.member);
     if (output.row) key("row").integer(*output.row);
+    if (output.cell) key("cell").integer(*output.cell);
     close(output.unknown);
   }
 

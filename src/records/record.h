@@ -22,8 +22,9 @@ using UnknownFields = std::string;
 struct Output {
   std::string step;
   std::string path;
-  std::string member;               ///< Inside the tar at `path`.
-  std::optional<std::int64_t> row;  ///< Of the stacked tensor at `path`.
+  std::string member;                ///< Inside the tar at `path`.
+  std::optional<std::int64_t> row;   ///< Of the stacked tensor at `path`.
+  std::optional<std::int64_t> cell;  ///< Of the contact sheet at `path`, in reading order.
   UnknownFields unknown;
 };
 
@@ -48,6 +49,9 @@ struct DroppedFace {
   int id = 0;
   std::string reason;
   UnknownFields unknown;
+  /// What was measured, and what the filter allows. They are for messages, and are not written.
+  float value = 0;
+  float limit = 0;
 };
 
 enum class Status : std::uint8_t { ok, no_face, rejected, error };
@@ -56,6 +60,7 @@ struct Failure {
   std::string code;
   std::string message;
   UnknownFields unknown;
+  bool earlier = false;  ///< It came with the record, from an earlier command. Not written.
 };
 
 /// Empty strings stand for absent fields. Paths and names are bytes, not necessarily UTF-8.

@@ -9,6 +9,7 @@
 #include "steps/crops.h"
 #include "steps/faces.h"
 #include "steps/registry.h"
+#include "steps/selection.h"
 #include "steps/views.h"
 
 namespace facemill::steps {

@@ -2,6 +2,7 @@
 
 #include <charconv>
 
+#include "console/messages.h"
 #include "core/boxes.h"
 #include "core/error.h"
 #include "face/head.h"
@@ -9,6 +10,7 @@
 #include "steps/crops.h"
 #include "steps/faces.h"
 #include "steps/registry.h"
+#include "steps/selection.h"
 #include "steps/views.h"
 
 namespace facemill::steps {
@@ -107,15 +109,17 @@ void read_size(const Arguments& arguments, Settings& settings) {
     text.remove_prefix(1);
     height = take_number(text);
   }
-  if (inches_per(text) == 0) {
+  if (text.empty()) {
     settings.size = arguments.size("--size");
+    if (settings.dpi && longer_side(settings.size) < 100)
+      notice(fmt::format("--size {0} is in pixels; did you mean {0}mm?", spelled));
     return;
   }
   settings.dpi = settings.dpi.value_or(default_dpi);
   const auto pixels = [&](float length) {
     const float side = std::round(length * inches_per(text) * settings.dpi.value());
     if (std::isnan(side) || side < 1 || side > max_side)
-      arguments.refuse("--size", "a size such as 35x45mm, of 1 to 65,500 pixels a side");
+      arguments.refuse("--size", "a size such as 400x500 or 35x45mm, of 1 to 65,500 pixels a side");
     return static_cast<int>(side);
   };
   settings.size = {pixels(width), pixels(height)};

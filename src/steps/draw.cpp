@@ -158,7 +158,9 @@ batch::StepType draw_step() {
                "A contact sheet has a captioned cell for each picture that the chain has made, or, if it has "
                "made none, for each face.",
            .options = {{"--sheet", "", "Make contact sheets across all inputs"},
-                       {"--grid", "WxH|N", "Columns and rows on a sheet", "8x8"},
+                       {"--grid", "WxH|N",
+                        "Columns and rows on each sheet in a folder; one file grows to hold every cell",
+                        "8x8"},
                        {"--cell", "PX", "The width of a sheet's cells", "192"}},
            .examples = {{"See the landmarks", "facemill landmarks samples/ + draw -o drawn/"},
                         {"Review a data set's crops",

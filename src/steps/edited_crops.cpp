@@ -1,7 +1,10 @@
 #include "steps/edited_crops.h"
 
+#include <fmt/core.h>
+
 #include <array>
 
+#include "core/error.h"
 #include "core/file_system.h"
 #include "core/paths.h"
 
@@ -47,10 +50,17 @@ std::vector<std::string> EditedCrops::candidates(const Record& record, const Fac
 }
 
 std::optional<std::string> EditedCrops::find(const Record& record, const FaceRecord& face) const {
+  std::optional<std::string> found;
   for (const std::string& path : candidates(record, face)) {
-    if (exists(path)) return path;
+    if (!exists(path) || (found && is_same_file(*found, path))) continue;
+    if (found) {
+      throw InputError("several_crops", fmt::format("{} and {} may both be the edited crop; remove one, or "
+                                                    "give --from a template that ends in the extension",
+                                                    *found, path));
+    }
+    found = path;
   }
-  return {};
+  return found;
 }
 
 }  // namespace facemill::steps

@@ -21,7 +21,7 @@ class EditedCrops {
 
   /// Where a face's crop may be, the likeliest first: the other program may have changed the format.
   std::vector<std::string> candidates(const Record& record, const FaceRecord& face) const;
-  /// The first candidate that exists.
+  /// The candidate that exists. Throws InputError if several do, since one is likely the unedited crop.
   std::optional<std::string> find(const Record& record, const FaceRecord& face) const;
 
  private:

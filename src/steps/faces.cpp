@@ -9,13 +9,13 @@
 #include "console/messages.h"
 #include "core/boxes.h"
 #include "face/detector.h"
-#include "face/filters.h"
 #include "face/landmarker.h"
 #include "face/merge.h"
 #include "face/mesh.h"
 #include "face/mesh_parts.h"
 #include "face/sharpness.h"
 #include "picture/layer.h"
+#include "steps/selection.h"
 
 namespace facemill::steps {
 namespace {
@@ -72,43 +72,9 @@ void fit(Backend& backend, face::Landmarker& landmarker, int points, Gathered& g
   for (Record* record : gathered.records) record->landmarker = landmarker.manifest().name;
 }
 
-/// Removes the faces for which `reason_for` has one, and notes it.
-template <class Reason>
-void drop_faces(Record& record, const Reason& reason_for) {
-  std::erase_if(record.faces.value(), [&](const FaceRecord& face) {
-    const std::string_view reason = reason_for(face);
-    if (!reason.empty()) record.dropped.push_back({face.id, std::string(reason)});
-    return !reason.empty();
-  });
-}
-
-void reject_unless_one(Record& record) {
-  const std::size_t count = record.faces.value().size();
-  if (count > 1) {
-    record.reject("several_faces", fmt::format("{}: {} faces, where one is wanted", record.where(), count));
-  } else if (count == 0 && record.dropped.empty()) {
-    record.reject("no_face", fmt::format("{}: no face was found", record.where()));
-  } else if (count == 0) {
-    const auto [code, words] = face::explain(record.dropped.back().reason);
-    record.reject(std::string(code), fmt::format("{}: {}", record.where(), words));
-  }
-}
-
-void select_faces(Record& record, face::Selection selection) {
-  const std::vector<FaceRecord>& faces = record.faces.value();
-  if (selection == face::Selection::one) reject_unless_one(record);
-  if (selection != face::Selection::largest || faces.empty()) return;
-  const int largest =
-      std::max_element(faces.begin(), faces.end(), [](const FaceRecord& a, const FaceRecord& b) {
-        return a.box.area() < b.box.area();
-      })->id;
-  drop_faces(record, [&](const FaceRecord& face) { return face.id == largest ? "" : "not_largest"; });
-}
-
 void apply_filters(batch::Items items, const face::Filters& filters, bool with_selection) {
   for (batch::Item* item : items) {
-    if (item->record.failed()) continue;
-    drop_faces(item->record, [&](const FaceRecord& face) { return face::reason_to_drop(filters, face); });
+    filter_faces(item->record, filters);
     if (with_selection) select_faces(item->record, filters.faces);
   }
 }
@@ -267,14 +233,6 @@ void FaceTools::judge(batch::Items items) {
   unmeasured.hand_back(
       [](FaceRecord& origin, const face::Face& measured) { origin.sharpness = measured.sharpness; });
   apply_filters(items, filters, true);
-}
-
-void filter_crops(Record& record, const face::Filters& filters) {
-  if (record.failed()) return;
-  drop_faces(record, [&](const FaceRecord& face) {
-    return face.align ? face::reason_to_drop(filters, face.align->scale, face.align->padded) : "";
-  });
-  select_faces(record, filters.faces);
 }
 
 face::Scene scene_of(const Record& record, const batch::View& view) {

@@ -27,9 +27,6 @@ enum class Needs : std::uint8_t {
   contours,     ///< 68, 468 or 478 landmarks.
 };
 
-/// Applies --max-upscale and --max-padded to the faces that have `align`.
-void filter_crops(Record& record, const face::Filters& filters);
-
 /// One worker's face networks, each started when it is first needed.
 class FaceTools {
  public:

@@ -13,6 +13,7 @@ steps_sources = files(
   'registry.cpp',
   'resize.cpp',
   'segment.cpp',
+  'selection.cpp',
   'sheet.cpp',
   'views.cpp',
 )

@@ -2,7 +2,9 @@
 
 #include <algorithm>
 
+#include "console/messages.h"
 #include "core/boxes.h"
+#include "core/error.h"
 #include "face/cover.h"
 #include "picture/blend.h"
 #include "picture/paint.h"
@@ -63,6 +65,9 @@ class Redact : public batch::Step {
   void run(batch::Items items) override {
     const std::vector<batch::Item*> admitted = admit(items);
     find_faces(admitted);
+    for (const batch::Item* item : admitted) {
+      if (!item->record.dropped.empty()) notice("filters have dropped some faces, which stay visible");
+    }
     const std::vector<batch::View*> views = views_of(admitted);
     std::vector<batch::View> results = copies_of(views);
     hide(patches_of(admitted, results));
@@ -230,6 +235,8 @@ batch::StepPlan plan(const Arguments& arguments) {
   Settings settings{read_face_options(arguments), arguments.choice<Style>("--style"),
                     arguments.choice<face::Region>("--region"), read_colour(arguments, "--color"),
                     arguments.given("--trust-faces")};
+  if (arguments.given("--color") && settings.style != Style::solid)
+    throw UsageError("--color needs --style solid");
   if (settings.colour[3] < 1) arguments.refuse("--color", "an opaque colour");
   if (arguments.given("--keep-metadata")) {
     for (const std::string& kind : arguments.list("--keep-metadata")) {

@@ -3,7 +3,6 @@
 #include <fmt/core.h>
 
 #include "core/boxes.h"
-#include "core/paths.h"
 #include "picture/lettering.h"
 #include "steps/views.h"
 
@@ -87,9 +86,8 @@ void SheetCells::run(batch::Items items) {
       const auto centring = [&](int length) { return std::floor(static_cast<float>(width_ - length) / 2); };
       placings.push_back(
           Affine::translation({centring(thumbnail.size.width), centring(thumbnail.size.height)}));
-      const std::string_view name = without_extension(item->record.name);
-      captions.push_back(
-          {.figures = layout.caption(face ? fmt::format("{} #{}", name, *face) : std::string(name))});
+      const std::string& name = item->record.name;
+      captions.push_back({.figures = layout.caption(face ? fmt::format("{} #{}", name, *face) : name)});
       made.push_back({.from_source = placings.back() * thumbnail.map * view->from_source,
                       .face = face,
                       .hints = {.keep_profile = false}});

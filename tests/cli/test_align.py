@@ -176,3 +176,16 @@ def test_a_sheet_has_a_captioned_cell_for_each_face_in_order(facemill, tmp_path)
     ]
     assert sheet[64:76, :64].max() > 150
     assert (sheet[64:76, :64] != sheet[64:76, 64:]).any()
+
+
+def test_a_sheet_counts_once_and_is_not_taken_for_a_face(facemill, samples):
+    records = [given(samples / "astronaut-lossless.png", FIVE_POINTS, np.add(FIVE_POINTS, 50))]
+    made = facemill(
+        "align", "--size", 32, "-o", "crops", "+", "draw", "--sheet", "-o", "all.png", stdin=records
+    )
+    assert [face["outputs"][1]["cell"] for face in made.record["faces"]] == [0, 1]
+    assert "3 outputs written" in made.stderr
+    again = facemill("resize", "--size", 8, "--input", "outputs", "-o", "small", stdin=made.stdout)
+    assert [record["path"] for record in again.records] == [
+        face["outputs"][0]["path"] for face in made.record["faces"]
+    ]

@@ -126,3 +126,23 @@ def test_faults_name_their_cause(facemill, photo, tmp_path):
     (tmp_path / "crops/a_0.png").write_bytes(b"")
     assert "crops/a_0.png" in error(record, "crops")["message"]
     assert not (tmp_path / "out/a.png").exists()
+
+
+def test_an_edit_saved_beside_its_crop_is_not_passed_over(facemill, photo, tmp_path):
+    record = facemill("align", "-o", "crops/{stem}_{face}.png", stdin=[given(photo, FIVE_POINTS)]).record
+    crop = tmp_path / record["faces"][0]["outputs"][0]["path"]
+    greener(Image.open(crop)).save(crop.with_suffix(".jpg"))
+    record["name"] = photo.name
+    error = facemill("composite", "--from", "crops", "-o", "out", stdin=[record], status=1).record["error"]
+    assert error["code"] == "several_crops"
+    assert crop.name in error["message"]
+    assert crop.with_suffix(".jpg").name in error["message"]
+    facemill("composite", "--from", "crops/{stem}_{face}.jpg", "-o", "out", stdin=[record])
+
+
+def test_an_edited_crop_is_never_overwritten(facemill, photo, tmp_path):
+    record = facemill("align", "-o", "edit.png", stdin=[given(photo, FIVE_POINTS)]).record
+    before = (tmp_path / "edit.png").read_bytes()
+    result = facemill("composite", "--existing", "replace", "-o", "edit.png", stdin=[record], status=1)
+    assert result.record["error"]["code"] == "overwrites_input"
+    assert (tmp_path / "edit.png").read_bytes() == before

@@ -94,3 +94,8 @@ def test_faces_one_rejects_with_the_reason(facemill, samples, tmp_path):
 )
 def test_wrong_usage(facemill, samples, options):
     assert options[0] in facemill("crop", samples / "hopper.jpg", *options, "-o", "x.jpg", status=2).stderr
+
+
+def test_a_size_without_its_unit_is_queried(facemill):
+    assert "did you mean 35x45mm" in facemill("crop", "--size", "35x45", "--dpi", 600, "-o", "out").stderr
+    assert "35x45mm" in facemill("crop", "--size", "35mmx45mm", "-o", "out", status=2).stderr

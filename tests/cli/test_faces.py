@@ -77,7 +77,8 @@ def test_blazeface_stands_in_with_a_notice(facemill, models, samples, tmp_path):
     assert result.record["detector"] == "blazeface"
     assert "models fetch yunet" in result.stderr
     named = facemill("detect", samples / "hopper.jpg", "--detector", "yunet", env=env, status=3)
-    assert "models fetch yunet" in named.stderr
+    assert "`facemill models fetch`" in named.stderr
+    assert f"is not in {tmp_path}" in named.stderr
 
 
 @pytest.mark.parametrize("size", [(28, 35), (1300, 1660)])
@@ -252,3 +253,13 @@ def test_largest_and_one(facemill, samples):
 def test_pictures_of_any_shape_have_no_face(facemill, detector, tmp_path, size):
     Image.new("L", size, 90).save(tmp_path / "blank.png")
     assert facemill("landmarks", "blank.png", *detector).record["status"] == "no_face"
+
+
+def test_one_counts_the_faces_that_look_away(facemill, samples):
+    ahead = {"box": [100, 100, 200, 200], "pose": {"yaw": 0, "pitch": 0, "roll": 0}}
+    away = {"box": [300, 100, 150, 150], "pose": {"yaw": 60, "pitch": 0, "roll": 0}}
+    records = [{"path": str(samples / "hopper.jpg"), "faces": faces} for faces in ([ahead, away], [away])]
+    result = facemill("draw", "--faces", "one", "--max-yaw", 15, "-o", "out", stdin=records, status=1)
+    pair, alone = (record["error"] for record in result.records)
+    assert (pair["code"], alone["code"]) == ("several_faces", "max_yaw")
+    assert alone["message"].endswith("60, where the limit is 15")

@@ -183,3 +183,32 @@ def test_little_memory_and_many_threads_change_nothing(facemill, tmp_path):
     )
     assert (tight.stdout, (tmp_path / "x.tar").read_bytes()) == (usual.stdout, shard)
     assert all(word in usual.stderr for word in ["decoders:", "peak memory:", "resize", "encode"])
+
+
+def test_records_on_stderr_follow_what_a_log_holds(facemill, samples, tmp_path):
+    log = tmp_path / "log"
+    log.write_text("earlier\n")
+    command = facemill.command(
+        *SHRINK, samples / "hopper.jpg", "-q", "-o", "x.png", "--records", "/dev/stderr"
+    )
+    with log.open("a") as appended:
+        subprocess.run(command, stderr=appended, cwd=tmp_path, check=True)
+    assert log.read_text().startswith('earlier\n{"v":1,')
+
+
+def test_a_record_that_comes_round_again_lists_each_file_once(facemill, samples):
+    first = facemill(*SHRINK, samples / "hopper.jpg", "-o", "out")
+    again = facemill(*SHRINK, "-o", "out", "--existing", "replace", stdin=first.stdout)
+    assert again.record["outputs"] == first.record["outputs"]
+
+
+def test_an_earlier_failure_is_told_as_one(facemill):
+    first = facemill(*SHRINK, "missing.jpg", "-o", "out", status=1)
+    again = facemill(*SHRINK, "-o", "out", stdin=first.stdout, status=1)
+    assert "failed earlier" not in first.stderr
+    assert "failed earlier: missing.jpg" in again.stderr
+    assert again.stdout == first.stdout
+
+
+def test_an_archive_that_is_no_tar_is_said_to_be_a_folder(facemill):
+    assert "taken as a folder" in facemill(*SHRINK, "-o", "x.tar.gz").stderr

@@ -168,3 +168,21 @@ def test_records_are_obeyed_but_not_those_of_a_normal_search(facemill, samples, 
     assert (rejected["status"], rejected["error"]["code"]) == ("rejected", "normal_search")
     assert not (tmp_path / "out/astronaut.jpg").exists()
     assert (painted(facemill, "--trust-faces", stdin=[record | {"search": "normal"}]) == mask).all()
+
+
+def test_a_box_that_would_cover_nothing_is_an_error(facemill, samples, tmp_path):
+    record = given(samples / "hopper.jpg", [400, 700, 300, 300])
+    assert facemill("redact", "-o", "out", stdin=[record], status=1).record["error"]["code"] == "bad_record"
+    assert not list(tmp_path.glob("out/**/*.jpg"))
+
+
+def test_faces_that_a_filter_leaves_visible_are_reported(facemill, samples):
+    record = given(samples / "hopper.jpg", [100, 100, 200, 200], [10, 10, 20, 20])
+    assert "stay visible" not in facemill("redact", "-o", "all", stdin=[record]).stderr
+    said = facemill("redact", "--min-size", 50, "-o", "large", stdin=[record]).stderr
+    assert "stay visible" in said
+    assert "1 face; 1 dropped for min_size" in said
+
+
+def test_a_colour_needs_the_solid_style(facemill):
+    assert "--style solid" in facemill("redact", "x.jpg", "--color", "red", "-o", "out", status=2).stderr

@@ -116,3 +116,13 @@ def test_a_cutouts_edge_follows_the_full_picture(facemill, samples, tmp_path):
 )
 def test_wrong_usage(facemill, samples, options, words):
     assert words in facemill("segment", samples / "hopper.jpg", *options, "-o", "x.png", status=2).stderr
+
+
+def test_a_background_is_never_overwritten(facemill, models, samples, tmp_path):
+    models("selfie_segmentation.tflite")
+    Image.new("RGB", (8, 8), "blue").save(tmp_path / "wall.png")
+    before = (tmp_path / "wall.png").read_bytes()
+    options = ["--background", "wall.png", "--existing", "replace", "-o", "wall.png"]
+    result = facemill("segment", samples / "hopper.jpg", *options, status=1)
+    assert result.record["error"]["code"] == "overwrites_input"
+    assert (tmp_path / "wall.png").read_bytes() == before

@@ -1,0 +1,30 @@
+#include "batch/step.h"
+
+#include <fmt/core.h>
+
+#include "batch/reader.h"
+#include "core/error.h"
+#include "core/file.h"
+#include "image/decode.h"
+#include "picture/profiles.h"
+
+namespace facemill::batch {
+
+Picture Workbench::load_picture(const std::string& path) {
+  const Bytes file = read_file(path, max_file_bytes);
+  note_input_(path);
+  try {
+    const image::Info info = image::probe(file, max_pixels_);
+    Picture loaded = backend_->upload(image::decode(file, info));
+    attach_profile(loaded, info.metadata.profile);
+    return loaded;
+  } catch (const InputError& error) {
+    throw InputError(error.code(), fmt::format("{}: {}", path, error.what()));
+  }
+}
+
+void Workbench::attach_profile(Picture& picture, ByteView profile) {
+  if (!profile.empty()) shared<picture::Profiles>(*backend_).attach(picture, profile);
+}
+
+}  // namespace facemill::batch
