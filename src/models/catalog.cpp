@@ -14,6 +14,7 @@
 #include "core/text.h"
 #include "models/embedded.h"
 #include "net/load.h"
+#include "net/merge_heads.h"
 
 namespace facemill::models {
 namespace {
@@ -141,7 +142,9 @@ std::shared_ptr<const Model> load_model(const std::string& model, Role role) {
   Model made{.manifest = find_manifest(model, role)};
   if (made.manifest.has_weights()) {
     const WeightsFile file = read_weights(made.manifest);
-    made.graph = std::make_shared<net::Graph>(net::load_graph(file.bytes, file.path, net::InputLayout::nhwc));
+    net::Graph graph = net::load_graph(file.bytes, file.path, net::InputLayout::nhwc);
+    if (role == Role::detector) net::merge_heads(graph);
+    made.graph = std::make_shared<net::Graph>(std::move(graph));
   }
   slot = std::make_shared<Model>(std::move(made));
   return slot;

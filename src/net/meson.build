@@ -12,6 +12,7 @@ net_lib = static_library(
   'graph.cpp',
   'jobs.cpp',
   'load.cpp',
+  'merge_heads.cpp',
   'npy.cpp',
   'onnx_file.cpp',
   'onnx_image_ops.cpp',

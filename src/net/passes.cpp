@@ -243,6 +243,10 @@ void remove_dead_values(Graph& graph) {
 void optimise(Graph& graph, Shapes shapes) {
   remove_dead_nodes(graph);
   Fuser(graph, std::move(shapes)).run();
+  tidy(graph);
+}
+
+void tidy(Graph& graph) {
   remove_dead_nodes(graph);
   gather_chains(graph);
   remove_dead_values(graph);

@@ -25,6 +25,8 @@ struct WindowRule {
   /// The same for an op that spreads each input pixel over a window of the output. Padding then crops the
   /// output, or extends it if negative, and `same_*` gives input times stride.
   ops::Window spread_from(const Shape& input) const;
+
+  bool operator==(const WindowRule&) const = default;
 };
 
 }  // namespace facemill::net

@@ -1,5 +1,9 @@
 // Whatever a back end fuses or speeds up in a graph must still agree with the reference.
+#include <algorithm>
+
+#include "backend/network.h"
 #include "net/load.h"
+#include "net/merge_heads.h"
 #include "support/sketch.h"
 
 namespace facemill::test {
@@ -225,6 +229,29 @@ TEST_CASE("the landscape selfie segmenter matches the reference") {
 }
 TEST_CASE("the hair segmenter matches the reference") {
   check_model("hair_segmentation.tflite", {{128, 128}}, 0, 1);
+}
+
+TEST_CASE("merging a detector's heads changes no result") {
+  Sketch sketch(8);
+  const net::ValueId features = sketch.conv(Sketch::input, {.outputs = 64});
+  const auto head = [&](int outputs, int taps, Kind activation, bool bias = true) {
+    const net::ValueId narrow = sketch.conv(features, {.outputs = outputs, .bias = bias});
+    return sketch.conv(narrow, {.taps = taps, .groups = ConvSpec::depthwise, .activation = {activation}});
+  };
+  // The third has another window, and the last finds no room.
+  const auto apart = sketch.graph({head(1, 3, Kind::sigmoid), head(4, 3, Kind::none, false),
+                                   head(2, 5, Kind::none), head(10, 3, Kind::relu), head(4, 3, Kind::none)});
+  auto merged = std::make_shared<net::Graph>(*apart);
+  net::merge_heads(*merged);
+  CHECK(std::count_if(merged->nodes.begin(), merged->nodes.end(),
+                      [](const net::Node& node) { return node.is<net::Conv>(); }) == 1 + 3 * 2);
+
+  const Samples batch = random_images({{19, 11}, {5, 33}}, 8);
+  const Samples want = Network(reference(), apart).run(batch);
+  const Samples got = Network(reference(), merged).run(batch);
+  for (std::size_t output = 0; output < apart->outputs.size(); ++output)
+    CHECK(got[1][output].values == want[1][output].values);
+  check_network(merged, batch, 3);
 }
 
 }  // namespace facemill::test
