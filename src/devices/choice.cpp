@@ -43,7 +43,9 @@ Options options() {
       {"--device", "auto|cpu|cuda|cuda:all|cuda:N,...",
        "Where to compute; auto takes a GPU if there is one and the job repays its start-up", "auto"},
       {"--precision", "fp32|fp16", "What networks compute in on a GPU; the CPU always uses fp32", "fp16"},
-      {"--autotune", "on|off", "Time cuDNN's algorithms once, and keep the choice in the cache", "on"},
+      {"--autotune", "on|off",
+       "Time cuDNN's algorithms once, and keep the choice in the cache; train does so only when told to",
+       "on"},
       {"--threads", "N", "How many host threads may be busy; by default, one for each core"},
       {"--max-gpu-memory", "BYTES", "The most memory to allocate on each GPU, such as 4G"},
   };

@@ -53,7 +53,7 @@ def test_a_small_lossy_crop_costs_no_detail(paste, photo):
 
 def test_an_enlarged_crop_in_another_format_lands_in_place(paste, photo):
     result = paste(
-        photo, lambda crop: greener(crop).resize((700, 700), Image.Resampling.LANCZOS), suffix=".bmp"
+        photo, lambda crop: greener(crop).resize((700, 700), Image.Resampling.LANCZOS), suffix=".tif"
     )
     difference = pixels(result) - pixels(photo)
     assert np.abs(pixels(result) - np.asarray(greener(Image.open(photo))))[50:165, 165:285].mean() < 2

@@ -177,7 +177,8 @@ def test_a_resumed_run_ends_as_an_unbroken_one(facemill, shapes, tmp_path):
             process.send_signal(how)
             assert process.wait() == status
     assert not (tmp_path / "broken.json").exists()
-    assert facemill(*command, "-o", "broken.json", "--resume").records[0]["step"] > 14
+    elsewhere = {"XDG_CACHE_HOME": tmp_path / "cache of another machine"}
+    assert facemill(*command, "-o", "broken.json", "--resume", env=elsewhere).records[0]["step"] > 14
     assert (tmp_path / "broken.onnx").read_bytes() == (tmp_path / "whole.onnx").read_bytes()
     facemill(*command, "-o", "other.json", "--seed", 1)
     assert (tmp_path / "other.onnx").read_bytes() != (tmp_path / "whole.onnx").read_bytes()

@@ -1,5 +1,6 @@
 
 #include <filesystem>
+#include <thread>
 
 #include "core/file.h"
 #include "cuda/context.h"
@@ -53,8 +54,31 @@ TEST_CASE("a tuned choice is made once, and kept on disk") {
   CHECK(cache.choice("a", tune) == 11);
   CHECK(TuningCache(path).choice("a", tune) == 11);
   CHECK(TuningCache(path).choice("b", tune) == 12);
-  replace_file(path, bytes_of("a nonsense"));
+  replace_file(path, bytes_of("a nonsense\nb 5\n"));
   CHECK(TuningCache(path).choice("a", tune) == 13);
+  CHECK(TuningCache(path).choice("a", tune) == 13);
+  CHECK(TuningCache(path).choice("b", tune) == 5);
+  std::filesystem::remove(path);
+}
+
+TEST_CASE("caches that tune at once agree, and lose none of each other's choices") {
+  const std::string path = test::temporary_path();
+  constexpr int problems = 200;
+  std::array<std::vector<int>, 4> chosen;
+  {
+    std::vector<std::jthread> rivals;
+    for (int rival = 0; rival < std::ssize(chosen); ++rival) {
+      rivals.emplace_back([&, rival] {
+        TuningCache cache(path);
+        for (int i = 0; i < problems; ++i)
+          chosen[rival].push_back(cache.choice(std::to_string(i), [&] { return rival; }));
+      });
+    }
+  }
+  TuningCache later(path);
+  std::vector<int> kept(problems);
+  for (int i = 0; i < problems; ++i) kept[i] = later.choice(std::to_string(i), [] { return -1; });
+  for (const std::vector<int>& choices : chosen) CHECK(choices == kept);
   std::filesystem::remove(path);
 }
 
