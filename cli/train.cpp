@@ -128,7 +128,7 @@ Options options() {
        "-o"},
       {"--from", "NAME|FILE",
        "Fine-tune this model, manifest or ONNX or TFLite file instead of training a new U-Net"},
-      {"--steps", "N", "How many steps to take", "5400"},
+      {"--steps", "N", "How many steps to take", "8800"},
       {"--batch", "N", "How many examples each step sees", "16"},
       {"--size", "WxH|N",
        "The network's input; by default the model's own, up to 256 for masks, and 128 for points"},

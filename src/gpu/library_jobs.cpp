@@ -2,6 +2,7 @@
 
 #include <algorithm>
 
+#include "gpu/thin_gradients.h"
 #include "ops/convert.h"
 
 namespace facemill::gpu {
@@ -152,10 +153,11 @@ std::vector<ops::ConvInputGradient> find_input_gradients(Backend& /*backend*/, c
   });
 }
 
-std::vector<ops::ConvWeightGradient> find_weight_gradients(Backend& /*backend*/, cuda::Context& context,
+std::vector<ops::ConvWeightGradient> find_weight_gradients(Backend& backend, cuda::Context& context,
                                                            std::span<const ops::ConvWeightGradient> jobs) {
   return those_left_by(jobs, [&](const ops::ConvWeightGradient& job) {
-    return try_gradient(context, Pass::weight_gradient, job.shape, job.in, job.weight_gradient,
+    return try_thin_weight_gradient(backend, job) ||
+           try_gradient(context, Pass::weight_gradient, job.shape, job.in, job.weight_gradient,
                         job.out_gradient, false);
   });
 }

@@ -9,12 +9,14 @@
 #include "ops/pool_gradient.h"
 #include "ops/stretch.h"
 #include "ops/sum.h"
+#include "ops/weight_gradient_rows.h"
 
 namespace facemill::ops {
 
 // clang-format off
 using TrainingJobs = JobList<
-    ConvInputGradient, ConvWeightGradient, PoolGradient,
+    ConvInputGradient, ConvWeightGradient, WeightGradientRows<float>, WeightGradientRows<Quad>,
+    PoolGradient,
     Combine, CopyRows, ApplyCurve, CurveGradient,
     SumRuns<float>, SumRuns<Quad>,
     SumMoments<float>, SumMoments<Quad>, FinishMoments,

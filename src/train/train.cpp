@@ -58,6 +58,13 @@ float schedule(int step, int steps) {
   return static_cast<float>(rise * (1 + std::cos(std::numbers::pi * (step - 1) / steps)) / 2);
 }
 
+/// Joining the floats themselves would inline code of fmt 9 that GCC 13 wrongly warns of.
+std::string spell_list(const std::vector<float>& numbers) {
+  std::string list;
+  for (const float number : numbers) list += fmt::format("{}{:g}", list.empty() ? "" : ",", number);
+  return "[" + list + "]";
+}
+
 class Run {
  public:
   Run(Backend& backend, const Settings& settings, const Observer& observer)
@@ -162,8 +169,7 @@ class Run {
             {"--seed", fmt::to_string(settings_.seed)},
             {"--learning-rate", fmt::format("{:g}", adam_.rate)},
             {"--weight-decay", fmt::format("{:g}", adam_.weight_decay)},
-            {"--class-weights",
-             balances ? "auto" : fmt::format("[{:g}]", fmt::join(settings_.class_weights, ","))},
+            {"--class-weights", balances ? "auto" : spell_list(settings_.class_weights)},
             {"--ignore-label", settings_.ignored_label ? fmt::to_string(*settings_.ignored_label) : "none"},
             {"--augment", fmt::format("{:g}", settings_.augmentation)},
             {"--paste", fmt::format("{:g}", settings_.paste)},

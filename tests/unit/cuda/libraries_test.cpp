@@ -98,6 +98,23 @@ TEST_CASE("cuDNN's convolutions and gradients match the reference, tuned or not"
   }
 }
 
+TEST_CASE("the gradients of first and depthwise layers match the reference") {
+  SKIP_WITHOUT_GPU();
+  const std::unique_ptr<Backend> gpu = devices::open_gpu({.precision = DataType::f32});
+  const ops::Slide x{.taps = 3, .stride = 2, .pad_before = 1};
+  const ops::Slide y{.taps = 2, .dilation = 2, .pad_before = 1};
+  // The rows of one image need one level of sums, and those of 70 need three.
+  for (const int images : {1, 70}) {
+    const ops::Window window{images, {41, 17}, {21, 17}, x, y};
+    for (const ops::ConvShape& shape : {ops::ConvShape{window, 4, 8, 1}, ops::ConvShape{window, 3, 6, 1},
+                                        ops::ConvShape{window, 5, 5, 5}, ops::ConvShape{window, 4, 8, 2}}) {
+      INFO(images, " images, ", shape.in_channels, " channels in ", shape.groups, " groups");
+      CHECK(test::relative_error(all_passes(*gpu, shape)[2].values,
+                                 all_passes(test::reference(), shape)[2].values) < 2e-5F);
+    }
+  }
+}
+
 TEST_CASE("a context multiplies matrices with cuBLAS, and keeps one workspace") {
   SKIP_WITHOUT_GPU();
   Context context({});
