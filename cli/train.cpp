@@ -102,6 +102,7 @@ int run(const Arguments& arguments) {
   devices::Choice device = devices::Choice::read(arguments);
   device.gpu.allow_tf32 = device.gpu.precision != DataType::f32;
   device.gpu.precision = DataType::f32;
+  device.gpu.records = true;
   // A run that is resumed on another machine would find other choices in its cache, and end with other bits.
   device.gpu.autotune = device.gpu.autotune && arguments.given("--autotune");
   const std::unique_ptr<Backend> backend = devices::open_one(device, true);

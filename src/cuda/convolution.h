@@ -26,6 +26,8 @@ struct ConvolutionTensors {
   DevicePtr<void> weights;
   DevicePtr<void> out;
   bool add = false;  ///< To the tensor written, instead of replacing it.
+
+  bool operator==(const ConvolutionTensors&) const = default;
 };
 
 class Cudnn {

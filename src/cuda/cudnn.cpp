@@ -5,6 +5,7 @@
 #include <limits>
 #include <list>
 #include <optional>
+#include <utility>
 #include <vector>
 
 #include "core/bytes.h"
@@ -12,6 +13,7 @@
 #include "cuda/context.h"
 #include "cuda/cudnn_api.h"
 #include "cuda/device.h"
+#include "cuda/recording.h"
 #include "cuda/tuning_cache.h"
 
 namespace facemill::cuda {
@@ -123,9 +125,14 @@ class LoadedCudnn final : public Cudnn {
   }
 
   bool run(const Convolution& convolution, const ConvolutionTensors& tensors) override {
-    const Plan& plan = plan_for(convolution, tensors);
-    if (plan.candidate) run_candidate(plan.descriptors, *plan.candidate, tensors);
-    return plan.candidate.has_value();
+    Plan& plan = plan_for(convolution, tensors);
+    if (!plan.candidate) return false;
+    if (const Recording* recording = recording_for(plan, *plan.candidate, tensors)) {
+      recording->play(context_.stream());
+    } else {
+      run_candidate(plan.descriptors, *plan.candidate, tensors);
+    }
+    return true;
   }
 
  private:
@@ -134,13 +141,22 @@ class LoadedCudnn final : public Cudnn {
     std::size_t workspace_bytes = 0;
   };
 
+  struct Call {
+    ConvolutionTensors tensors;
+    DevicePtr<void> workspace;
+    std::optional<Recording> recording;
+  };
+
   struct Plan {
     Convolution convolution;
     Descriptors descriptors;
     std::optional<Candidate> candidate;
+    bool has_run = false;
+    std::vector<Call> calls;
   };
 
   static constexpr std::size_t most_plans = 512;
+  static constexpr std::size_t most_calls = 64;  ///< For each plan.
 
   void run_candidate(const Descriptors& descriptors, const Candidate& candidate,
                      const ConvolutionTensors& tensors) {
@@ -148,7 +164,24 @@ class LoadedCudnn final : public Cudnn {
                     candidate.workspace_bytes);
   }
 
-  const Plan& plan_for(const Convolution& convolution, const ConvolutionTensors& tensors) {
+  /// cuDNN chooses its kernels anew in every call, which takes the host longer than they take the GPU.
+  /// A plan's first call loads them, and is not recorded.
+  const Recording* recording_for(Plan& plan, const Candidate& candidate, const ConvolutionTensors& tensors) {
+    if (!context_.options().records || !std::exchange(plan.has_run, true)) return nullptr;
+    const DevicePtr<void> workspace = context_.workspace(candidate.workspace_bytes);
+    auto call = std::find_if(plan.calls.begin(), plan.calls.end(), [&](const Call& known) {
+      return known.tensors == tensors && known.workspace == workspace;
+    });
+    if (call == plan.calls.end()) {
+      if (plan.calls.size() == most_calls) return nullptr;
+      const auto queue = [&] { run_candidate(plan.descriptors, candidate, tensors); };
+      call = plan.calls.insert(call, {tensors, workspace, Recording::of(context_.stream(), queue)});
+    }
+    const std::optional<Recording>& recording = call->recording;
+    return recording ? &*recording : nullptr;
+  }
+
+  Plan& plan_for(const Convolution& convolution, const ConvolutionTensors& tensors) {
     const auto known = std::find_if(plans_.begin(), plans_.end(),
                                     [&](const Plan& plan) { return plan.convolution == convolution; });
     if (known != plans_.end()) return *known;

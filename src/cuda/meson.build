@@ -27,6 +27,7 @@ cuda_sources = files(
   'library.cpp',
   'mirrored_buffer.cpp',
   'pool.cpp',
+  'recording.cpp',
   'staging.cpp',
   'stream.cpp',
   'transfer.cpp',

@@ -15,8 +15,9 @@ struct Options {
   int device = 0;
   DataType precision = DataType::f16;
   Nvjpeg nvjpeg = Nvjpeg::off;
-  bool autotune = true;        ///< Time cuDNN's algorithms once, and keep the choice on disk.
-  bool allow_tf32 = false;     ///< Lets fp32 convolutions use tensor cores, at 10 bits of mantissa.
+  bool autotune = true;     ///< Time cuDNN's algorithms once, and keep the choice on disk.
+  bool allow_tf32 = false;  ///< Lets fp32 convolutions use tensor cores, at 10 bits of mantissa.
+  bool records = false;     ///< Replay cuDNN's calls. Pays if they repeat; only one thread may hold buffers.
   std::size_t max_memory = 0;  ///< For this back end's buffers, in bytes; 0 is no limit.
 };
 

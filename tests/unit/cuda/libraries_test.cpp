@@ -5,6 +5,8 @@
 #include "core/file.h"
 #include "cuda/context.h"
 #include "cuda/library.h"
+#include "cuda/recording.h"
+#include "cuda/transfer.h"
 #include "cuda/tuning_cache.h"
 #include "gpu.h"
 #include "ops/conv.h"
@@ -22,14 +24,14 @@ ops::ConvShape conv_shape(int images, int stride, int groups) {
 }
 
 /// The output, input gradient and weight gradient of one convolution.
-std::array<Tensor, 3> all_passes(Backend& backend, const ops::ConvShape& shape) {
+std::array<Tensor, 3> all_passes(Backend& backend, const ops::ConvShape& shape, unsigned seed = 0) {
   const Shape ins{shape.in_pixels(), shape.in_channels};
   const Shape outs{shape.out_pixels(), shape.out_channels};
-  const Guarded in(backend, test::random_tensor(ins, 1));
-  const Guarded weights(backend, test::random_tensor({shape.weight_count()}, 2));
-  const Guarded bias(backend, test::random_tensor({shape.out_channels}, 3));
+  const Guarded in(backend, test::random_tensor(ins, seed + 1));
+  const Guarded weights(backend, test::random_tensor({shape.weight_count()}, seed + 2));
+  const Guarded bias(backend, test::random_tensor({shape.out_channels}, seed + 3));
   const Guarded out(backend, test::nans(outs));
-  const Guarded in_gradient(backend, test::random_tensor(ins, 4));
+  const Guarded in_gradient(backend, test::random_tensor(ins, seed + 4));
   const Guarded weight_gradient(backend, test::nans({shape.weight_count()}));
   backend.run(ops::Conv{out.operand(), in.operand(), weights.operand(), shape, {.bias = bias.operand()}});
   backend.run(ops::ConvInputGradient{in_gradient.operand(), out.operand(), weights.operand(), shape, true});
@@ -95,6 +97,34 @@ TEST_CASE("cuDNN's convolutions and gradients match the reference, tuned or not"
       for (std::size_t pass = 0; pass < 3; ++pass)
         CHECK(test::relative_error(got[pass].values, want[pass].values) < 2e-5F);
     }
+  }
+}
+
+TEST_CASE("recorded work runs only when it is played, and a failure leaves the stream usable") {
+  SKIP_WITHOUT_GPU();
+  Backend& gpu = test::backends().back();
+  const Guarded values(gpu, {{2}, {1, 2}});
+  gpu.wait();
+  const Stream stream;
+  CHECK(!Recording::of(stream, [&] { stream.wait(); }));
+  const auto recording =
+      Recording::of(stream, [&] { fill(DevicePtr(values.data()), 0, sizeof(float), stream); });
+  stream.wait();
+  CHECK(values.download().values == std::vector<float>{1, 2});
+  if (recording) recording->play(stream);
+  stream.wait();
+  CHECK(values.download().values == std::vector<float>{0, 2});
+}
+
+TEST_CASE("recorded convolutions give the same bits, whatever their operands hold") {
+  SKIP_WITHOUT_GPU();
+  const auto plain = devices::open_gpu({.precision = DataType::f32, .autotune = false});
+  const auto recording = devices::open_gpu({.precision = DataType::f32, .autotune = false, .records = true});
+  for (unsigned round = 0; round < 8; ++round) {
+    const ops::ConvShape shape = conv_shape(3, 2, round < 4 ? 1 : 2);
+    const std::array<Tensor, 3> got = all_passes(*recording, shape, 4 * round);
+    const std::array<Tensor, 3> want = all_passes(*plain, shape, 4 * round);
+    for (std::size_t pass = 0; pass < 3; ++pass) CHECK(got[pass].values == want[pass].values);
   }
 }
 
