@@ -66,8 +66,10 @@ class HeifReader {
 /// Wide-gamut pictures often name their primaries instead of carrying a profile.
 Bytes profile_of_named_primaries(const heif_image_handle* handle) {
   heif_color_profile_nclx* found = nullptr;
-  if (heif_image_handle_get_nclx_color_profile(handle, &found).code != heif_error_Ok) return {};
+  const heif_error error = heif_image_handle_get_nclx_color_profile(handle, &found);
+  // libheif 1.15 hands over a profile with some errors too.
   const Owned<heif_color_profile_nclx, heif_nclx_color_profile_free> named(found);
+  if (error.code != heif_error_Ok) return {};
   if (named->color_primaries != heif_color_primaries_SMPTE_EG_432_1 &&  // Display P3.
       named->color_primaries != heif_color_primaries_ITU_R_BT_2020_2_and_2100_0) {
     return {};
