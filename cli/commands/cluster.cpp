@@ -119,6 +119,14 @@ void add_references(cluster::Collection& collection, const face::Options& option
   collection.add_references(steps::load_gallery(workbench, options));
 }
 
+/// Null if the CPU is to group them.
+std::unique_ptr<Backend> open_gpu_for(std::size_t faces, const devices::Choice& choice) {
+  constexpr std::size_t faces_worth_a_gpu = 20'000;
+  const std::vector<int> gpus = choice.gpus(faces >= faces_worth_a_gpu);
+  return gpus.empty() ? nullptr
+                      : devices::open_gpu({.device = gpus.front(), .max_memory = choice.gpu.max_memory});
+}
+
 /// Returns how many photos could not be put into their albums.
 std::size_t write_results(cluster::Collection& collection, const face::People& people,
                           cluster::Albums* albums, pipeline::RecordLog& log) {
@@ -165,7 +173,9 @@ int run(const Arguments& arguments) try {
 
   const float limit =
       max_distance.value_or(people::limit_among(collection.face_count(), embedder.output.max_distance));
-  const auto [found, strangers] = collection.group({limit, min_group, settings.device.threads});
+  const auto [found, strangers] =
+      collection.group({limit, min_group, settings.device.threads,
+                        open_gpu_for(collection.face_count(), settings.device).get()});
   const std::size_t failures = write_results(collection, options.people, albums ? &*albums : nullptr, log);
   notice(fmt::format("people: {}, within a distance of {:.3f}; faces of nobody: {}{}", found, limit,
                      strangers,

@@ -102,7 +102,8 @@ std::vector<people::Membership> Collection::link(const Grouping& grouping) {
       for (Index i = first; i < last; ++i) part(i);
     });
   };
-  return people::link_members(ordered, {embeddings_.front().size(), grouping.max_distance, share_out});
+  return people::link_members(ordered,
+                              {embeddings_.front().size(), grouping.max_distance, share_out, grouping.gpu});
 }
 
 Collection::Summary Collection::group(const Grouping& grouping) {

@@ -17,6 +17,7 @@ class Collection {
     float max_distance = 0;
     int min_group = 2;  ///< Of faces. A group with a name may be smaller.
     int threads = 1;
+    Backend* gpu = nullptr;
   };
 
   struct Summary {

@@ -24,6 +24,7 @@ vision_sources = files(
   'models/manifest.cpp',
   'models/wheel.cpp',
   'models/zip.cpp',
+  'people/all_pairs.cpp',
   'people/embedder.cpp',
   'people/gallery.cpp',
   'people/linkage.cpp',

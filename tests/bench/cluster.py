@@ -1,5 +1,5 @@
 #!/usr/bin/env python3
-"""Times `facemill cluster` on stored vectors of made-up people, and scores its groups. Needs numpy.
+"""Times `facemill cluster` on stored vectors of made-up people, and scores its groups. Needs numpy and GNU time.
 
 The vectors are spread about as SFace's are: one person's lie 0.35 apart on average, and two
 people's 1 with a deviation of 0.09.
@@ -57,7 +57,7 @@ def measure(program: Path, folder: Path, count: int, strangers: float) -> None:
     truth = make_faces(folder, count, strangers)
     start = time.perf_counter()
     with (folder / "faces.jsonl").open() as records, (folder / "people.jsonl").open("w") as results:
-        command = ["/usr/bin/time", "-f", "%M", "-o", "peak", str(program), "cluster", "-q"]
+        command = ["time", "-f", "%M", "-o", "peak", str(program), "cluster", "-q"]
         subprocess.run(command, stdin=records, stdout=results, cwd=folder, check=True)
     seconds = time.perf_counter() - start
     with (folder / "people.jsonl").open() as results:

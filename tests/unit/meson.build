@@ -12,6 +12,7 @@ unit_sources = files(
   'face/alignment_test.cpp',
   'face/jobs_test.cpp',
   'face/models_test.cpp',
+  'face/neighbours_test.cpp',
   'face/search_test.cpp',
   'graph/import_test.cpp',
   'graph/jobs_test.cpp',

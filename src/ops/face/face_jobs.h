@@ -3,12 +3,13 @@
 
 #include "ops/face/candidates.h"
 #include "ops/face/class_maps.h"
+#include "ops/face/nearest.h"
 #include "ops/face/sharpness.h"
 #include "ops/job.h"
 
 namespace facemill::ops {
 
 using FaceJobs = JobList<FindCandidates, FindPeaks, ClassCoverage, PickClass, SelectClasses, ColumnDetail,
-                         Sharpness, MapsToPicture>;
+                         Sharpness, MapsToPicture, KeepBest>;
 
 }  // namespace facemill::ops

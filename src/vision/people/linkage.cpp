@@ -6,6 +6,7 @@
 #include <utility>
 
 #include "core/signals.h"
+#include "vision/people/all_pairs.h"
 #include "vision/people/embedding.h"
 #include "vision/people/neighbours.h"
 
@@ -106,21 +107,46 @@ class Linker {
     return centre;
   }
 
+  /// `made` keeps those that are no member's own embedding.
+  std::vector<const float*> centres_of(std::span<const int> roots, std::deque<Embedding>& made) const {
+    std::vector<const float*> centres;
+    for (const int root : roots)
+      centres.push_back(groups_[root].size == 1 ? members_[root].embedding
+                                                : made.emplace_back(centre_of(root)).data());
+    return centres;
+  }
+
+  /// As `nearest_of_all`, but in no order.
+  std::vector<int> nearest(std::span<const int> roots, std::span<const int> seekers) const {
+    std::deque<Embedding> made;
+    const std::vector<const float*> candidates = centres_of(roots, made);
+    const std::vector<const float*> queries = centres_of(seekers, made);
+    if (linkage_.gpu != nullptr)
+      return nearest_of_all(*linkage_.gpu, {candidates, linkage_.length}, {queries, linkage_.length},
+                            neighbours);
+    NeighbourIndex index(linkage_.length);
+    for (const float* candidate : candidates) {
+      stop_if_signalled();
+      index.add(candidate);
+    }
+    std::vector<int> found(queries.size() * neighbours, nobody);
+    linkage_.share_out(queries.size(), [&](std::size_t i) {
+      stop_if_signalled();
+      int* next = &found[i * neighbours];
+      for (const std::size_t number : index.nearest(queries[i], neighbours))
+        *next++ = static_cast<int>(number);
+    });
+    return found;
+  }
+
   /// From each of `seekers` to those of its neighbours among `roots` that are within the limit.
   std::vector<Edge> edges_to(std::span<const int> roots, std::span<const int> seekers) const {
-    std::deque<Embedding> centres;
-    NeighbourIndex index(linkage_.length);
-    for (const int root : roots) {
-      stop_if_signalled();
-      index.add(groups_[root].size == 1 ? members_[root].embedding
-                                        : centres.emplace_back(centre_of(root)).data());
-    }
-    std::vector<Edge> edges(seekers.size() * neighbours, {INFINITY});
-    linkage_.share_out(seekers.size(), [&](std::size_t i) {
-      stop_if_signalled();
-      Edge* next = &edges[i * neighbours];
-      for (const std::size_t found : index.nearest(centre_of(seekers[i]).data(), neighbours))
-        *next++ = edge(seekers[i], roots[found]);
+    const std::vector<int> found = nearest(roots, seekers);
+    std::vector<Edge> edges(found.size(), {INFINITY});
+    linkage_.share_out(seekers.size(), [&](std::size_t seeker) {
+      for (std::size_t i = seeker * neighbours; i < (seeker + 1) * neighbours; ++i) {
+        if (found[i] != nobody) edges[i] = edge(seekers[seeker], roots[found[i]]);
+      }
     });
     std::erase_if(edges,
                   [&](const Edge& it) { return it.a == it.b || it.distance >= linkage_.max_distance; });

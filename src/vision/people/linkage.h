@@ -6,6 +6,10 @@
 #include <span>
 #include <vector>
 
+namespace facemill {
+class Backend;
+}
+
 namespace facemill::people {
 
 constexpr int nobody = -1;
@@ -29,6 +33,7 @@ struct Linkage {
   float max_distance = 0;
   /// Calls `part` with each number below `parts`, on any threads.
   std::function<void(std::size_t parts, const std::function<void(std::size_t)>& part)> share_out;
+  Backend* gpu = nullptr;  ///< If there is one, it finds the neighbours, and misses none.
 };
 
 /// Merges groups, the nearest first, while the mean distance between their members is under the limit. Groups
