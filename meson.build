@@ -9,7 +9,8 @@ project(
 
 cpp = meson.get_compiler('cpp')
 # Designated initialisers that leave the other members at their defaults are how jobs are written.
-add_project_arguments('-Wno-missing-field-initializers', '-fno-math-errno', language: 'cpp')
+# `#pragma omp simd` marks the loops that -O2 must vectorise; no OpenMP library is used.
+add_project_arguments('-Wno-missing-field-initializers', '-fno-math-errno', '-fopenmp-simd', language: 'cpp')
 
 common_pch = meson.project_source_root() / 'tools/pch/common.h'
 

@@ -99,9 +99,7 @@ void Progress::progress(std::optional<std::size_t> total, const Stats& stats) {
   if (!shows_progress_ || Clock::now() - shown_ < tuning::tick) return;
   shown_ = Clock::now();
   // Most of a frame's work is done before the chain sees it, unless there are pictures to make.
-  const bool makes_files = std::any_of(settings_.chain.begin(), settings_.chain.end(),
-                                       [](const Link& link) { return link.destination.has_value(); });
-  const std::size_t done = inputs_ + (stats.frames_surveyed - frames_) * (makes_files ? 6 : 9) / 10;
+  const std::size_t done = inputs_ + (stats.frames_surveyed - frames_) * (settings_.writes() ? 6 : 9) / 10;
   const double speed = static_cast<double>(done - replayed_) / seconds();
   if (!total || *total == 0 || *total < done)
     return show_progress(fmt::format("{} done, {:.1f}/s", done, speed));
@@ -145,6 +143,9 @@ void Progress::print_stats(const Stats& stats) const {
   on_host.erase("opencv");
   for (const auto& [name, count] : on_host) decoders += fmt::format(", {} by {}", count, name);
   say("stats: decoders: " + decoders);
+  if (stats.frames_by_card + stats.frames_by_host != 0)
+    say(fmt::format("stats: frames decoded, in all passes: {} by nvdec, {} by ffmpeg (on the host)",
+                    stats.frames_by_card.load(), stats.frames_by_host.load()));
   if (stats.device_encoded != 0)
     say(fmt::format("stats: encoders: {} by nvjpeg", stats.device_encoded.load()));
   say(fmt::format("stats: peak memory: {} MiB host, {} MiB GPU", peak_host_kib() >> 10U,

@@ -36,6 +36,7 @@ if has_video
         'video/ffmpeg/encoders.cpp',
         'video/ffmpeg/frame.cpp',
         'video/ffmpeg/module.cpp',
+        'video/ffmpeg/nvdec.cpp',
         'video/ffmpeg/reader.cpp',
         'video/ffmpeg/writer.cpp',
       ),
@@ -97,7 +98,6 @@ codec_sources = files(
   'labels/yolo.cpp',
   'tar/tar.cpp',
   'video/clip.cpp',
-  'video/pictures.cpp',
 )
 
 codec_lib = static_library(

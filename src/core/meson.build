@@ -26,6 +26,7 @@ core_sources = files(
   'shape.cpp',
   'signals.cpp',
   'text.cpp',
+  'tone_map.cpp',
 )
 
 core_lib = static_library(

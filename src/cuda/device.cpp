@@ -1,9 +1,11 @@
 #include "cuda/device.h"
 
+#include <cuda.h>
 #include <fmt/format.h>
 
 #include "core/error.h"
 #include "cuda/check.h"
+#include "cuda/library.h"
 
 namespace facemill::cuda {
 namespace {
@@ -50,6 +52,17 @@ int current_device() {
   int device = 0;
   check(cudaGetDevice(&device), "find the current GPU");
   return device;
+}
+
+void* current_context() {
+  struct DriverApi {
+    Library library{"cuda", 1, ""};
+    FM_LIBRARY_FUNCTION(cuCtxGetCurrent);
+  };
+  CUcontext context = nullptr;
+  if (loaded<DriverApi>().cuCtxGetCurrent(&context) != CUDA_SUCCESS || context == nullptr)
+    throw DeviceError("cannot find the GPU's context");
+  return context;
 }
 
 bool has_memory_pools(int device) {

@@ -29,6 +29,8 @@ class DeviceScope {
 };
 
 int current_device();
+/// The driver's handle for the current device.
+void* current_context();
 
 bool has_memory_pools(int device);
 

@@ -4,6 +4,7 @@ pipeline_sources = files(
   'clip/clip_feed.cpp',
   'clip/examiner.cpp',
   'clip/frame_linker.cpp',
+  'clip/frame_source.cpp',
   'clip/output_checks.cpp',
   'clip/survey.cpp',
   'clip/verdicts.cpp',

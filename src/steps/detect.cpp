@@ -33,7 +33,8 @@ pipeline::StepPlan plan_for(const face::Options& options, std::optional<int> poi
   return {.uses_faces = true,
           .of_tracks = {.new_faces = !points,
                         .landmarks = points.has_value(),
-                        .new_landmarks = points.value_or(0)},
+                        .new_landmarks = points.value_or(0),
+                        .is_all = !points && !options.filters.need_quality() && !options.people.unique},
           .models = face_models(options),
           .start = [=](pipeline::Workbench& workbench) {
             return std::make_unique<FindFaces>(FaceTools::of(workbench, options), points);

@@ -34,6 +34,7 @@ vision_sources = files(
   'picture/colour.cpp',
   'picture/compare.cpp',
   'picture/crop.cpp',
+  'picture/frames.cpp',
   'picture/layer.cpp',
   'picture/lettering.cpp',
   'picture/paint.cpp',

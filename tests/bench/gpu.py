@@ -1,7 +1,7 @@
 #!/usr/bin/env python3
 """Times whole facemill processes on a GPU, beside nvJPEG alone and a tuned PyTorch pipeline.
 
-DATA has the folders detect, landmarks and portrait, each with images/*.jpg. Every listed path is
+DATA has the folders detect, identity, landmarks and portrait, each with images/*.jpg. Every listed path is
 read and decoded anew. Needs numpy and Pillow; the peer needs torch, torchvision and onnx.
 """
 
@@ -49,6 +49,8 @@ JOBS = {
     "landmarks": Job("detect", "landmarks --landmarker facemesh", 10_000),
     "landmarks-v2": Job("detect", "landmarks --landmarker facemesh-v2", 6_000),
     "align": Job("landmarks", "align --size 512", 8_000, writes=True),
+    "embed": Job("identity", "embed", 10_000),
+    "embed-crowds": Job("detect", "embed", 2_000),
     "masks": Job("portrait", "segment", 12_000, writes=True),
     "cutout-selfie": Job("portrait", "segment --cutout --segmenter selfie", 2_000, writes=True),
     "cutout-modnet": Job("portrait", "segment --cutout --segmenter modnet", 1_500, writes=True),

@@ -2,7 +2,7 @@
 """Times large networks: whole processes, files in and results out, beside the network alone in a peer.
 
 On a GPU the peer is PyTorch in fp16, channels-last, with batches of 64. On the CPU it is ONNX Runtime, and
-both get one core. Architectures are exported with random weights; MODNet and CenterFace must be installed.
+both get one core. Architectures are exported with random weights; the other models must be installed.
 Needs torch, torchvision, transformers, onnx and onnxruntime.
 """
 
@@ -11,6 +11,7 @@ from __future__ import annotations
 import argparse
 import json
 import os
+import subprocess
 import time
 from collections.abc import Callable
 from dataclasses import dataclass
@@ -28,6 +29,7 @@ from timing import run_facemill
 from torch import nn
 from torch_graph import TorchGraph
 
+BUILD = Path(__file__).resolve().parents[2] / "build"
 CLASSES = 19
 BATCH = 64
 
@@ -65,7 +67,7 @@ class Network:
     side: int
     make: Callable[[], Any] | None = None
     file: str = ""  # Of a built-in model, which runs in `words`.
-    words: str = "segment --segmenter"
+    words: str = "segment --segmenter"  # Empty if no step runs it alone; then its stages are timed.
 
 
 NETWORKS = {
@@ -77,6 +79,7 @@ NETWORKS = {
     "resnet-18": Network(512, resnet),
     "modnet": Network(512, file="modnet.onnx"),
     "centerface": Network(640, file="centerface.onnx", words="detect --detector"),
+    "sface": Network(112, file="face_recognition_sface_2021dec_int8bq.onnx", words=""),
 }
 USUAL = {
     "cuda": [name for name in NETWORKS if name != "segformer-b0"],
@@ -108,6 +111,7 @@ def export(name: str, folder: Path) -> None:
     # This folds batch norms and shape arithmetic away for the peer.
     options = onnxruntime.SessionOptions()
     options.graph_optimization_level = onnxruntime.GraphOptimizationLevel.ORT_ENABLE_BASIC
+    options.add_session_config_entry("session.disable_quant_qdq", "1")
     options.optimized_model_filepath = str(path)
     onnxruntime.InferenceSession(model.SerializeToString(), options)
 
@@ -159,6 +163,11 @@ def square_photos(data: str, side: int, folder: Path) -> list[Path]:
 def compare(name: str, options: argparse.Namespace) -> None:
     network, path = NETWORKS[name], options.folder / f"{name}.onnx"
     peer = (torch_rate if options.device == "cuda" else onnx_runtime_rate)(network, path, options.seconds / 5)
+    if not network.words:
+        command = [options.stages, options.device, name, *map(str, (network.side, network.side, 4 * BATCH))]
+        rate = 1e6 / float(subprocess.run(command, stdout=subprocess.PIPE, check=True).stdout.split()[0])
+        print(f"{name}: the network alone {rate:,.0f} img/s; the peer {peer:,.0f}; {rate / peer:.2f}x")
+        return
     photos = square_photos(options.data, network.side, options.folder / str(network.side))
     model = path.with_suffix(".json") if network.make else name
     words = [options.program, *network.words.split(), model, "--device", options.device]
@@ -183,7 +192,8 @@ def main() -> None:
     parser.add_argument("data", metavar="DATA", help="has portrait/images/*.jpg")
     parser.add_argument("folder", metavar="FOLDER", type=Path, help="where exports are kept from run to run")
     parser.add_argument("--device", choices=USUAL, default="cuda")
-    parser.add_argument("--program", default=Path(__file__).resolve().parents[2] / "build/facemill")
+    parser.add_argument("--program", default=BUILD / "facemill")
+    parser.add_argument("--stages", default=BUILD / "tests/bench/stages")
     parser.add_argument(
         "--seconds", type=float, default=20, help="of each run at the peer's speed; 0 only exports"
     )

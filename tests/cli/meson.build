@@ -12,6 +12,7 @@ cli_tests = [
   'test_faces.py',
   'test_formats.py',
   'test_gpu.py',
+  'test_gpu_clips.py',
   'test_guards.py',
   'test_hidden_faces.py',
   'test_id_photos.py',

@@ -34,12 +34,12 @@ ALLOWED = {
     "pipeline/step": "engine/runtime codec/image codec/tar codec/video vision/picture vision/tracking "
     "pipeline/records",
     "pipeline/plan": "engine/devices codec/image codec/video pipeline/step",
-    "pipeline/input": "codec/image codec/tar codec/video vision/face pipeline/records pipeline/step "
+    "pipeline/input": "engine/cpu codec/image codec/tar codec/video vision/face pipeline/records pipeline/step "
     "pipeline/plan",
     "pipeline/output": "engine/import codec/image codec/tar codec/video vision/face vision/people "
     "pipeline/records pipeline/step pipeline/plan",
-    "pipeline/clip": "codec/video vision/face vision/tracking pipeline/records pipeline/step pipeline/plan "
-    "pipeline/input pipeline/output",
+    "pipeline/clip": "engine/cpu vision/picture vision/face vision/tracking codec/video pipeline/records "
+    "pipeline/step pipeline/plan pipeline/input pipeline/output",
     "pipeline/run": "engine/runtime engine/cpu engine/devices codec/image vision/picture pipeline/records "
     "pipeline/step pipeline/plan pipeline/input pipeline/output pipeline/clip",
     "cluster": "engine/cpu engine/import codec/image vision/people pipeline/records pipeline/plan "

@@ -20,6 +20,7 @@ unit_sources = files(
   'image/opencv_test.cpp',
   'image/round_trip_test.cpp',
   'picture/crop_test.cpp',
+  'picture/frames_test.cpp',
   'picture/helpers.cpp',
   'picture/paint_test.cpp',
   'picture/smooth_test.cpp',

@@ -7,6 +7,7 @@
 #include "codec/image/format.h"
 #include "codec/image/metadata.h"
 #include "core/image.h"
+#include "core/tone_map.h"
 
 namespace facemill::image {
 
@@ -15,9 +16,6 @@ constexpr Index default_max_pixels = 250'000'000;
 constexpr std::size_t max_file_bytes = std::size_t{2} << 30U;
 
 constexpr int max_frames = 10'000;
-
-/// How samples stand for light: as the profile says, or by one of BT.2100's curves for HDR.
-enum class Transfer : std::uint8_t { ordinary, pq, hlg };
 
 struct Info;
 

@@ -10,8 +10,7 @@ Transfer transfer_of(int code);
 /// A profile with sRGB's tone curve for Display P3 or BT.2020. Empty for other primaries.
 Bytes profile_of_primaries(int code);
 
-/// Brings HDR samples to sRGB's tone curve, in place and in their own primaries. Diffuse white, 203 nits,
-/// lands just under full scale, and highlights roll off above it.
+/// In place, as core/tone_map.h describes.
 void tone_map(const Pixels& pixels, Transfer transfer);
 
 }  // namespace facemill::image

@@ -35,9 +35,10 @@ std::string_view container_of(std::string_view path) {
   return value_of(containers, lower_case(extension_of(path))).value_or("");
 }
 
-std::unique_ptr<Reader> open_reader(const std::string& path, Index max_pixels, int threads) {
+std::unique_ptr<Reader> open_reader(const std::string& path, Index max_pixels, int threads,
+                                    DriverHandles card) {
   if (File::to_read(path).size() == 0) throw InputError("empty", "the file is empty");
-  return ffmpeg().open_reader(path, max_pixels, threads);
+  return ffmpeg().open_reader(path, max_pixels, threads, card);
 }
 
 std::unique_ptr<Writer> open_writer(const WriterSettings& settings) { return ffmpeg().open_writer(settings); }

@@ -6,7 +6,8 @@
 #include <string>
 #include <string_view>
 
-#include "core/image.h"
+#include "core/driver.h"
+#include "core/yuv.h"
 
 namespace facemill::video {
 
@@ -38,13 +39,12 @@ class Frame {
   virtual int number() const = 0;
   /// In seconds from the start of the file.
   virtual double time() const = 0;
+  /// Of the host's memory.
   virtual std::size_t bytes() const = 0;
 
-  /// Fills grey or RGB pixels of any size, as the frame is stored.
-  virtual void convert_to(const Pixels& pixels) const = 0;
-  /// A frame for the same moment with other pixels, which have no alpha. If `changed` is given, a u8 mask of
-  /// the frame's size, the blocks in which it is 0 keep their exact samples.
-  virtual std::shared_ptr<const Frame> with(const Pixels& pixels, const Pixels* changed) const = 0;
+  virtual const Samples& samples() const = 0;
+  /// A frame for the same moment, with samples of the same format and any size.
+  virtual std::shared_ptr<const Frame> with(const Samples& samples) const = 0;
 };
 
 class Reader {
@@ -89,7 +89,7 @@ class Writer {
   Writer& operator=(const Writer&) = delete;
   virtual ~Writer() = default;
 
-  /// The first sets the size.
+  /// The first sets the size. Their samples are on the host.
   virtual void write(const Frame& frame) = 0;
   virtual void finish() = 0;
 };
@@ -101,8 +101,10 @@ inline bool is_named_like_a_clip(std::string_view path) { return !container_of(p
 /// Whether a container can tell players to turn its pictures. In the others they must be stored upright.
 inline bool keeps_rotation(std::string_view container) { return container == "mp4" || container == "mov"; }
 
-/// Decodes the first frame. Throws InputError.
-std::unique_ptr<Reader> open_reader(const std::string& path, Index max_pixels, int threads);
+/// Decodes the first frame. Throws InputError. With a `card`, frames are its decoder's surfaces, to be copied
+/// on that stream and dropped before the next is read; what the card cannot take is an InputError too.
+std::unique_ptr<Reader> open_reader(const std::string& path, Index max_pixels, int threads,
+                                    DriverHandles card = {});
 std::unique_ptr<Writer> open_writer(const WriterSettings& settings);
 
 }  // namespace facemill::video

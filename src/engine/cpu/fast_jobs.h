@@ -42,11 +42,16 @@ bool run_fast(ThreadPool& pool, const ops::FadeBorder& job);
 bool run_fast(ThreadPool& pool, const ops::GuideApply& job);
 bool run_fast(ThreadPool& pool, const ops::Convolve& job);
 
+// yuv_jobs.cpp
+bool run_fast(ThreadPool& pool, const ops::YuvToRgb& job);
+bool run_fast(ThreadPool& pool, const ops::ShrinkLuma& job);
+
 using FastJobs =
     ops::JobList<ops::Conv, ops::ConvTranspose, ops::ConvInputGradient, ops::ConvWeightGradient,
                  ops::MatrixProduct, ops::Convert, ops::Unary, ops::Binary, ops::StridedCopy, ops::Reduce,
                  ops::Softmax, ops::Standardize, ops::Attention, ops::Pool, ops::Unpool, ops::Interpolate,
-                 ops::CropRegion, ops::Warp, ops::Blend, ops::FadeBorder, ops::GuideApply, ops::Convolve>;
+                 ops::CropRegion, ops::Warp, ops::Blend, ops::FadeBorder, ops::GuideApply, ops::Convolve,
+                 ops::YuvToRgb, ops::ShrinkLuma>;
 
 template <class... Operands>
 bool all_f32(const Operands&... operands) {

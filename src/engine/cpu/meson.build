@@ -20,6 +20,7 @@ cpu_sources = files(
   'pictures/picture_jobs.cpp',
   'pictures/row_sampler.cpp',
   'pictures/separable.cpp',
+  'pictures/yuv_jobs.cpp',
   'rows.cpp',
   'thread_pool.cpp',
 )

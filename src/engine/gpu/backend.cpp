@@ -84,7 +84,8 @@ class CudaBackend final : public Backend {
         jpeg_(shared_codec(options)),
         traits_{.name = fmt::format("cuda:{}", options.device),
                 .activations = options.precision,
-                .activation_budget = activation_budget(options)} {
+                .activation_budget = activation_budget(options),
+                .driver = {cuda::current_context(), context_.stream().get()}} {
     if (jpeg_) {
       traits_.decodes_from = jpeg_->has_engines() ? 0 : least_core_decoded_pixels;
       traits_.encodes_from = least_encoded_pixels;

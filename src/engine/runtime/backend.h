@@ -10,6 +10,7 @@
 #include <vector>
 
 #include "core/bytes.h"
+#include "core/driver.h"
 #include "core/image.h"
 #include "core/jpeg.h"
 #include "engine/runtime/mirror.h"
@@ -37,6 +38,7 @@ class Backend {
     /// The fewest pixels from which a JPEG is worth giving to `decode`, and a picture to `encode`.
     Index decodes_from = never;
     Index encodes_from = never;
+    DriverHandles driver;
 
     static constexpr Index never = std::numeric_limits<Index>::max();
   };

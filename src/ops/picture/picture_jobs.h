@@ -9,10 +9,12 @@
 #include "ops/picture/paint.h"
 #include "ops/picture/smooth.h"
 #include "ops/picture/warp.h"
+#include "ops/picture/yuv.h"
 
 namespace facemill::ops {
 
 using PictureJobs = JobList<Warp, Orient, Paint, Blend, Subtract, FadeBorder, Convolve, Median, GuideMoments,
-                            GuideFit, GuideApply, SplitSure, Unmix, MarkMcus, PackMcus>;
+                            GuideFit, GuideApply, SplitSure, Unmix, MarkMcus, PackMcus, UnpackPlane,
+                            ShrinkLuma, YuvToRgb, ToneMap, RgbToYuv>;
 
 }  // namespace facemill::ops

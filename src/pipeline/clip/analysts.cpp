@@ -2,8 +2,8 @@
 
 #include <optional>
 
-#include "codec/video/pictures.h"
 #include "core/signals.h"
+#include "pipeline/step/frames.h"
 
 namespace facemill::pipeline {
 
@@ -23,7 +23,8 @@ Analysts::Analysts(const Settings& settings, const AnalystDevices& devices, Work
 
 std::future<Analysts::Answer> Analysts::ask(Question question, std::shared_ptr<const video::Frame> frame,
                                             const video::Info& info, Record record) {
-  const std::scoped_lock lock(mutex_);
+  std::unique_lock lock(mutex_);
+  taken_.wait(lock, [&] { return requests_.size() < appetite() / 2; });
   requests_.push_back({question, std::move(frame), info, std::move(record)});
   asked_.notify_one();
   return requests_.back().answer.get_future();
@@ -39,6 +40,7 @@ std::vector<Analysts::Request> Analysts::take(const std::stop_token& stop) {
     if (is_alike) taken.push_back(std::move(*request));
     request = is_alike ? requests_.erase(request) : request + 1;
   }
+  taken_.notify_all();
   return taken;
 }
 
@@ -59,13 +61,15 @@ void Analysts::work(const std::stop_token& stop, std::size_t thread) {
 }
 
 void Analysts::answer(Desk& desk, std::span<Request> requests) {
+  std::vector<picture::StoredFrame> frames;
+  for (const Request& request : requests)
+    frames.push_back(stored(*request.frame, request.info, Hdr::tone_map));
+  std::vector<Picture> pictures = picture::pictures_of(*desk.backend, frames);
   std::deque<Item> owned;
   std::vector<Item*> items;
   for (Request& request : requests) {
-    Item& item = owned.emplace_back(
-        Item{std::move(request.record),
-             desk.backend->upload(video::picture_of(*request.frame, request.info, video::Hdr::tone_map))});
-    desk.workbench->attach_profile(item.source, video::profile_of(request.info));
+    Item& item = owned.emplace_back(Item{std::move(request.record), std::move(pictures[items.size()])});
+    desk.workbench->attach_profile(item.source, profile_of(request.info));
     item.views = {{.picture = item.source, .is_source = true}};
     items.push_back(&item);
   }

@@ -11,16 +11,18 @@
 #include <thread>
 #include <vector>
 
+#include "pipeline/clip/frame_source.h"
 #include "pipeline/plan/settings.h"
 #include "pipeline/step/stats.h"
 
 namespace facemill::pipeline {
 
-/// The back ends that analysts work on.
+/// The back ends that analysts work on, and the card that decodes for them and for the chain.
 struct AnalystDevices {
   std::size_t threads = 1;
   std::size_t batch = 1;  ///< The most frames that one takes at once.
   std::function<std::unique_ptr<Backend>(std::size_t thread)> open;
+  OpenCard card;
 };
 
 /// Threads that look at the frames of any number of clips. For any thread.
@@ -42,10 +44,12 @@ class Analysts {
   Analysts(const Settings& settings, const AnalystDevices& devices, Workbench::NoteInput note_input,
            Stats& stats);
 
+  /// Waits while many questions are open, since each holds a frame.
   std::future<Answer> ask(Question question, std::shared_ptr<const video::Frame> frame,
                           const video::Info& info, Record record);
   /// How many unanswered questions keep them all busy.
   std::size_t appetite() const { return 4 * devices_.threads * devices_.batch; }
+  const OpenCard& card() const { return devices_.card; }
 
  private:
   struct Request {
@@ -67,6 +71,7 @@ class Analysts {
   Stats& stats_;
   std::mutex mutex_;
   std::condition_variable_any asked_;
+  std::condition_variable taken_;
   std::deque<Request> requests_;
   std::vector<std::jthread> threads_;
 };

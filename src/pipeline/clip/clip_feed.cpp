@@ -4,20 +4,21 @@
 #include <string>
 #include <vector>
 
-#include "codec/video/pictures.h"
 #include "pipeline/clip/output_checks.h"
 #include "pipeline/plan/tuning.h"
+#include "pipeline/step/frames.h"
 
 namespace facemill::pipeline {
 namespace {
 
 /// What the stages that know only photos need to be told of a frame.
 image::Info as_photo(const video::Info& clip) {
-  return {.decoder = {"ffmpeg"},
-          .stored_size = clip.size(),
+  return {.stored_size = clip.size(),
           .pixel_format = clip.pixel_format,
-          .metadata = {.profile = video::profile_of(clip)}};
+          .metadata = {.profile = profile_of(clip)}};
 }
+
+bool is_left_to_the_survey(const Link& link) { return link.plan.of_tracks.is_all; }
 
 }  // namespace
 
@@ -34,7 +35,8 @@ void ClipFeed::add(std::unique_ptr<Task> task) {
   std::future<Survey> survey =
       std::async(std::launch::async, [&clip = *task, with] { return survey_clip(clip, with); });
   waiting_.push_back({std::move(task), std::move(survey)});
-  if (std::ssize(waiting_) >= std::min(settings_.device.threads, tuning::clips_at_once)) pass_on_oldest();
+  const int at_once = with.first_card() ? tuning::clips_at_once_on_a_card : tuning::clips_at_once;
+  if (std::ssize(waiting_) >= std::min(settings_.device.threads, at_once)) pass_on_oldest();
 }
 
 void ClipFeed::flush() {
@@ -50,16 +52,18 @@ void ClipFeed::pass_on_oldest() {
 
 void ClipFeed::pass_on_frames(const Task& clip, const Survey& survey) const {
   const Record& of_clip = clip.item.record;
-  const std::unique_ptr<video::Reader> reader = video::open_reader(
-      of_clip.path, settings_.max_pixels, std::min(settings_.device.threads, tuning::clip_decoder_threads));
+  std::optional<FrameSource> source;
+  if (settings_.writes() || !std::ranges::all_of(settings_.chain, is_left_to_the_survey))
+    source.emplace(of_clip.path, settings_, analysts_.value().card(), FrameSource::Grey::without,
+                   services_.stats);
   const Task model{
       .identity = clip.identity, .earlier_lines = clip.earlier_lines, .info = as_photo(survey.info)};
   for (std::size_t i = 0; i < survey.records.size(); ++i) {
     auto task = std::make_unique<Task>(model);
     Record& record = task->item.record = survey.records.at(i);
     record.frames = survey.frames;
-    ClipFrame& frame = task->frame.emplace(
-        ClipFrame{skip_to(*reader, record.frame.value()), survey.info, is_rewritten(settings_, of_clip)});
+    ClipFrame& frame = task->frame.emplace(ClipFrame{source ? source->skip_to(record.frame.value()) : nullptr,
+                                                     survey.info, is_rewritten(settings_, of_clip)});
     for (const FaceRecord& face : record.faces.value_or(std::vector<FaceRecord>())) {
       if (face.track && survey.last_frames.at(*face.track) == record.frame)
         frame.ending_tracks.push_back(*face.track);

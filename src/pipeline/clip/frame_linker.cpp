@@ -4,14 +4,12 @@
 #include <cmath>
 #include <vector>
 
-#include "codec/video/pictures.h"
 #include "core/boxes.h"
 #include "vision/face/framing.h"
 
 namespace facemill::pipeline {
 namespace {
 
-constexpr int grey_side = 1280;
 constexpr double samples_a_second = 5;
 
 }  // namespace
@@ -28,15 +26,14 @@ FrameLinker::FrameLinker(Analysts& analysts, const video::Info& info, double rat
       out_(std::move(out)),
       tracker_(rate) {}
 
-void FrameLinker::add(std::shared_ptr<const video::Frame> frame, Record record) {
-  auto picture =
-      std::make_shared<const tracking::Pyramid>(video::grey_of(*frame, info_, grey_side), info_.size());
+void FrameLinker::add(FrameSource::Decoded decoded, Record record) {
+  auto picture = std::make_shared<const tracking::Pyramid>(std::move(decoded.grey), info_.size());
   std::optional<Point> camera;
   if (!pending_.empty()) {
     camera = pending_.back().picture->follow_camera(*picture);
     ask_about_newest(!camera);
   }
-  pending_.push_back({std::move(picture), camera, std::move(frame), std::move(record)});
+  pending_.push_back({std::move(picture), camera, std::move(decoded.frame), std::move(record)});
   if (pending_.size() > analysts_.appetite()) track_oldest();
 }
 

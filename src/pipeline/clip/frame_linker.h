@@ -18,7 +18,7 @@ class FrameLinker {
   /// `rate`: of the frames that it is given, in a second. Each record goes to `out` once it has its faces.
   FrameLinker(Analysts& analysts, const video::Info& info, double rate, std::function<void(Record)> out);
 
-  void add(std::shared_ptr<const video::Frame> frame, Record record);
+  void add(FrameSource::Decoded decoded, Record record);
   void finish();
 
  private:

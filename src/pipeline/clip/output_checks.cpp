@@ -17,9 +17,9 @@ void check_name(const OutputFiles& files, const Record& clip, Draft& draft) {
   files.check({draft});
 }
 
-void try_writing(video::WriterSettings settings, const video::Frame& first) try {
+void try_writing(video::WriterSettings settings, Index max_pixels) try {
   settings.path = "/dev/null";
-  video::open_writer(settings)->write(first);
+  video::open_writer(settings)->write(*video::open_reader(settings.source, max_pixels, 1)->next());
 } catch (const InputError& error) {
   if (error.code() != "unfit_sound") throw;
   throw InputError("unwritable", with_cure(error.what(), Cure::drop_sound));
@@ -34,7 +34,7 @@ bool is_rewritten(const Settings& settings, const Record& clip) {
 }
 
 void check_outputs(const Settings& settings, const OutputFiles& files, const Record& clip,
-                   const video::Info& info, const video::Frame& first) {
+                   const video::Info& info) {
   for (std::size_t link = 0; link < settings.chain.size(); ++link) {
     const std::optional<Destination>& destination = settings.chain[link].destination;
     if (!destination || !destination->takes_video(clip)) continue;
@@ -43,7 +43,7 @@ void check_outputs(const Settings& settings, const OutputFiles& files, const Rec
     if (!track && settings.clips.every != Every{})
       throw InputError("unwritable", with_cure("a video needs all of its frames", Cure::take_all_frames));
     if (!track) check_name(files, clip, draft);
-    try_writing(writer_settings(settings, clip, {link, track, draft.output.path}), first);
+    try_writing(writer_settings(settings, clip, {link, track, draft.output.path}), settings.max_pixels);
     if (settings.sanitises() && info.has_sound && settings.clips.encoding.copies_sound)
       notice(with_cure("the sound is copied, so voices and names can still be heard", Cure::silence));
   }

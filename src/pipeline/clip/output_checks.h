@@ -10,7 +10,7 @@ bool is_rewritten(const Settings& settings, const Record& clip);
 
 /// Tries each of its videos with the first frame. Throws InputError.
 void check_outputs(const Settings& settings, const OutputFiles& files, const Record& clip,
-                   const video::Info& info, const video::Frame& first);
+                   const video::Info& info);
 
 /// Throws InputError unless the outputs can be made of so many of the clip's frames.
 void check_frame_count(const Settings& settings, const Record& clip, std::size_t looked_at, int frames);

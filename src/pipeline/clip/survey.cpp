@@ -13,7 +13,6 @@
 #include "pipeline/clip/frame_linker.h"
 #include "pipeline/clip/output_checks.h"
 #include "pipeline/input/given_faces.h"
-#include "pipeline/plan/tuning.h"
 
 namespace facemill::pipeline {
 namespace {
@@ -30,10 +29,7 @@ class Surveyor {
 
   Survey run() {
     if (given_ != nullptr) given_->sort();
-    const std::unique_ptr<video::Reader> reader = open();
-    const video::Info& info = reader->info();
-    Survey survey{.info = info, .verdicts = {settings_.clips, rate_of(info, settings_.clips.every)}};
-    read_through(*reader, survey);
+    Survey survey = read_through();
     if (given_ != nullptr && next_given_ < given_->size())
       throw InputError("bad_record", fmt::format("a record is of frame {}, but the last is {}",
                                                  given_->frame_at(next_given_), survey.frames - 1));
@@ -44,11 +40,6 @@ class Surveyor {
   }
 
  private:
-  std::unique_ptr<video::Reader> open() const {
-    return video::open_reader(clip_.path, settings_.max_pixels,
-                              std::min(settings_.device.threads, tuning::clip_decoder_threads));
-  }
-
   void stop_if_told() const {
     if (with_.stop.stop_requested()) throw Stopped();
   }
@@ -84,7 +75,13 @@ class Surveyor {
     return record;
   }
 
-  void read_through(video::Reader& reader, Survey& survey) {
+  Survey read_through() {
+    const bool finds =
+        settings_.uses_faces() && (given_ == nullptr || !given_->all_have_faces() || wants_new_faces());
+    FrameSource source(clip_.path, settings_, with_.first_card(), FrameSource::Grey{finds}, with_.stats);
+    const video::Info& info = source.info();
+    check_outputs(settings_, with_.files, clip_, info);
+    Survey survey{.info = info, .verdicts = {settings_.clips, rate_of(info, settings_.clips.every)}};
     const auto keep = [&](const Record& record) {
       for (const FaceRecord& face : record.faces.value_or(std::vector<FaceRecord>())) {
         if (face.track) survey.last_frames[*face.track] = record.frame.value();
@@ -92,26 +89,24 @@ class Surveyor {
       survey.records.add(record);
       ++with_.stats.frames_surveyed;
     };
-    const bool finds =
-        settings_.uses_faces() && (given_ == nullptr || !given_->all_have_faces() || wants_new_faces());
-    FrameLinker linker(with_.analysts, survey.info, rate_of(survey.info, settings_.clips.every), keep);
-    while (const std::shared_ptr<const video::Frame> frame = reader.next()) {
+    FrameLinker linker(with_.analysts, info, rate_of(info, settings_.clips.every), keep);
+    for (FrameSource::Decoded decoded; (decoded = source.next()).frame; ++survey.frames) {
       stop_if_told();
-      if (survey.frames++ == 0) check_outputs(settings_, with_.files, clip_, survey.info, *frame);
-      if (std::optional<Record> record = record_of(*frame, survey.info.size()))
-        finds ? linker.add(frame, std::move(*record)) : keep(*record);
+      if (std::optional<Record> record = record_of(*decoded.frame, info.size()))
+        finds ? linker.add(std::move(decoded), std::move(*record)) : keep(*record);
     }
     linker.finish();
+    return survey;
   }
 
   /// Reads the clip again, now that its tracks are known.
   void examine(Survey& survey) const {
-    const std::unique_ptr<video::Reader> reader = open();
+    FrameSource source(clip_.path, settings_, with_.analysts.card(), FrameSource::Grey::without, with_.stats);
     Examiner examiner(with_.analysts, settings_.clips.analysis, survey.info,
                       rate_of(survey.info, settings_.clips.every), survey.verdicts);
     for (std::size_t i = 0; i < survey.records.size(); ++i) {
       stop_if_told();
-      examiner.add(skip_to(*reader, survey.records.frame_at(i)), survey.records.at(i));
+      examiner.add(source.skip_to(survey.records.frame_at(i)), survey.records.at(i));
     }
     survey.records = examiner.finish();
   }
@@ -127,13 +122,6 @@ class Surveyor {
 }  // namespace
 
 Survey survey_clip(const Task& clip, const Surveying& with) { return Surveyor(clip, with).run(); }
-
-std::shared_ptr<const video::Frame> skip_to(video::Reader& reader, int number) {
-  while (std::shared_ptr<const video::Frame> frame = reader.next()) {
-    if (frame->number() == number) return frame;
-  }
-  throw InputError("truncated", fmt::format("it has changed, and now ends before frame {}", number));
-}
 
 std::size_t guess_frames(const Task& clip, const Settings& settings) try {
   if (clip.given_frames) return clip.given_frames->size();

@@ -26,13 +26,15 @@ struct Surveying {
   const OutputFiles& files;
   Stats& stats;
   std::stop_token stop;
+
+  /// For the first reading. A card covers up damage within a frame's data, so nothing is written from a clip
+  /// that the host has not read.
+  OpenCard first_card() const { return settings.writes() ? nullptr : analysts.card(); }
 };
 
 /// Throws InputError if the clip is damaged, or cannot be written as the chain asks; and Stopped.
 Survey survey_clip(const Task& clip, const Surveying& with);
 
-/// Decodes up to the frame with this number. Throws InputError.
-std::shared_ptr<const video::Frame> skip_to(video::Reader& reader, int number);
 /// How many of a clip's frames will be looked at, roughly.
 std::size_t guess_frames(const Task& clip, const Settings& settings);
 

@@ -5,7 +5,6 @@
 #include <algorithm>
 #include <utility>
 
-#include "codec/video/pictures.h"
 #include "core/file.h"
 #include "core/file_system.h"
 #include "core/resources.h"
@@ -86,11 +85,10 @@ void Reader::read_and_check(Task& task) {
 }
 
 bool Reader::decode(Task& task) const {
+  if (task.frame) return true;
   const Stopwatch::Lap lap(stats_.host_decode);
   return attempt_on(task, [&] {
-    const std::optional<ClipFrame>& frame = task.frame;
-    task.decoded = frame ? video::picture_of(*frame->decoded, frame->info, video::Hdr{!frame->is_rewritten})
-                         : image::decode(task.file, task.info);
+    task.decoded = image::decode(task.file, task.info);
     stats_.host_decoders.add(task.info.decoder.name);
   });
 }

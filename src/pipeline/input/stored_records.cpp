@@ -7,11 +7,12 @@
 #include <span>
 #include <utility>
 
-#include "codec/video/pictures.h"
+#include "engine/cpu/open.h"
 #include "pipeline/input/clip_inputs.h"
 #include "pipeline/input/inputs.h"
 #include "pipeline/input/list_reader.h"
 #include "pipeline/records/json.h"
+#include "pipeline/step/frames.h"
 
 namespace facemill::pipeline {
 
@@ -70,7 +71,9 @@ LoadedPicture RecordPictures::load_frame(const Record& record) {
     if (latest_.size() > kept) latest_.pop_front();
   }
   clip_path_ = record.path;
-  return {video::picture_of(**find(), clip_->info(), video::Hdr::tone_map), video::profile_of(clip_->info())};
+  const picture::StoredFrame frame = stored(**find(), clip_->info(), Hdr::tone_map);
+  const std::unique_ptr<Backend> backend = cpu::open_backend();
+  return {backend->download(picture::pictures_of(*backend, {&frame, 1})).front(), profile_of(clip_->info())};
 }
 
 }  // namespace facemill::pipeline

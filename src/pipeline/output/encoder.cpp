@@ -9,7 +9,6 @@
 #include "codec/image/formats/bare_jpeg.h"
 #include "codec/image/formats/jpeg_patch.h"
 #include "codec/image/xmp.h"
-#include "codec/video/pictures.h"
 #include "core/boxes.h"
 #include "core/cure.h"
 #include "core/hash.h"
@@ -69,7 +68,7 @@ Product::Form Encoder::form_for(const Task& task, std::size_t link, const View& 
   using enum Product::Form;
   const std::optional<Destination>& destination = settings_.chain[link].destination;
   if (destination && task.frame && destination->takes_video(task.item.record))
-    return view.is_source && !must_be_turned(task, *destination) ? source_frame : frame;
+    return must_be_turned(task, *destination) ? upright_frame : view.is_source ? source_frame : frame;
   if (!destination || destination->kind == Kind::stack || destination->kind == Kind::sheets ||
       view.hints.max_bytes != 0)
     return pixels;
@@ -135,7 +134,7 @@ void Encoder::make_drafts(Task& task) const {
     std::set<std::string> people;
     if (destination->goes_by_person()) people = record.people(product.view.face);
     if (people.empty()) people.emplace();
-    if (product.form == Product::Form::frame || product.form == Product::Form::source_frame) {
+    if (product.is_footage()) {
       add_footage(task, product, *destination, *people.begin());
       continue;
     }
@@ -157,13 +156,8 @@ void Encoder::add_footage(Task& task, const Product& product, const Destination&
     throw InputError("bad_record", fmt::format("face {} has no track", *product.view.face));
   if (destination.per_face && !track) return;  // A frame without a face, passed on whole.
   const ClipFrame& source = task.frame.value();
-  Footage& footage = task.footage.emplace_back(
-      Footage{product.link, track, destination.place_video(task.item.record, track, person), source.decoded});
-  if (product.form == Product::Form::source_frame) return;
-  footage.frame =
-      must_be_turned(task, destination)
-          ? video::replaced(*source.decoded, product.image, {}, 1)
-          : video::replaced(*source.decoded, product.image, product.changed, source.info.orientation);
+  task.footage.push_back({product.link, track, destination.place_video(task.item.record, track, person),
+                          product.samples.owner ? source.decoded->with(product.samples) : source.decoded});
 }
 
 void Encoder::add_draft(Task& task, const Product& product, const Destination& destination,

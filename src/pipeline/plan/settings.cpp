@@ -12,6 +12,10 @@ bool Settings::sanitises() const {
   return std::any_of(chain.begin(), chain.end(), [](const Link& link) { return link.plan.sanitises; });
 }
 
+bool Settings::writes() const {
+  return std::ranges::any_of(chain, [](const Link& link) { return link.destination.has_value(); });
+}
+
 bool Settings::writes_to(Destination::Kind kind) const {
   return std::any_of(chain.begin(), chain.end(),
                      [&](const Link& link) { return link.destination && link.destination->kind == kind; });

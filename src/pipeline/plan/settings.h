@@ -99,6 +99,7 @@ struct Settings {
 
   bool uses_faces() const;
   bool sanitises() const;
+  bool writes() const;
   bool writes_to(Destination::Kind kind) const;
 };
 

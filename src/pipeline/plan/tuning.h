@@ -52,10 +52,15 @@ constexpr std::chrono::seconds stop_patience{2};
 constexpr double tar_index_share = 0.125;
 
 constexpr int clips_at_once = 6;
-constexpr int clip_decoder_threads = 4;
+/// An H100 has seven decoders, and each needs two clips to stay busy.
+constexpr int clips_at_once_on_a_card = 16;
+constexpr int clip_decoder_threads = 8;
+/// They only queue work, so that the decoder need not wait while a frame is copied out.
+constexpr int card_decoder_threads = 3;
+constexpr std::size_t frames_ahead = 4;
 /// On a GPU, the threads that look at clips' frames before the chain, and how many frames each takes at once.
-constexpr std::size_t analysts_per_gpu = 3;
-constexpr std::size_t analyst_batch = 4;
+constexpr std::size_t analysts_per_gpu = 4;
+constexpr std::size_t analyst_batch = 8;
 
 /// How often waiting threads look for a signal, and the progress bar moves.
 constexpr std::chrono::milliseconds tick{100};

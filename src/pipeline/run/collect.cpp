@@ -1,6 +1,7 @@
 #include "pipeline/run/collect.h"
 
 #include "codec/image/formats/jpeg_patch.h"
+#include "vision/picture/frames.h"
 #include "vision/picture/patches.h"
 
 namespace facemill::pipeline {
@@ -47,12 +48,22 @@ void download(Backend& backend, const std::vector<Wanted>& wanted) {
 }
 
 void download_frames(Backend& backend, std::vector<Wanted> wanted) {
-  download(backend, wanted);
-  std::erase_if(wanted, [](const Wanted& one) { return !one.view->changed; });
-  std::vector<Picture> masks;
-  for (const Wanted& one : wanted) masks.push_back(one.view->changed.value());
-  std::vector<Image> images = backend.download(masks);
-  for (std::size_t i = 0; i < wanted.size(); ++i) wanted[i].product->changed = std::move(images[i]);
+  const auto original_of = [](const Wanted& one) { return one.task->frame.value().decoded->samples(); };
+  std::erase_if(wanted, [&](const Wanted& one) {
+    return !one.product->is_footage() ||
+           (one.product->form == Form::source_frame && original_of(one).place == Samples::Place::host);
+  });
+  if (wanted.empty()) return;
+  std::vector<picture::EditedFrame> frames;
+  for (const Wanted& one : wanted) {
+    picture::EditedFrame& frame = frames.emplace_back(picture::EditedFrame{original_of(one)});
+    if (one.product->form != Form::source_frame) frame.picture = one.view->picture;
+    if (one.product->form != Form::frame) continue;
+    frame.changed = one.view->changed.value_or(Picture{});
+    frame.orientation = one.task->frame.value().info.orientation;
+  }
+  std::vector<Samples> samples = picture::samples_of(backend, frames);
+  for (std::size_t i = 0; i < wanted.size(); ++i) wanted[i].product->samples = std::move(samples[i]);
 }
 
 }  // namespace
@@ -74,8 +85,7 @@ void collect_products(Backend& backend, const Encoder& encoder, std::size_t link
   cut_patches(backend, those_in(Form::patch, all));
   encode(backend, those_in(Form::bare_jpeg, all), encoder.quality_of(link));
   download(backend, those_in(Form::pixels, all));
-  if (const std::vector<Wanted> frames = those_in(Form::frame, all); !frames.empty())
-    download_frames(backend, frames);
+  download_frames(backend, all);
 }
 
 }  // namespace facemill::pipeline

@@ -43,8 +43,9 @@ void Scheduler::add(std::unique_ptr<Task> task) {
   wait(lock, source_room_, [&] {
     const bool roomy =
         held_[lines] <= limits_[lines] && (!task->replayed || held_[results] <= limits_[results]);
+    const bool is_decoded = task->frame && task->frame->decoded;
     return window_.empty() ||
-           (window_.size() < (task->frame ? tuning::frame_window : tuning::window) && roomy);
+           (window_.size() < (is_decoded ? tuning::frame_window : tuning::window) && roomy);
   });
   Task& added = *window_.emplace_back(std::move(task));
   added.index = added_++;

@@ -37,6 +37,13 @@ std::size_t next_batch_size(Tasks batch, std::size_t limit, std::size_t fitted, 
                                  tuning::batch_photos);
 }
 
+/// None where a frame might be wanted on another card, or where memory is limited: a decoder takes its own.
+OpenCard card_for_clips(const std::vector<int>& gpus, const cuda::Options& options, const OpenGpu& open) {
+  const bool is_one_card = std::ranges::count(gpus, options.device) == std::ssize(gpus);
+  if (!is_one_card || options.max_memory != 0 || options.nvjpeg == cuda::Options::Nvjpeg::off) return {};
+  return [open, device = options.device] { return open({.device = device}); };
+}
+
 }  // namespace
 
 Threads::Threads(const Settings& settings, Scheduler& scheduler, Reader& reader, const Encoder& encoder,
@@ -132,7 +139,8 @@ AnalystDevices Threads::start_on_gpus(const std::vector<int>& gpus, const OpenGp
     start([this] { encode(); });
   }
   return {for_analysts.size(), tuning::analyst_batch,
-          [open, for_analysts](std::size_t thread) { return open(for_analysts[thread]); }};
+          [open, for_analysts](std::size_t thread) { return open(for_analysts[thread]); },
+          card_for_clips(gpus, for_analysts.front(), open)};
 }
 
 void Threads::read() {
@@ -170,8 +178,7 @@ void Threads::work_on_gpu(Backend& backend, std::size_t max_memory, std::size_t 
 void Threads::encode() {
   yield_to_other_threads();
   // Pictures take long enough to be worth spreading evenly.
-  const bool makes_files = std::any_of(settings_.chain.begin(), settings_.chain.end(),
-                                       [](auto& link) { return link.destination.has_value(); });
+  const bool makes_files = settings_.writes();
   while (true) {
     const std::vector<Task*> tasks =
         scheduler_.take_to_encode(makes_files ? 1 : tuning::handful, makes_files ? cores_ : 1);

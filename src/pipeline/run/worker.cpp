@@ -7,6 +7,7 @@
 
 #include "pipeline/plan/tuning.h"
 #include "pipeline/run/collect.h"
+#include "pipeline/step/frames.h"
 #include "vision/picture/layer.h"
 
 namespace facemill::pipeline {
@@ -124,10 +125,14 @@ void Worker::attempt(Tasks tasks) {
 }
 
 void Worker::load(Tasks tasks) {
-  std::vector<Task*> for_host = decode_on_device(tasks);
+  std::vector<Task*> photos;
+  std::vector<Task*> frames;
+  for (Task* task : tasks) (task->frame ? frames : photos).push_back(task);
+  std::vector<Task*> for_host = decode_on_device(photos);
   std::erase_if(for_host, [&](Task* task) { return !task->decoded.owner && !reader_.decode(*task); });
   const Stopwatch::Lap lap(stats_.upload);
   for (Task* task : for_host) task->item.source = backend_.upload(task->decoded);
+  load_frames(frames);
   for (Task* task : tasks) {
     Item& item = task->item;
     if (item.record.failed()) continue;
@@ -137,6 +142,20 @@ void Worker::load(Tasks tasks) {
     // So that `detect | resize` writes what `detect + resize` does.
     if (item.record.status == Status::no_face && !settings_.uses_faces()) obey_no_face(*task, item.views);
   }
+}
+
+void Worker::load_frames(Tasks tasks) {
+  std::vector<picture::StoredFrame> frames;
+  std::vector<Item*> items;
+  for (Task* task : tasks) {
+    const ClipFrame& frame = task->frame.value();
+    task->item.source = {{.size = frame.info.size(), .format = frame.info.pixel_format}};
+    if (!frame.decoded) continue;
+    frames.push_back(stored(*frame.decoded, frame.info, frame.is_rewritten ? Hdr::keep : Hdr::tone_map));
+    items.push_back(&task->item);
+  }
+  std::vector<Picture> pictures = picture::pictures_of(backend_, frames);
+  for (std::size_t i = 0; i < items.size(); ++i) items[i]->source = std::move(pictures[i]);
 }
 
 /// Returns the tasks that are left without a picture.

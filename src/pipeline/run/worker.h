@@ -31,6 +31,7 @@ class Worker {
   void attempt(Tasks tasks);
 
   void load(Tasks tasks);
+  void load_frames(Tasks tasks);
   std::vector<Task*> decode_on_device(Tasks tasks);
   void run_chain(std::size_t first_link, Tasks tasks);
   void run_in_portions(std::size_t link, Tasks tasks);

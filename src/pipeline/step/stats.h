@@ -70,6 +70,8 @@ struct Stats {
   std::atomic<std::size_t> device_decoded = 0;
   std::atomic<std::size_t> device_encoded = 0;
   std::atomic<std::size_t> frames_surveyed = 0;
+  std::atomic<std::size_t> frames_by_card = 0;  ///< A frame counts each time that it is decoded.
+  std::atomic<std::size_t> frames_by_host = 0;
   std::atomic<std::size_t> batches = 0;
   std::atomic<std::size_t> splits = 0;
   std::atomic<std::size_t> gpu_peak_bytes = 0;  ///< The sum of the workers' peaks.

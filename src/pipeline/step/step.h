@@ -89,6 +89,7 @@ struct StepPlan {
     bool landmarks = false;
     int new_landmarks = 0;            ///< So many, in place of any that records give.
     std::vector<std::string> spared;  ///< Names.
+    bool is_all = false;              ///< After that, the step reads no pixel.
   } of_tracks;
   /// Names the models that the step would use, without loading any. --resume refuses a change.
   std::string models;

@@ -19,10 +19,12 @@ std::vector<Output>& outputs_for(const Draft& draft, Record& record) {
 std::size_t Task::bytes() const {
   std::size_t total = line.size() + file.size() + decoded.pixels.bytes() + text.size();
   for (const SideFile& side : side_files) total += side.contents.size();
-  for (const Product& product : products)
+  for (const Product& product : products) {
     total += product.image.pixels.bytes() + product.patch.packed.pixels.bytes() + product.bare_jpeg.size();
+    for (const Pixels& plane : product.samples.yuv.planes) total += plane.bytes();
+  }
   for (const Draft& draft : drafts) total += draft.bytes.size() + draft.image.pixels.bytes();
-  if (frame) total += frame->decoded->bytes();
+  if (frame && frame->decoded) total += frame->decoded->bytes();
   for (const Footage& it : footage) total += it.frame->bytes();
   return total;
 }

@@ -23,16 +23,26 @@ struct SideFile {
 /// A view that a step's -o asks for, in host memory.
 struct Product {
   /// What its file is made from. All but the source's own are in the members below.
-  enum class Form : std::uint8_t { source_file, pixels, patch, bare_jpeg, source_frame, frame };
+  enum class Form : std::uint8_t {
+    source_file,
+    pixels,
+    patch,
+    bare_jpeg,
+    source_frame,
+    frame,
+    upright_frame
+  };
 
   std::size_t link = 0;  ///< The step's place in the chain.
   View view;             ///< Without its pictures.
   Size size;
   Form form = Form::pixels;
   Image image;
-  Image changed;  ///< For a frame: `View::changed`, if it has that.
+  Samples samples;  ///< Of a frame. None if the source's will do.
   JpegPatch patch;
   Bytes bare_jpeg;  ///< It lacks the metadata.
+
+  bool is_footage() const { return form >= Form::source_frame; }
 };
 
 /// A product or a side file, ready to be given its name.
@@ -61,7 +71,7 @@ struct Draft {
 
 /// What a task has if it is a frame of a clip.
 struct ClipFrame {
-  std::shared_ptr<const video::Frame> decoded;
+  std::shared_ptr<const video::Frame> decoded;  ///< Null if the survey has done all that needs its pixels.
   video::Info info;
   bool is_rewritten = false;  ///< Some step writes the whole clip, and so needs a picture of every frame.
   std::vector<int> ending_tracks;  ///< Those that no later frame has.

@@ -5,6 +5,7 @@
 #include <cstdint>
 
 #include "core/boxes.h"
+#include "core/halve.h"
 #include "vision/picture/layer.h"
 
 namespace facemill::tracking {
@@ -18,14 +19,8 @@ constexpr float straying_cost = 0.08F;
 
 Image halved(const Pixels& from) {
   Image half = Image::allocate({from.size.width / 2, from.size.height / 2}, from.format);
-  for (int y = 0; y < half.pixels.size.height; ++y) {
-    const std::uint8_t* upper = from.row(2 * y);
-    const std::uint8_t* lower = from.row(2 * y + 1);
-    std::uint8_t* row = half.pixels.row(y);
-    for (Index x = 0; x < half.pixels.size.width; ++x)
-      row[x] = static_cast<std::uint8_t>(
-          (upper[2 * x] + upper[2 * x + 1] + lower[2 * x] + lower[2 * x + 1] + 2) / 4);
-  }
+  for (int y = 0; y < half.pixels.size.height; ++y)
+    halve_rows(from.row(2 * y), from.row(2 * y + 1), half.pixels.row(y), half.pixels.size.width);
   return half;
 }
 

@@ -1,8 +1,5 @@
 #include "codec/video/ffmpeg/frame.h"
 
-#include <algorithm>
-#include <array>
-#include <cstdint>
 #include <deque>
 #include <string_view>
 
@@ -10,9 +7,6 @@
 
 namespace facemill::video {
 namespace {
-
-/// Four rows would do to keep the colour of two fields apart.
-constexpr int block_side = 8;
 
 /// What swscale must know of either end of a conversion.
 struct Form {
@@ -24,6 +18,10 @@ struct Form {
   bool operator==(const Form&) const = default;
 };
 
+bool is_always_full_range(AVPixelFormat format) {
+  return std::string_view(av_get_pix_fmt_name(format)).starts_with("yuvj");
+}
+
 /// Where a clip does not say, players go by its size.
 int matrix_of(const AVFrame& frame) {
   if (frame.colorspace != AVCOL_SPC_UNSPECIFIED && frame.colorspace != AVCOL_SPC_RGB) return frame.colorspace;
@@ -33,12 +31,6 @@ int matrix_of(const AVFrame& frame) {
 Form form_of(const AVFrame& frame) {
   return {
       {frame.width, frame.height}, format_of(frame), matrix_of(frame), frame.color_range == AVCOL_RANGE_JPEG};
-}
-
-AVPixelFormat packed(PixelFormat format) {
-  return format.channels == 1          ? AV_PIX_FMT_GRAY8
-         : format.type == DataType::u8 ? AV_PIX_FMT_RGB24
-                                       : AV_PIX_FMT_RGB48;
 }
 
 struct Scaler {
@@ -52,10 +44,8 @@ SwsContext* scaler_for(const Form& from, const Form& to) {
   for (const Scaler& scaler : scalers) {
     if (scaler.from == from && scaler.to == to) return scaler.context.get();
   }
-  // Without the last three, a trip through RGB darkens the picture.
-  const int flags = to.format == AV_PIX_FMT_GRAY8
-                        ? SWS_AREA
-                        : SWS_BICUBIC | SWS_ACCURATE_RND | SWS_FULL_CHR_H_INT | SWS_FULL_CHR_H_INP;
+  // Without the last three, a conversion from RGB darkens the picture.
+  constexpr int flags = SWS_BICUBIC | SWS_ACCURATE_RND | SWS_FULL_CHR_H_INT | SWS_FULL_CHR_H_INP;
   SwsContext* made = sws_getContext(from.size.width, from.size.height, from.format, to.size.width,
                                     to.size.height, to.format, flags, nullptr, nullptr, nullptr);
   if (made == nullptr) throw InputError("unsupported", "its pixels cannot be converted");
@@ -66,105 +56,87 @@ SwsContext* scaler_for(const Form& from, const Form& to) {
   return made;
 }
 
-void convert(const AVFrame& from, const AVFrame& to) {
-  sws_scale(scaler_for(form_of(from), form_of(to)), from.data, from.linesize, 0, from.height, to.data,
-            to.linesize);
-}
-
-/// With the times and colours of `model`. Its rows are padded, as swscale needs: it reaches past their ends.
-FramePtr allocate_like(const AVFrame& model, Size size, AVPixelFormat format) {
+/// With the times and colours of `model`, and no pixels.
+FramePtr frame_like(const AVFrame& model, Size size, AVPixelFormat format) {
   FramePtr frame(allocated(av_frame_alloc()));
   frame->width = size.width;
   frame->height = size.height;
   frame->format = format;
-  if (av_frame_copy_props(frame.get(), &model) < 0 || av_frame_get_buffer(frame.get(), 0) < 0)
-    throw std::bad_alloc();
+  if (av_frame_copy_props(frame.get(), &model) < 0) throw std::bad_alloc();
   // At another size, players would guess another matrix.
   if (size != Size{model.width, model.height})
     frame->colorspace = static_cast<AVColorSpace>(matrix_of(model));
   return frame;
 }
 
-FramePtr allocate_for(const AVFrame& model, const Pixels& pixels) {
-  FramePtr frame = allocate_like(model, pixels.size, packed(pixels.format));
-  frame->color_range = AVCOL_RANGE_JPEG;
-  return frame;
+/// Its rows are padded, as swscale and encoders need: they reach past their ends.
+void give_pixels(AVFrame& frame) {
+  if (av_frame_get_buffer(&frame, 0) < 0) throw std::bad_alloc();
 }
 
-bool is_blank(const Pixels& mask, int left, int top, Size block) {
-  for (int y = top; y < top + block.height; ++y) {
-    const std::uint8_t* row = mask.row(y) + left;
-    if (std::any_of(row, row + block.width, [](std::uint8_t value) { return value != 0; })) return false;
+YuvFormat yuv_format_of(const AVFrame& frame, AVPixelFormat planar) {
+  const AVPixFmtDescriptor& layout = *av_pix_fmt_desc_get(planar);
+  YuvFormat format{.depth = depth_of(planar),
+                   .x_shift = layout.log2_chroma_w,
+                   .y_shift = layout.log2_chroma_h,
+                   .full_range = frame.color_range == AVCOL_RANGE_JPEG || is_always_full_range(planar)};
+  if (const auto* shares = av_csp_luma_coeffs_from_avcsp(static_cast<AVColorSpace>(matrix_of(frame)))) {
+    format.red = static_cast<float>(av_q2d(shares->cr));
+    format.blue = static_cast<float>(av_q2d(shares->cb));
   }
-  return true;
-}
-
-void copy_block(const AVFrame& from, const AVFrame& to, int left, int top, Size block) {
-  const AVPixFmtDescriptor& layout = *av_pix_fmt_desc_get(format_of(from));
-  for (int plane = 0; plane < 3; ++plane) {
-    const int across = plane == 0 ? 0 : layout.log2_chroma_w;
-    const int down = plane == 0 ? 0 : layout.log2_chroma_h;
-    const int step = layout.comp[plane].step;
-    const auto start = [&](const AVFrame& frame) {
-      return frame.data[plane] + Index{top >> down} * frame.linesize[plane] + Index{left >> across} * step;
-    };
-    av_image_copy_plane(start(to), to.linesize[plane], start(from), from.linesize[plane],
-                        AV_CEIL_RSHIFT(block.width, across) * step, AV_CEIL_RSHIFT(block.height, down));
-  }
-}
-
-FramePtr mixed(const AVFrame& original, const AVFrame& edited, const Pixels& changed) {
-  FramePtr result = allocate_like(original, changed.size, format_of(original));
-  av_frame_copy(result.get(), &original);
-  for (int top = 0; top < original.height; top += block_side) {
-    for (int left = 0; left < original.width; left += block_side) {
-      const Size block{std::min(block_side, original.width - left),
-                       std::min(block_side, original.height - top)};
-      if (!is_blank(changed, left, top, block)) copy_block(edited, *result, left, top, block);
-    }
-  }
-  return result;
+  return format;
 }
 
 }  // namespace
 
 FramePtr converted(const AVFrame& frame, Size size, AVPixelFormat format) {
-  if (size == Size{frame.width, frame.height} && format == format_of(frame))
+  if (size == Size{frame.width, frame.height} && format == format_of(frame) && frame.linesize[0] > 0)
     return FramePtr(allocated(av_frame_clone(&frame)));
-  FramePtr result = allocate_like(frame, size, format);
+  FramePtr result = frame_like(frame, size, format);
+  give_pixels(*result);
   if (frame.colorspace == AVCOL_SPC_RGB) result->colorspace = static_cast<AVColorSpace>(matrix_of(frame));
-  if (std::string_view(av_get_pix_fmt_name(format)).starts_with("yuvj"))
-    result->color_range = AVCOL_RANGE_JPEG;
-  convert(frame, *result);
+  if (is_always_full_range(format)) result->color_range = AVCOL_RANGE_JPEG;
+  sws_scale(scaler_for(form_of(frame), form_of(*result)), frame.data, frame.linesize, 0, frame.height,
+            result->data, result->linesize);
   return result;
 }
 
 bool is_plain_yuv(AVPixelFormat format) {
-  return std::string_view(av_get_pix_fmt_name(format)).starts_with("yuv") &&
-         av_pix_fmt_count_planes(format) == 3;
+  const std::string_view name = av_get_pix_fmt_name(format);
+  return name.starts_with("yuv") && !name.ends_with("be") && av_pix_fmt_count_planes(format) == 3;
+}
+
+DecodedFrame::DecodedFrame(FramePtr frame, AVPixelFormat format, int number, double time)
+    : frame_(std::move(frame)), format_(format), number_(number), time_(time) {
+  const bool on_card = format_of(*frame_) == AV_PIX_FMT_CUDA;
+  Yuv yuv{{frame_->width, frame_->height}, yuv_format_of(*frame_, format)};
+  for (int plane = 0; plane < 3; ++plane) {
+    const PixelFormat sample{on_card && plane == 1 ? 2 : 1, yuv.format.type()};
+    yuv.planes[plane] = {
+        frame_->data[plane], {frame_->linesize[plane] / sample.bytes(), yuv.size_of(plane).height}, sample};
+  }
+  samples_ = {yuv, frame_, on_card ? Samples::Place::decoder : Samples::Place::host};
 }
 
 std::size_t DecodedFrame::bytes() const {
-  return av_image_get_buffer_size(format_of(*frame_), frame_->width, frame_->height, 1);
+  if (samples_.place != Samples::Place::host) return 0;
+  return av_image_get_buffer_size(format_, frame_->width, frame_->height, 1);
 }
 
-void DecodedFrame::convert_to(const Pixels& pixels) const {
-  const FramePtr padded = allocate_for(*frame_, pixels);
-  convert(*frame_, *padded);
-  const auto row_bytes = static_cast<int>(pixels.row_bytes());
-  av_image_copy_plane(pixels.row(0), row_bytes, padded->data[0], padded->linesize[0], row_bytes,
-                      pixels.size.height);
-}
-
-std::shared_ptr<const Frame> DecodedFrame::with(const Pixels& pixels, const Pixels* changed) const {
-  const FramePtr padded = allocate_for(*frame_, pixels);
-  const auto row_bytes = static_cast<int>(pixels.row_bytes());
-  av_image_copy_plane(padded->data[0], padded->linesize[0], pixels.row(0), row_bytes, row_bytes,
-                      pixels.size.height);
-  FramePtr edited = allocate_like(*frame_, pixels.size, format_of(*frame_));
-  convert(*padded, *edited);
-  return std::make_shared<DecodedFrame>(
-      changed != nullptr ? mixed(*frame_, *edited, *changed) : std::move(edited), number_, time_);
+std::shared_ptr<const Frame> DecodedFrame::with(const Samples& samples) const {
+  const Yuv& yuv = samples.yuv;
+  const bool on_host = samples.place == Samples::Place::host;
+  FramePtr frame = frame_like(*frame_, yuv.size, format_);
+  if (on_host) give_pixels(*frame);
+  for (int plane = 0; on_host && plane < 3; ++plane) {
+    const Pixels& from = yuv.planes[plane];
+    av_image_copy_plane(frame->data[plane], frame->linesize[plane], from.row(0),
+                        static_cast<int>(from.row_bytes()), yuv.size_of(plane).width * from.format.bytes(),
+                        yuv.size_of(plane).height);
+  }
+  auto made = std::make_shared<DecodedFrame>(std::move(frame), format_, number_, time_);
+  if (!on_host) made->samples_ = samples;
+  return made;
 }
 
 }  // namespace facemill::video

@@ -9,26 +9,29 @@ namespace facemill::video {
 
 /// `frame` itself if it has this size and format, and else a converted copy.
 FramePtr converted(const AVFrame& frame, Size size, AVPixelFormat format);
-/// Whether it is planar YUV, in which `Frame::with` can mix samples.
+/// Whether `Yuv` can describe it.
 bool is_plain_yuv(AVPixelFormat format);
 inline AVPixelFormat format_of(const AVFrame& frame) { return static_cast<AVPixelFormat>(frame.format); }
 inline int depth_of(AVPixelFormat format) { return av_pix_fmt_desc_get(format)->comp[0].depth; }
 
 class DecodedFrame final : public Frame {
  public:
-  /// Requires plain YUV, with a `pts` in the time base of its stream.
-  DecodedFrame(FramePtr frame, int number, double time)
-      : frame_(std::move(frame)), number_(number), time_(time) {}
+  /// `frame` is of this plain YUV format, or stands for it on a card. Its `pts` is in the time base of its
+  /// stream.
+  DecodedFrame(FramePtr frame, AVPixelFormat format, int number, double time);
 
+  /// It has pixels only if the samples are on the host.
   const AVFrame& raw() const { return *frame_; }
   int number() const override { return number_; }
   double time() const override { return time_; }
   std::size_t bytes() const override;
-  void convert_to(const Pixels& pixels) const override;
-  std::shared_ptr<const Frame> with(const Pixels& pixels, const Pixels* changed) const override;
+  const Samples& samples() const override { return samples_; }
+  std::shared_ptr<const Frame> with(const Samples& samples) const override;
 
  private:
-  FramePtr frame_;
+  std::shared_ptr<AVFrame> frame_;
+  AVPixelFormat format_;
+  Samples samples_;
   int number_;
   double time_;
 };

@@ -9,7 +9,8 @@
 namespace facemill::video {
 
 struct FfmpegModule {
-  std::unique_ptr<Reader> (*open_reader)(const std::string& path, Index max_pixels, int threads);
+  std::unique_ptr<Reader> (*open_reader)(const std::string& path, Index max_pixels, int threads,
+                                         DriverHandles card);
   std::unique_ptr<Writer> (*open_writer)(const WriterSettings& settings);
 };
 

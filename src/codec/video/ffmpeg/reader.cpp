@@ -12,6 +12,7 @@
 
 #include "codec/video/ffmpeg/demuxer.h"
 #include "codec/video/ffmpeg/frame.h"
+#include "codec/video/ffmpeg/nvdec.h"
 #include "core/error.h"
 
 namespace facemill::video {
@@ -30,8 +31,8 @@ int orientation_of(const AVStream& stream) {
 
 class ClipReader final : public Reader {
  public:
-  ClipReader(const std::string& path, Index max_pixels, int threads) : input_(path) {
-    open_decoder(max_pixels, threads);
+  ClipReader(const std::string& path, Index max_pixels, int threads, DriverHandles card) : input_(path) {
+    open_decoder(max_pixels, threads, card);
     if (!decode()) throw InputError("empty", "it has no frame that can be shown");
     describe();
   }
@@ -42,10 +43,10 @@ class ClipReader final : public Reader {
     if (!std::exchange(is_fresh_, false) && !decode()) return nullptr;
     if (number_ == max_frames)
       throw InputError("too_large", fmt::format("it has more than {} frames", max_frames));
-    FramePtr frame = converted(*frame_, info_.stored_size, format_);
-    frame->pts = clock_.next(frame_->best_effort_timestamp, duration_of(*frame_));
+    FramePtr frame = is_on_card() ? take_surface() : converted(*frame_, info_.stored_size, format_);
+    frame->pts = clock_.next(frame->best_effort_timestamp, duration_of(*frame));
     const double time = time_of(frame->pts);
-    return std::make_shared<DecodedFrame>(std::move(frame), number_++, std::max(time, 0.));
+    return std::make_shared<DecodedFrame>(std::move(frame), format_, number_++, std::max(time, 0.));
   }
 
   std::shared_ptr<const Frame> seek(int number, double time) override try {
@@ -74,7 +75,18 @@ class ClipReader final : public Reader {
            (start == AV_NOPTS_VALUE ? 0 : static_cast<double>(start) / AV_TIME_BASE);
   }
 
-  void open_decoder(Index max_pixels, int threads) {
+  bool is_on_card() const { return decoder_->hw_device_ctx != nullptr; }
+  AVPixelFormat own_format() const {
+    return is_on_card() ? format_on_card(*frame_, *decoder_) : format_of(*frame_);
+  }
+
+  FramePtr take_surface() {
+    if (own_format() != format_ || Size{frame_->width, frame_->height} != info_.stored_size)
+      throw InputError("unsupported", "only the host can bring its frames to one size and format");
+    return std::exchange(frame_, FramePtr(allocated(av_frame_alloc())));
+  }
+
+  void open_decoder(Index max_pixels, int threads, DriverHandles card) {
     const AVCodecParameters& stream = *input_.video().codecpar;
     if (Size{stream.width, stream.height}.area() > max_pixels)
       throw InputError("too_large", fmt::format("its {}x{} pixels are more than the limit of {}",
@@ -89,16 +101,16 @@ class ClipReader final : public Reader {
     decoder_->max_pixels = 2 * std::min<Index>(max_pixels, INT_MAX / 2);  // It counts its padding.
     decoder_->thread_count = threads;
     decoder_->err_recognition = AV_EF_EXPLODE;  // Or it would patch damage up from earlier frames.
+    if (card.context != nullptr) attach_card(*decoder_, card);
     if (const int result = avcodec_open2(decoder_.get(), codec, nullptr); result < 0)
       throw InputError("unsupported",
                        fmt::format("its {} cannot be decoded: {}", codec->name, error_text(result)));
   }
 
   void describe() {
-    const bool deep = depth_of(format_of(*frame_)) > 8;
-    format_ = is_plain_yuv(format_of(*frame_)) ? format_of(*frame_)
-              : deep                           ? AV_PIX_FMT_YUV444P10
-                                               : AV_PIX_FMT_YUV444P;
+    const AVPixelFormat own = own_format();
+    const bool deep = depth_of(own) > 8;
+    format_ = is_plain_yuv(own) ? own : deep ? AV_PIX_FMT_YUV444P10 : AV_PIX_FMT_YUV444P;
     const AVRational rate = av_guess_frame_rate(&input_.format(), &input_.video(), nullptr);
     info_ = {.stored_size = {frame_->width, frame_->height},
              .orientation = orientation_of(input_.video()),
@@ -165,8 +177,9 @@ class ClipReader final : public Reader {
 
 }  // namespace
 
-std::unique_ptr<Reader> make_reader(const std::string& path, Index max_pixels, int threads) {
-  return std::make_unique<ClipReader>(path, max_pixels, threads);
+std::unique_ptr<Reader> make_reader(const std::string& path, Index max_pixels, int threads,
+                                    DriverHandles card) {
+  return std::make_unique<ClipReader>(path, max_pixels, threads, card);
 }
 
 }  // namespace facemill::video

@@ -7,6 +7,7 @@
 
 namespace facemill::video {
 
-std::unique_ptr<Reader> make_reader(const std::string& path, Index max_pixels, int threads);
+std::unique_ptr<Reader> make_reader(const std::string& path, Index max_pixels, int threads,
+                                    DriverHandles card);
 
 }  // namespace facemill::video

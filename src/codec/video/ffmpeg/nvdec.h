@@ -1,0 +1,14 @@
+#pragma once
+
+#include "codec/video/ffmpeg/libav.h"
+#include "core/driver.h"
+
+namespace facemill::video {
+
+/// Has a decoder that is not yet open work on this card, and nowhere else. Throws InputError.
+void attach_card(AVCodecContext& decoder, DriverHandles card);
+
+/// The planar format of a frame that is on a card. Throws InputError if facemill cannot read it there.
+AVPixelFormat format_on_card(const AVFrame& frame, const AVCodecContext& decoder);
+
+}  // namespace facemill::video

@@ -1,0 +1,60 @@
+#pragma once
+
+#include <condition_variable>
+#include <deque>
+#include <functional>
+#include <memory>
+#include <mutex>
+#include <thread>
+
+#include "pipeline/plan/settings.h"
+#include "pipeline/step/stats.h"
+
+namespace facemill::pipeline {
+
+/// Opens a back end on the card that is to decode clips. Empty where the host is to.
+using OpenCard = std::function<std::unique_ptr<Backend>()>;
+
+/// Decodes a clip a few frames ahead, on a thread of its own. Whatever stops the card, the host goes on from
+/// that frame, and gives the same samples.
+class FrameSource {
+ public:
+  struct Decoded {
+    std::shared_ptr<const video::Frame> frame;  ///< Null at the end.
+    Image grey;                                 ///< Upright, and small enough for tracking.
+  };
+  enum class Grey : bool { without, with };
+
+  /// Throws InputError.
+  FrameSource(std::string path, const Settings& settings, const OpenCard& card, Grey grey, Stats& stats);
+
+  const video::Info& info() const { return info_; }
+  /// Throws InputError, naming the frame, if the clip is cut or damaged.
+  Decoded next();
+  /// Passes over all frames before it. Throws InputError.
+  std::shared_ptr<const video::Frame> skip_to(int number);
+
+ private:
+  void open_on_host();
+  /// Returns false if `work` has failed on the card, and the host has taken over.
+  bool attempt(const std::function<void()>& work);
+  Decoded decode();
+  void read_ahead(const std::stop_token& stop);
+
+  std::string path_;
+  const Settings& settings_;
+  Grey grey_;
+  Stats& stats_;
+  bool on_card_;
+  std::unique_ptr<Backend> backend_;
+  std::unique_ptr<video::Reader> reader_;
+  video::Info info_;
+
+  std::mutex mutex_;
+  std::condition_variable_any changed_;
+  std::deque<Decoded> ready_;
+  std::exception_ptr failure_;  ///< It follows those that are ready.
+  std::jthread thread_;
+};
+
+}  // namespace facemill::pipeline
