@@ -15,6 +15,7 @@ compiler_cache = ccache.found() ? [ccache] : []
 kernel_objects = []
 foreach family : [
   'attention',
+  'averages',
   'channelwise',
   'dense',
   'face_jobs',

@@ -1,4 +1,4 @@
-// Faster kernels for the warps that touch whole photos: upright ones of opaque 8-bit pixels.
+// Faster kernels for the warps that read many pixels. The first two take opaque 8-bit ones.
 #pragma once
 
 #include <span>
@@ -15,5 +15,7 @@ namespace facemill::kernels {
 std::vector<ops::Warp> launch_shifts(cuda::Staging& staging, std::span<const ops::Warp> warps);
 /// For warps that scale along the axes. Weights have 14 bits, which is within 0.05 levels of the reference.
 std::vector<ops::Warp> launch_resizes(cuda::Staging& staging, std::span<const ops::Warp> warps);
+/// For any warp whose filter is wide.
+std::vector<ops::Warp> launch_averages(cuda::Staging& staging, std::span<const ops::Warp> warps);
 
 }  // namespace facemill::kernels

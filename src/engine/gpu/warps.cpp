@@ -42,9 +42,10 @@ std::vector<ops::Warp> resample(Backend& backend, cuda::Context& context, std::s
       turns.push_back({target, warp.target, *orientation});
     }
   }
-  std::vector<ops::Warp> rest =
-      kernels::launch_resizes(context.staging(), kernels::launch_shifts(context.staging(), unturned));
-  // What those two have left must be done before it is turned.
+  std::vector<ops::Warp> rest = std::move(unturned);
+  for (const auto launch : {kernels::launch_shifts, kernels::launch_resizes, kernels::launch_averages})
+    rest = launch(context.staging(), rest);
+  // What those have left must be done before it is turned.
   const auto is_final = [&](const ops::Warp& warp) {
     return std::none_of(between.begin(), between.end(),
                         [&](const Picture& picture) { return picture.pixels.data == warp.target.data; });

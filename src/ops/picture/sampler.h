@@ -98,7 +98,18 @@ struct Sampler {
   Border border = Border::edge;
   Rgba fill;
 
-  FM_HOST_DEVICE Rgba operator()(int x, int y) const {
+  /// Columns are taken this many at a time, so that their weights stay in registers from row to row.
+  static constexpr int strip = 4;
+
+  /// Who shares the strips of one pixel. A kernel may bring a larger team.
+  struct Alone {
+    static constexpr int size = 1;
+    FM_HOST_DEVICE static int rank() { return 0; }
+    FM_HOST_DEVICE static float sum(float value) { return value; }
+  };
+
+  template <class Team = Alone>
+  FM_HOST_DEVICE Rgba operator()(int x, int y, Team team = {}) const {
     const Point p = to_source({static_cast<float>(x), static_cast<float>(y)});
     if (border == Border::skip && !(in_frame(p.x, source.size.width) && in_frame(p.y, source.size.height))) {
       return fill;
@@ -115,15 +126,13 @@ struct Sampler {
     const Taps columns(filter, p.x, across);
     const Taps rows(filter, p.y, down);
     const bool bytes = source.format.type == DataType::u8;
-    if (bytes && source.format.channels == 3) return average<3>(columns, rows);
-    if (bytes && source.format.channels == 1) return average<1>(columns, rows);
-    return average<any_format>(columns, rows);
+    if (bytes && source.format.channels == 3) return average<3>(columns, rows, team);
+    if (bytes && source.format.channels == 1) return average<1>(columns, rows, team);
+    return average<any_format>(columns, rows, team);
   }
 
  private:
   static constexpr int any_format = 0;
-  /// Columns are taken this many at a time, so that their weights stay in registers from row to row.
-  static constexpr int strip = 4;
 
   /// The weight of all taps along an axis, and of those that found a pixel.
   struct Weights {
@@ -198,12 +207,12 @@ struct Sampler {
     }
   }
 
-  template <int ByteChannels>
-  FM_HOST_DEVICE Rgba average(const Taps& columns, const Taps& rows) const {
+  template <int ByteChannels, class Team>
+  FM_HOST_DEVICE Rgba average(const Taps& columns, const Taps& rows, Team team) const {
     Rgba sum;
     Weights across;
     Weights down;
-    for (int left = columns.first; left <= columns.last; left += strip) {
+    for (int left = columns.first + strip * team.rank(); left <= columns.last; left += strip * team.size) {
       std::array<int, strip> xs{-1, -1, -1, -1};
       std::array<float, strip> weights{};
       for (int k = 0; k < strip; ++k) {
@@ -223,6 +232,8 @@ struct Sampler {
         }
       }
     }
+    sum = {team.sum(sum.r), team.sum(sum.g), team.sum(sum.b), team.sum(sum.a)};
+    across = {team.sum(across.all), team.sum(across.found)};
     if constexpr (ByteChannels == 1) sum.g = sum.b = sum.r;
     return normalised(sum, ByteChannels == any_format ? 1.F : 255.F, across.found * down.found,
                       across.all * down.all);

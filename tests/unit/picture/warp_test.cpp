@@ -153,6 +153,22 @@ TEST_CASE("random warps agree on every back end, and write only their target") {
   }
 }
 
+TEST_CASE("warps with thousands of taps a pixel agree on every back end") {
+  for (int round = 0; round < 8; ++round) {
+    const PixelFormat format{round % 4 + 1};
+    const Image source = random_image({300, 200}, format, round);
+    const auto step = static_cast<float>(9 + 11 * round);
+    made_everywhere([&](Backend& backend) {
+      const picture::Rendering small{
+          {backend.upload(source), Affine::rotation(0.3F) * Affine::scaling(step, 7), Filter::bilinear,
+           all_borders[round / 2]},
+          {5, 3},
+          format};
+      return picture::render(backend, {&small, 1}).front();
+    });
+  }
+}
+
 TEST_CASE("any warp keeps a flat picture flat") {
   std::mt19937 random(11);
   const Picture flat = reference().upload(
