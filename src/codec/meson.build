@@ -76,6 +76,7 @@ codec_sources = files(
   'image/formats/jpeg2000.cpp',
   'image/formats/jpeg_patch.cpp',
   'image/formats/jpeg_probe.cpp',
+  'image/formats/jpeg_splice.cpp',
   'image/formats/jpeg_tail.cpp',
   'image/formats/jpeg_xl.cpp',
   'image/formats/libjpeg.cpp',

@@ -5,6 +5,7 @@
 #include "codec/image/exif.h"
 #include "codec/image/formats/bare_jpeg.h"
 #include "codec/image/formats/jpeg_patch.h"
+#include "codec/image/formats/jpeg_splice.h"
 #include "codec/image/formats/libjpeg.h"
 #include "codec/image/profiles.h"
 #include "pictures.h"
@@ -187,6 +188,27 @@ TEST_CASE("patching gives the touched MCUs a fresh encoding's coefficients, and 
         CHECK(luma_blocks(patched) == want);
         const Image back = as_stored(read(patched), probe(patched).orientation);
         for (int c = 0; c < channels; ++c) CHECK(std::fabs(back.pixels.load(104, 72, c) - 40.F * c) <= 2);
+      }
+}
+
+TEST_CASE("splicing the coded bits gives the file that libjpeg makes of the coefficients") {
+  const Image mask =
+      test::image_from({109, 75}, {1}, [](int x, int y, int) { return x > 90 && y < 30 ? 1 : 0; });
+  for (const Size sampling : {Size{2, 2}, Size{1, 1}, Size{4, 1}})
+    for (const int channels : {1, 3})
+      for (const int restart_interval : {0, 1, 5}) {
+        const Bytes source =
+            jpeg_of(photo(channels), {.sampling = sampling, .restart_interval = restart_interval});
+        // A comment after the scan leaves the file to libjpeg.
+        const Bytes unspliced = with_segment(source, source.size() - 2, 0xfe, "x");
+        const auto splices = [&](const Bytes& file) {
+          const Bytes plain = jpeg_of(photo(channels), {.sampling = channels == 1 ? Size{1, 1} : sampling});
+          JpegReader reader(file), packed(plain);
+          return splice_scan(reader, packed, {}).has_value();
+        };
+        CHECK((splices(source) && !splices(unspliced)));
+        const Image edited = upright(photo(channels), 3);
+        CHECK(patched_with(source, edited, mask) == patched_with(unspliced, edited, mask));
       }
 }
 

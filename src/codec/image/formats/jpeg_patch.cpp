@@ -8,6 +8,7 @@
 #include "codec/image/convert.h"
 #include "codec/image/exif.h"
 #include "codec/image/formats/codecs.h"
+#include "codec/image/formats/jpeg_splice.h"
 #include "codec/image/formats/libjpeg.h"
 #include "codec/image/reading.h"
 
@@ -80,6 +81,35 @@ void replace_mcus(JpegReader& source, jvirt_barray_ptr* blocks, std::span<const 
   }
 }
 
+Metadata as_stored(Metadata metadata, int orientation) {
+  if (swaps_axes(orientation)) std::swap(metadata.dpi.x, metadata.dpi.y);
+  return metadata;
+}
+
+/// The quick way, which gives the same file where it works.
+std::optional<Bytes> spliced(JpegReader& source, const Info& info, const JpegPatch& patch,
+                             const Metadata& metadata) {
+  JpegWriter writer;
+  imitate(writer, source);
+  if (!has_standard_codes(source, writer) || patch.packed.pixels.size.height > JPEG_MAX_DIMENSION) return {};
+  std::array<std::uint8_t, 3> black{};
+  const Image pixels = patch.mcus.empty() ? Image{{black.data(), {1, 1}, info.pixel_format}}
+                                          : converted(patch.packed, info.pixel_format);
+  const Bytes packed_file = compress_like(source, pixels.pixels);
+  JpegReader packed(packed_file);
+  const std::optional<Bytes> scan = splice_scan(source, packed, patch.mcus);
+  if (!scan) return {};
+
+  writer.set_density(metadata.dpi);
+  jpeg_start_compress(writer.get(), TRUE);
+  writer.write_metadata(metadata, info.orientation);
+  jpeg_write_scanlines(writer.get(), nullptr, 0);  // Which writes the remaining headers.
+  Bytes file = writer.abandon();
+  file.insert(file.end(), scan->begin(), scan->end());
+  file.insert(file.end(), {0xff, JPEG_EOI});
+  return file;
+}
+
 }  // namespace
 
 bool can_patch(ByteView source, const Info& info) {
@@ -96,6 +126,9 @@ McuGrid mcu_grid(ByteView source, const Info& info) {
 Bytes patch_jpeg(ByteView source, const Info& info, const JpegPatch& patch, Keep keep) {
   const Bytes closed = info.unclosed_length != 0 ? with_end_marker(source, info) : Bytes();
   JpegReader reader(closed.empty() ? source : ByteView(closed));
+  const Metadata metadata = as_stored(kept(info.metadata, keep), info.orientation);
+  if (std::optional<Bytes> file = spliced(reader, info, patch, metadata)) return std::move(*file);
+
   jvirt_barray_ptr* blocks = jpeg_read_coefficients(reader.get());
   if (!has_usable_tables(reader)) throw_damaged("the JPEG's tables change between its scans");
   const McuGrid grid{info.stored_size, mcu_size(reader)};
@@ -109,8 +142,6 @@ Bytes patch_jpeg(ByteView source, const Info& info, const JpegPatch& patch, Keep
     mcus = mcus.subspan(count);
   }
 
-  Metadata metadata = kept(info.metadata, keep);
-  if (swaps_axes(info.orientation)) std::swap(metadata.dpi.x, metadata.dpi.y);
   JpegWriter writer;
   imitate(writer, reader);
   writer->optimize_coding = has_standard_codes(reader, writer) ? FALSE : TRUE;

@@ -8,47 +8,6 @@
 namespace facemill::image {
 namespace {
 
-constexpr std::size_t longest_code = 16;
-
-class HuffmanDecoder {
- public:
-  struct Match {
-    std::uint8_t length = 0;
-    std::uint8_t symbol = 0;
-  };
-
-  explicit HuffmanDecoder(HuffmanTable table) : table_(table) {
-    Match* next = short_codes_.data();
-    const std::uint8_t* symbol = &table[longest_code];
-    for (std::uint8_t length = 1; length <= short_bits; ++length) {
-      for (int i = 0; i < table[length - 1]; ++i) {
-        next = std::fill_n(next, 1 << (short_bits - length), Match{length, *symbol++});
-      }
-    }
-  }
-
-  /// The code that 16 `bits` start with. If there is none, one bit is passed over.
-  Match match(unsigned bits) const {
-    if (const Match found = short_codes_[bits >> (longest_code - short_bits)]; found.length > 0) return found;
-    unsigned first_code = 0;
-    std::size_t first_symbol = longest_code;
-    for (std::size_t length = 1; length <= longest_code; ++length) {
-      const unsigned count = table_[length - 1];
-      const unsigned rank = (bits >> (longest_code - length)) - first_code;
-      if (rank < count) return {static_cast<std::uint8_t>(length), table_[first_symbol + rank]};
-      first_code = (first_code + count) * 2;
-      first_symbol += count;
-    }
-    return {1, 0};
-  }
-
- private:
-  static constexpr int short_bits = 9;
-
-  HuffmanTable table_;
-  std::array<Match, 1 << short_bits> short_codes_{};
-};
-
 struct ComponentDecoder {
   int blocks;
   HuffmanDecoder dc;
@@ -90,7 +49,8 @@ class BitReader {
   /// A symbol is a run of zeros in its high half, and the length of the value that follows in its low half.
   int pass_coefficient(const HuffmanDecoder& decoder) {
     const HuffmanDecoder::Match found = decoder.match(peek());
-    position_ += found.length + (found.symbol & 15U);
+    position_ +=
+        std::max(found.length + (found.symbol & 15U), 1U);  // Where no code starts, try the next bit.
     return found.symbol;
   }
 

@@ -1,12 +1,9 @@
 // Noticing, in microseconds, that a JPEG's coded data was cut short and then closed with an end marker.
 #pragma once
 
-#include "core/bytes.h"
+#include "codec/image/formats/huffman.h"
 
 namespace facemill::image {
-
-/// As a JPEG stores it: how many codes have 1 to 16 bits, then their symbols.
-using HuffmanTable = ByteView;
 
 /// True if `table` starts with a code that can exist. Cuts off whatever follows it.
 bool take_huffman_table(HuffmanTable& table);
