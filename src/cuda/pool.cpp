@@ -107,7 +107,7 @@ struct PinnedPool::State {
     const std::scoped_lock lock(mutex);
     if (idle_bytes + capacity > idle_limit) return;
     idle_bytes += capacity;
-    idle.emplace(capacity, block);
+    idle.emplace_hint(idle.lower_bound(capacity), capacity, block);  // The last in is the first out.
   }
 };
 
@@ -118,9 +118,18 @@ PinnedPool::PinnedPool(std::size_t idle_limit) : state_(std::make_shared<State>(
 std::shared_ptr<void> PinnedPool::allocate(std::size_t bytes) {
   // Few sizes, so that blocks get reused.
   constexpr std::size_t smallest = std::size_t{64} << 10U;
+  constexpr std::size_t slab_bytes = std::size_t{4} << 20U;
   const std::size_t capacity = std::bit_ceil(std::max(bytes, smallest));
   std::shared_ptr<void> block = state_->take(capacity);
-  if (!block) block = allocate_pinned(capacity);
+  if (!block) {
+    // Pinning and unpinning stall every stream, whatever the size, so small blocks are cut from one.
+    const std::size_t count =
+        std::clamp<std::size_t>(std::min(slab_bytes, state_->idle_limit) / capacity, 1, 16);
+    const std::shared_ptr<void> slab = allocate_pinned(count * capacity);
+    for (std::size_t i = 1; i < count; ++i)
+      state_->keep({slab, static_cast<std::byte*>(slab.get()) + i * capacity}, capacity);
+    block = slab;
+  }
   void* const address = block.get();
   return {address,
           [state = state_, block = std::move(block), capacity](void*) { state->keep(block, capacity); }};
