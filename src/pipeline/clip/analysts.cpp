@@ -2,6 +2,7 @@
 
 #include <optional>
 
+#include "core/error.h"
 #include "core/signals.h"
 #include "pipeline/step/frames.h"
 
@@ -24,7 +25,11 @@ Analysts::Analysts(const Settings& settings, const AnalystDevices& devices, Work
 std::future<Analysts::Answer> Analysts::ask(Question question, std::shared_ptr<const video::Frame> frame,
                                             const video::Info& info, Record record) {
   std::unique_lock lock(mutex_);
-  taken_.wait(lock, [&] { return requests_.size() < appetite() / 2; });
+  taken_.wait(lock, [&] {
+    return requests_.size() < devices_.threads ||
+           (requests_.size() < appetite() && waiting_pixels_ < 2 * devices_.batch_pixels);
+  });
+  waiting_pixels_ += info.stored_size.area();
   requests_.push_back({question, std::move(frame), info, std::move(record)});
   asked_.notify_one();
   return requests_.back().answer.get_future();
@@ -35,11 +40,15 @@ std::vector<Analysts::Request> Analysts::take(const std::stop_token& stop) {
   std::vector<Request> taken;
   if (!asked_.wait(lock, stop, [&] { return !requests_.empty(); }) || stop.stop_requested()) return taken;
   const Question question = requests_.front().question;
+  Index pixels = 0;
   for (auto request = requests_.begin(); request != requests_.end() && taken.size() < devices_.batch;) {
-    const bool is_alike = request->question == question;
-    if (is_alike) taken.push_back(std::move(*request));
-    request = is_alike ? requests_.erase(request) : request + 1;
+    const Index more = request->info.stored_size.area();
+    const bool fits =
+        taken.empty() || (request->question == question && pixels + more <= devices_.batch_pixels);
+    if (fits) taken.push_back(std::move(*request)), pixels += more;
+    request = fits ? requests_.erase(request) : request + 1;
   }
+  waiting_pixels_ -= pixels;
   taken_.notify_all();
   return taken;
 }
@@ -53,11 +62,27 @@ void Analysts::work(const std::stop_token& stop, std::size_t thread) {
       if (!desk.backend) desk.backend = devices_.open(thread);
       if (!desk.workbench) desk.workbench.emplace(*desk.backend, settings_.max_pixels, note_input_);
       if (!desk.analyst) desk.analyst = settings_.clips.analysis.start(*desk.workbench);
-      answer(desk, requests);
     } catch (...) {
       for (Request& request : requests) request.answer.set_exception(std::current_exception());
+      continue;
     }
+    answer_or_split(desk, requests);
   }
+}
+
+/// The frames may be of several clips, and what is wrong with one must not fail the others.
+void Analysts::answer_or_split(Desk& desk, std::span<Request> requests) {
+  std::exception_ptr failure;
+  try {
+    return answer(desk, requests);
+  } catch (const OutOfDeviceMemory& error) {
+    failure = std::make_exception_ptr(InputError("out_of_memory", error.what()));
+  } catch (...) {
+    failure = std::current_exception();
+  }
+  if (requests.size() == 1) return requests.front().answer.set_exception(failure);
+  answer_or_split(desk, requests.first(requests.size() / 2));
+  answer_or_split(desk, requests.subspan(requests.size() / 2));
 }
 
 void Analysts::answer(Desk& desk, std::span<Request> requests) {
@@ -67,8 +92,8 @@ void Analysts::answer(Desk& desk, std::span<Request> requests) {
   std::vector<Picture> pictures = picture::pictures_of(*desk.backend, frames);
   std::deque<Item> owned;
   std::vector<Item*> items;
-  for (Request& request : requests) {
-    Item& item = owned.emplace_back(Item{std::move(request.record), std::move(pictures[items.size()])});
+  for (const Request& request : requests) {
+    Item& item = owned.emplace_back(Item{request.record, std::move(pictures[items.size()])});
     desk.workbench->attach_profile(item.source, profile_of(request.info));
     item.views = {{.picture = item.source, .is_source = true}};
     items.push_back(&item);

@@ -1,5 +1,6 @@
 #pragma once
 
+#include <algorithm>
 #include <condition_variable>
 #include <deque>
 #include <functional>
@@ -20,7 +21,8 @@ namespace facemill::pipeline {
 /// The back ends that analysts work on, and the card that decodes for them and for the chain.
 struct AnalystDevices {
   std::size_t threads = 1;
-  std::size_t batch = 1;  ///< The most frames that one takes at once.
+  std::size_t batch = 1;   ///< The most frames that one takes at once,
+  Index batch_pixels = 0;  ///< and their pixels, unless one frame has more.
   std::function<std::unique_ptr<Backend>(std::size_t thread)> open;
   OpenCard card;
 };
@@ -47,8 +49,8 @@ class Analysts {
   /// Waits while many questions are open, since each holds a frame.
   std::future<Answer> ask(Question question, std::shared_ptr<const video::Frame> frame,
                           const video::Info& info, Record record);
-  /// How many unanswered questions keep them all busy.
-  std::size_t appetite() const { return 4 * devices_.threads * devices_.batch; }
+  /// How many unanswered questions about one clip keep them all busy.
+  std::size_t appetite() const { return devices_.threads * std::max<std::size_t>(devices_.batch, 4); }
   const OpenCard& card() const { return devices_.card; }
 
  private:
@@ -63,6 +65,7 @@ class Analysts {
 
   std::vector<Request> take(const std::stop_token& stop);
   void work(const std::stop_token& stop, std::size_t thread);
+  static void answer_or_split(Desk& desk, std::span<Request> requests);
   static void answer(Desk& desk, std::span<Request> requests);
 
   const Settings& settings_;
@@ -73,6 +76,7 @@ class Analysts {
   std::condition_variable_any asked_;
   std::condition_variable taken_;
   std::deque<Request> requests_;
+  Index waiting_pixels_ = 0;
   std::vector<std::jthread> threads_;
 };
 

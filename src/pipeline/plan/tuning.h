@@ -60,7 +60,8 @@ constexpr int card_decoder_threads = 3;
 constexpr std::size_t frames_ahead = 4;
 /// On a GPU, the threads that look at clips' frames before the chain, and how many frames each takes at once.
 constexpr std::size_t analysts_per_gpu = 4;
-constexpr std::size_t analyst_batch = 8;
+constexpr std::size_t analyst_batch = 16;
+constexpr Index analyst_batch_pixels = 34'000'000;
 
 /// How often waiting threads look for a signal, and the progress bar moves.
 constexpr std::chrono::milliseconds tick{100};

@@ -27,6 +27,12 @@ std::size_t pixel_bytes(const Task& task) {
   return task.info.stored_size.area() * task.info.pixel_format.bytes();
 }
 
+/// Of a batch on a GPU.
+Index pixels_within(std::size_t max_memory, Index most) {
+  return max_memory == 0 ? most
+                         : std::min(most, static_cast<Index>(max_memory / tuning::gpu_bytes_per_pixel));
+}
+
 /// How many photos the next batch may have, from how the last one went.
 std::size_t next_batch_size(Tasks batch, std::size_t limit, std::size_t fitted, std::size_t output_bytes) {
   std::size_t made = 1;
@@ -91,7 +97,7 @@ AnalystDevices Threads::start_on_cpu(std::size_t workers) {
   stats_.devices = fmt::format("cpu, {} threads", cores_);
   const auto pool = std::make_shared<cpu::ThreadPool>(settings_.device.threads);
   for (std::size_t i = 0; i < workers; ++i) start([this, pool] { work_on_cpu(pool); });
-  return {cores_, 1, [](std::size_t /*thread*/) { return cpu::open_backend(); }};
+  return {cores_, 1, 0, [](std::size_t /*thread*/) { return cpu::open_backend(); }};
 }
 
 void Threads::work_on_cpu(const std::shared_ptr<cpu::ThreadPool>& pool) {
@@ -139,6 +145,7 @@ AnalystDevices Threads::start_on_gpus(const std::vector<int>& gpus, const OpenGp
     start([this] { encode(); });
   }
   return {for_analysts.size(), tuning::analyst_batch,
+          pixels_within(for_analysts.front().max_memory, tuning::analyst_batch_pixels),
           [open, for_analysts](std::size_t thread) { return open(for_analysts[thread]); },
           card_for_clips(gpus, for_analysts.front(), open)};
 }
@@ -162,10 +169,7 @@ void Threads::work_on_gpu(Backend& backend, std::size_t max_memory, std::size_t 
   device_decodes_from_ = backend.traits().decodes_from;
   Worker worker(settings_, backend, {reader_, encoder_, files_, stats_}, output_bytes);
   // It starts small, since nothing is known yet of how much the chain makes of a photo.
-  Scheduler::BatchLimit limit{tuning::first_batch_photos, tuning::batch_pixels};
-  if (max_memory != 0)
-    limit.pixels =
-        std::min<Index>(limit.pixels, static_cast<Index>(max_memory / tuning::gpu_bytes_per_pixel));
+  Scheduler::BatchLimit limit{tuning::first_batch_photos, pixels_within(max_memory, tuning::batch_pixels)};
   for (std::size_t peak = 0;;) {
     const std::vector<Task*> batch = stats_.wait_for_batch.time([&] { return scheduler_.take_batch(limit); });
     limit.photos = next_batch_size(batch, limit.photos, worker.process(batch), output_bytes);
