@@ -237,10 +237,7 @@ std::vector<float> Landmarker::believe(std::span<Scene> scenes) {
 void Landmarker::fit_round(std::vector<Subject> subjects, int points) {
   const models::Manifest::Output& output = manifest().output;
   settle(addresses_of(subjects));
-  if (output.presence >= 0 && is_mesh(output.points)) {
-    try_other_turns(subjects, std::array{90.F, 180.F, 270.F});
-    try_other_turns(subjects, std::array{45.F, 135.F, 225.F, 315.F});
-  }
+  if (output.presence >= 0 && is_mesh(output.points)) try_other_turns(subjects);
   for (Subject& subject : subjects) {
     Face& face = *subject.face;
     if (is_mesh(output.points)) {
@@ -271,11 +268,11 @@ void Landmarker::settle(std::vector<Subject*> open) {
   }
 }
 
-void Landmarker::try_other_turns(std::span<Subject> subjects, std::span<const float> turns) {
+void Landmarker::try_other_turns(std::span<Subject> subjects) {
   std::vector<Subject> tries;
   for (Subject& subject : subjects) {
     if (!may_be_turned(*subject.face, subject.belief)) continue;
-    for (const float turn : turns) {
+    for (const float turn : {90.F, 180.F, 270.F, 45.F, 135.F, 225.F, 315.F}) {
       const float angle = eye_angle(*subject.face) + turn * std::numbers::pi_v<float> / 180;
       tries.push_back({.scene = subject.scene,
                        .face = subject.face,

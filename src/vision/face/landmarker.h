@@ -53,9 +53,8 @@ class Landmarker {
   void fit_round(std::vector<Subject> subjects, int points);
   /// Looks until the fits stand still.
   void settle(std::vector<Subject*> open);
-  /// Fits each doubtful face again at these degrees from its own angle, and takes a fit that is clearly
-  /// better.
-  void try_other_turns(std::span<Subject> subjects, std::span<const float> turns);
+  /// Fits each doubtful face again at each eighth of a turn, and takes a fit that is clearly better.
+  void try_other_turns(std::span<Subject> subjects);
   /// Drops the tries that the scorer likes clearly less than the guess that they are to replace.
   void drop_unlikely(std::vector<Subject>& tries) const;
   void look_at(std::span<Subject* const> subjects);
