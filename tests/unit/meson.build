@@ -14,6 +14,7 @@ unit_sources = files(
   'face/models_test.cpp',
   'face/neighbours_test.cpp',
   'face/search_test.cpp',
+  'face/tracking_test.cpp',
   'graph/import_test.cpp',
   'graph/jobs_test.cpp',
   'image/jpeg_test.cpp',

@@ -1,5 +1,6 @@
 #include "vision/tracking/smoother.h"
 
+#include <algorithm>
 #include <array>
 #include <cmath>
 #include <span>
@@ -33,6 +34,17 @@ Point smoothed(const face::Face& face, std::span<const Pair> pairs, float shake,
     total += weight;
   }
   return own + pull * (1 / total);
+}
+
+/// A detector may see only part of a face for one frame, and the rest must not show for that.
+face::Face whole(face::Face face, const Pair& around) {
+  constexpr float least_share = 0.6F;
+  const Box& a = around.before->box;
+  const Box& b = around.after->box;
+  if (face.box.area() < least_share * std::min(a.area(), b.area()))
+    face.box = union_of(
+        face.box, {(a.x + b.x) / 2, (a.y + b.y) / 2, (a.width + b.width) / 2, (a.height + b.height) / 2});
+  return face;
 }
 
 face::Face smoothed(const face::Face& face, std::span<const Pair> pairs) {
@@ -77,7 +89,7 @@ std::optional<TrackedFrame> Smoother::take(bool last) {
       if (!is_alike(pair.before) || !is_alike(pair.after)) break;
       pairs.push_back(pair);
     }
-    tracked.face = smoothed(tracked.face, pairs);
+    if (!pairs.empty()) tracked.face = smoothed(whole(tracked.face, pairs.front()), pairs);
   }
   next_ < weights.size() ? void(++next_) : frames_.pop_front();
   return frame;

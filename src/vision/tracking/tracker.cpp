@@ -13,6 +13,9 @@ constexpr float recognised = 0.6F;  // A likeness.
 /// The score that a large box needs once, unless it is found again and again. Smaller ones need less.
 constexpr float convincing_score = 0.7F;
 constexpr float large_share = 0.05F;
+/// A large box also needs this score once, or this mean over its frames, where not being found counts as 0.
+constexpr float certain_score = 0.85F;
+constexpr float steady_score = 0.45F;
 constexpr float least_in_sight = 0.15F;
 /// How many guessed frames stay at either end of a track.
 constexpr int guessed_margin = 3;
@@ -158,22 +161,26 @@ void Tracker::end_track(int id) {
   live_.erase(id);
 }
 
-/// A small false box does little harm. A large one that was found once, and then only followed, spoils a
-/// shot.
+/// A small false box does little harm, and a large one spoils a shot. A true face of that size is found in
+/// most frames, or at least once beyond doubt.
 bool Tracker::is_believable(int id) const {
-  const Box& box = moments_.front().places.at(id).face.box;
-  const float share = box.area() / static_cast<float>(size_.area());
-  const float convincing = convincing_score * std::min(1.F, std::sqrt(share / large_share));
-  int frames = 0;
+  int frames = doubted_.contains(id) ? doubted_.at(id) : 0;
   int found = 0;
+  float best = 0;
+  float sum = 0;
   for (const Moment& moment : moments_) {
     const auto place = moment.places.find(id);
     if (place == moment.places.end()) break;
-    if (place->second.face.score >= convincing) return true;
     ++frames;
     found += place->second.sure ? 1 : 0;
+    best = std::max(best, place->second.face.score.value_or(0));
+    sum += place->second.face.score.value_or(0);
   }
-  return found >= std::min(4, frames);
+  if (best >= certain_score || 4 * found >= 3 * frames) return true;
+  const float size =
+      moments_.front().places.at(id).face.box.area() / static_cast<float>(size_.area()) / large_share;
+  const bool is_steady = sum / static_cast<float>(frames) >= steady_score * std::min(1.F, 2 * size - 1);
+  return is_steady && (found >= 4 || best >= convincing_score * std::min(1.F, std::sqrt(size)));
 }
 
 std::optional<TrackedFrame> Tracker::take(bool last) {
@@ -181,12 +188,17 @@ std::optional<TrackedFrame> Tracker::take(bool last) {
   if (std::ssize(moments_) <= (last ? 0 : 2 * patience_ + 2)) return {};
   TrackedFrame frame;
   std::map<int, int> numbers;
+  std::map<int, int> doubted;
   for (auto& [id, place] : moments_.front().places) {
-    if (!numbers_.contains(id) && !is_believable(id)) continue;
+    if (!numbers_.contains(id) && !is_believable(id)) {
+      doubted[id] = std::min(doubted_[id] + 1, patience_);
+      continue;
+    }
     numbers[id] = numbers_.contains(id) ? numbers_[id] : next_number_++;
     frame.push_back({numbers[id], std::move(place.face)});
   }
   numbers_ = std::move(numbers);
+  doubted_ = std::move(doubted);
   moments_.pop_front();
   return frame;
 }

@@ -78,6 +78,7 @@ class Tracker {
   int next_id_ = 0;
   std::map<int, int> numbers_;  ///< What believed tracks are called outside: from 0, as they appear.
   int next_number_ = 0;
+  std::map<int, int> doubted_;  ///< For each other track, how many of its frames were left out lately.
 };
 
 }  // namespace facemill::tracking
