@@ -60,15 +60,15 @@ const auto max_memory_option = option::amount(
 const auto stats_option =
     option::flag("--stats", "Report the time of each stage, the decoders used and peak memory");
 const auto quiet_option = option::flag("--quiet", "No progress, notices or summary", "-q");
-const auto decoder_option =
-    option::choice<Nvjpeg>("--decoder",
-                           {{"auto", Nvjpeg::if_present},
-                            {"opencv", Nvjpeg::off},
-                            {"nvjpeg", Nvjpeg::required},
-                            {"cuda", Nvjpeg::without_engines}},
-                           "Who decodes and encodes JPEGs in a GPU run: nvJPEG if it is there; always the "
-                           "host; nvJPEG or else stop; or nvJPEG without the card's JPEG engines",
-                           "auto");
+const auto decoder_option = option::choice<Nvjpeg>(
+    "--decoder",
+    {{"auto", Nvjpeg::if_present},
+     {"opencv", Nvjpeg::off},
+     {"nvjpeg", Nvjpeg::required},
+     {"cuda", Nvjpeg::without_engines}},
+    "Who decodes and encodes JPEGs in a GPU run: nvJPEG if it is there; always the "
+    "host, which then decodes clips too; nvJPEG or else stop; or nvJPEG without the card's JPEG engines",
+    "auto");
 
 Shard read_shard(const Arguments& arguments) {
   if (!arguments.given(shard_option)) return {};

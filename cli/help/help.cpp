@@ -46,9 +46,9 @@ std::string examples(const Usage& usage) {
 const Usage& program_usage() {
   static const Usage usage{
       .description =
-          "An INPUT is an image file, a folder, a .tar shard, or - for one image on stdin. Without any, "
-          "stdin holds paths or records, one a line. Each input gives one record, a line of JSON, on "
-          "stdout.\n"
+          "An INPUT is an image, a video, a folder, a .tar shard, or - for one image on stdin. Without any, "
+          "stdin holds paths or records, one a line. Each photo or frame gives one record, a line of JSON, "
+          "on stdout.\n"
           "A step runs what it needs, so align alone detects faces first. + chains steps on one decoded "
           "picture; a pipe carries records to another command.",
       .examples = {

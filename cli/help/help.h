@@ -9,8 +9,7 @@ namespace facemill::cli {
 
 // The wording that --help and the man page share.
 
-inline constexpr std::string_view tagline =
-    "face records, aligned crops, masks, tensors and anonymised copies";
+inline constexpr std::string_view tagline = "find, align, mask, group and hide faces in photos and video";
 inline constexpr std::string_view chain_synopsis = "STEP [OPTION...] [INPUT...] [+ STEP [OPTION...]]...";
 
 /// What holds for the program as a whole.

@@ -70,5 +70,15 @@ def write_clip(path, frames, *options):
     return path
 
 
+def write_turned(path, source, turn, degrees):
+    """Stores the pixels through the filter `turn`, and tells players to turn them back."""
+    stored = path.with_stem("stored")
+    ffmpeg("-i", source, "-vf", turn, stored)
+    if b"-display_rotation" in ffmpeg("-h long"):
+        ffmpeg(f"-display_rotation {degrees} -i", stored, "-c copy", path)
+    else:
+        ffmpeg("-i", stored, f"-c copy -metadata:s:v rotate={degrees}", path)
+
+
 def is_black_at(frame, x, y):
     return frame[int(y) - 8 : int(y) + 8, int(x) - 8 : int(x) + 8].max() < 40

@@ -17,6 +17,7 @@ from clips import (
     times_of,
     video_of,
     write_clip,
+    write_turned,
 )
 
 FRAMES = 12
@@ -98,10 +99,7 @@ def test_redact_changes_only_the_face(facemill, walk, tmp_path, name):
     ("turn", "degrees"), [("transpose=1", 90), ("hflip,vflip", 180), ("transpose=2", 270)]
 )
 def test_rotation_is_obeyed_and_kept(facemill, walk, tmp_path, turn, degrees):
-    ffmpeg("-i", walk, "-vf", turn, tmp_path / "stored.mp4")
-    ffmpeg("-i", tmp_path / "stored.mp4", f"-c copy -metadata:s:v rotate={degrees}", tmp_path / "a.mp4")
-    if "side_data_list" not in video_of(tmp_path / "a.mp4"):
-        pytest.skip("this ffmpeg sets rotation in another way")
+    write_turned(tmp_path / "a.mp4", walk, turn, degrees)
     first = facemill("redact", "a.mp4", *SOLID, "-o", "b.mp4").records[0]
     x, y, width, height = first["faces"][0]["box"]
     assert (first["width"], x < 90 < x + width, y < 120 < y + height) == (320, True, True)
@@ -111,8 +109,7 @@ def test_rotation_is_obeyed_and_kept(facemill, walk, tmp_path, turn, degrees):
 
 @pytest.mark.parametrize("name", ["b.mkv", "b.mov", "b.avi", "b.ts"])
 def test_another_container_keeps_the_rotation(facemill, walk, tmp_path, name):
-    ffmpeg("-i", walk, "-vf transpose=1", tmp_path / "stored.mp4")
-    ffmpeg("-i", tmp_path / "stored.mp4", "-c copy -metadata:s:v rotate=90", tmp_path / "a.mp4")
+    write_turned(tmp_path / "a.mp4", walk, "transpose=1", 90)
     facemill("draw", "a.mp4", "-o", name)
     shown, wanted = frames_of(tmp_path / name), frames_of(tmp_path / "a.mp4")
     assert shown.shape == wanted.shape
@@ -133,6 +130,17 @@ def test_nothing_else_of_the_source_is_published(facemill, walk, samples, tmp_pa
     assert b"SECRET" not in (tmp_path / "b.mp4").read_bytes()
     silent = facemill("redact", "a.mp4", "--audio", "drop", "-o", "c.mp4")
     assert (len(probe(tmp_path / "c.mp4")["streams"]), "voices" in silent.stderr) == (1, False)
+
+
+def test_captions_inside_the_pictures_are_dropped(facemill, walk, tmp_path):
+    captions = b"\xb5\x00\x31GA94\x03\x41\xff\xfcHi\xff"
+    message = b"\x00\x00\x01\x06\x04" + bytes([len(captions)]) + captions + b"\x80"
+    key_frame = b"\x00\x00\x01\x65"
+    stream = ffmpeg("-i", walk, "-c:v libx264 -bf 0 -f h264 -").replace(key_frame, message + key_frame)
+    ffmpeg("-f h264 -i - -c copy", tmp_path / "a.mp4", stdin=stream)
+    assert "A53" in str(probe(tmp_path / "a.mp4", "-show_frames"))
+    facemill("redact", "a.mp4", "-o", "b.mp4")
+    assert b"GA94" not in (tmp_path / "b.mp4").read_bytes()
 
 
 def test_frames_that_an_edit_list_hides_are_left_out(facemill, walk, tmp_path):
