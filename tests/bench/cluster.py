@@ -1,8 +1,8 @@
 #!/usr/bin/env python3
-"""Times `facemill cluster` on stored vectors of made-up people, and scores its groups. Needs numpy and GNU time.
+"""Times `facemill cluster` on stored vectors of made-up people, and scores its groups.
 
 The vectors are spread about as SFace's are: one person's lie 0.35 apart on average, and two
-people's 1 with a deviation of 0.09.
+people's 1 with a deviation of 0.09. Needs numpy and GNU time.
 """
 
 from __future__ import annotations

@@ -24,8 +24,8 @@ class Row:
 ROWS = {
     "detect": Row("detect", 1, 700),
     "detect-many": Row("detect", 14, 3_000),
-    "redact": Row("redact", 1, 300),
-    "redact-many": Row("redact", 6, 300),
+    "redact": Row("redact", 1, 100),
+    "redact-many": Row("redact", 6, 100),
 }
 
 

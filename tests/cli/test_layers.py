@@ -34,8 +34,8 @@ ALLOWED = {
     "pipeline/step": "engine/runtime codec/image codec/tar codec/video vision/picture vision/tracking "
     "pipeline/records",
     "pipeline/plan": "engine/devices codec/image codec/video pipeline/step",
-    "pipeline/input": "engine/cpu codec/image codec/tar codec/video vision/face pipeline/records pipeline/step "
-    "pipeline/plan",
+    "pipeline/input": "engine/cpu codec/image codec/tar codec/video vision/face pipeline/records "
+    "pipeline/step pipeline/plan",
     "pipeline/output": "engine/import codec/image codec/tar codec/video vision/face vision/people "
     "pipeline/records pipeline/step pipeline/plan",
     "pipeline/clip": "engine/cpu vision/picture vision/face vision/tracking codec/video pipeline/records "
