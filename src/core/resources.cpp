@@ -2,6 +2,7 @@
 
 #include <fmt/format.h>
 #include <sched.h>
+#include <sys/mman.h>
 #include <unistd.h>
 
 #include <algorithm>
@@ -66,6 +67,12 @@ int usable_cores() {
 std::size_t usable_memory() {
   static const auto machine = static_cast<std::size_t>(::sysconf(_SC_PHYS_PAGES) * ::sysconf(_SC_PAGESIZE));
   return std::min(machine, own_quota().memory.value_or(machine));
+}
+
+void ask_for_huge_pages(void* start, std::size_t bytes) {
+  const std::size_t skew =
+      reinterpret_cast<std::uintptr_t>(start) % static_cast<std::size_t>(::getpagesize());
+  ::madvise(static_cast<std::byte*>(start) - skew, bytes + skew, MADV_HUGEPAGE);
 }
 
 }  // namespace facemill

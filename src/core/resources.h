@@ -20,4 +20,7 @@ int usable_cores();
 /// The machine's memory in bytes, or less if the process has a smaller quota.
 std::size_t usable_memory();
 
+/// For memory that is yet to be touched. The advice may go unheeded.
+void ask_for_huge_pages(void* start, std::size_t bytes);
+
 }  // namespace facemill

@@ -4,6 +4,7 @@
 
 #include <cstring>
 
+#include "core/resources.h"
 #include "vision/people/embedding.h"
 
 namespace facemill::people {
@@ -65,7 +66,11 @@ class NeighbourIndex::Graph {
   explicit Graph(std::size_t length) : space_(length) { index_.setEf(candidates_to_search); }
 
   void catch_up_with(std::span<const float* const> vectors) {
-    if (vectors.size() > room_) index_.resizeIndex(room_ = 2 * vectors.size());
+    if (vectors.size() > room_) {
+      index_.resizeIndex(room_ = 2 * vectors.size());
+      // A search leaps all over it, and would miss the TLB at every point.
+      ask_for_huge_pages(index_.data_level0_memory_, room_ * index_.size_data_per_element_);
+    }
     for (; count_ < vectors.size(); ++count_)
       index_.addPoint(space_.point_of(vectors[count_]).data(), count_);
   }
