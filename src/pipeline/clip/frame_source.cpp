@@ -21,8 +21,8 @@ FrameSource::FrameSource(std::string path, const Settings& settings, const OpenC
                          Stats& stats)
     : path_(std::move(path)), settings_(settings), grey_(grey), stats_(stats), on_card_(card != nullptr) {
   attempt([&] {
-    if (!on_card_) return open_on_host();
-    backend_ = card();
+    if (on_card_) backend_ = card();
+    if (!on_card_ || backend_->traits().driver.context == nullptr) return open_on_host();
     reader_ = video::open_reader(path_, settings_.max_pixels, tuning::card_decoder_threads,
                                  backend_->traits().driver);
   });
