@@ -161,7 +161,7 @@ int run(const Arguments& arguments) try {
   catch_signals();
   devices::ask_for_many_queues();
 
-  cluster::Collection collection(embedder.name);
+  cluster::Collection collection(embedder.name, settings.device.threads);
   add_references(collection, options, settings, inputs);
   pipeline::Settings gathering = settings;
   gathering.records.clear();
@@ -174,8 +174,7 @@ int run(const Arguments& arguments) try {
   const float limit =
       max_distance.value_or(people::limit_among(collection.face_count(), embedder.output.max_distance));
   const auto [found, strangers] =
-      collection.group({limit, min_group, settings.device.threads,
-                        open_gpu_for(collection.face_count(), settings.device).get()});
+      collection.group({limit, min_group, open_gpu_for(collection.face_count(), settings.device).get()});
   const std::size_t failures = write_results(collection, options.people, albums ? &*albums : nullptr, log);
   notice(fmt::format("people: {}, within a distance of {:.3f}; faces of nobody: {}{}", found, limit,
                      strangers,

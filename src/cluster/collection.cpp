@@ -7,7 +7,6 @@
 #include "core/hash.h"
 #include "core/lines.h"
 #include "core/signals.h"
-#include "engine/cpu/thread_pool.h"
 #include "pipeline/records/json.h"
 
 namespace facemill::cluster {
@@ -96,14 +95,8 @@ std::vector<people::Membership> Collection::link(const Grouping& grouping) {
   std::vector<people::Member> ordered;
   for (const auto& key : keys) ordered.push_back(members_[order_.emplace_back(std::get<2>(key))]);
 
-  cpu::ThreadPool pool(grouping.threads);
-  const auto share_out = [&](std::size_t parts, const std::function<void(std::size_t)>& part) {
-    pool.for_ranges(static_cast<Index>(parts), 64, [&](Index first, Index last) {
-      for (Index i = first; i < last; ++i) part(i);
-    });
-  };
-  return people::link_members(ordered,
-                              {embeddings_.front().size(), grouping.max_distance, share_out, grouping.gpu});
+  return people::link_members(ordered, {embeddings_.front().size(), grouping.max_distance,
+                                        std::bind_front(&Collection::share_out, this), grouping.gpu});
 }
 
 Collection::Summary Collection::group(const Grouping& grouping) {
@@ -144,20 +137,37 @@ Collection::Summary Collection::group(const Grouping& grouping) {
 }
 
 void Collection::for_each_record(const std::function<void(Record&)>& visit) {
+  constexpr std::size_t portion_bytes = std::size_t{1} << 20U;
   LineReader lines(bytes_from(spool_));
-  std::size_t member = references_;
-  for (std::string line = lines.next(); !line.empty(); line = lines.next()) {
+  for (std::size_t member = references_;;) {
     stop_if_signalled();
-    Record record = parse_record(line, "");
-    for (std::size_t i = 0; !record.failed() && i < record.faces.value().size(); ++i) {
-      FaceRecord& face = record.faces.value()[i];
-      const auto [person, distance] = verdicts_.at(member++);
-      if (!face.person.empty() && !face.distance) continue;  // It stays plain that somebody gave the name.
-      face.person = person == nobody ? "" : names_[person];
-      face.distance = person == nobody ? std::nullopt : std::optional(distance);
+    std::vector<std::string> portion;
+    for (std::size_t bytes = 0; bytes < portion_bytes; bytes += portion.back().size()) {
+      std::string line = lines.next();
+      if (line.empty()) break;
+      portion.push_back(std::move(line));
     }
-    visit(record);
+    if (portion.empty()) return;
+    std::vector<Record> records(portion.size());
+    share_out(portion.size(), [&](std::size_t i) { records[i] = parse_record(portion[i], ""); });
+    for (Record& record : records) {
+      for (std::size_t i = 0; !record.failed() && i < record.faces.value().size(); ++i)
+        give_verdict(record.faces.value()[i], verdicts_.at(member++));
+      visit(record);
+    }
   }
+}
+
+void Collection::give_verdict(FaceRecord& face, const Verdict& verdict) const {
+  if (!face.person.empty() && !face.distance) return;  // It stays plain that somebody gave the name.
+  face.person = verdict.person == nobody ? "" : names_[verdict.person];
+  face.distance = verdict.person == nobody ? std::nullopt : std::optional(verdict.distance);
+}
+
+void Collection::share_out(std::size_t parts, const std::function<void(std::size_t)>& part) {
+  pool_.for_ranges(static_cast<Index>(parts), 64, [&](Index first, Index last) {
+    for (Index i = first; i < last; ++i) part(i);
+  });
 }
 
 }  // namespace facemill::cluster

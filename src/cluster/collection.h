@@ -4,6 +4,7 @@
 #include <map>
 
 #include "cluster/stored_embeddings.h"
+#include "engine/cpu/thread_pool.h"
 #include "vision/people/gallery.h"
 #include "vision/people/linkage.h"
 
@@ -16,7 +17,6 @@ class Collection {
   struct Grouping {
     float max_distance = 0;
     int min_group = 2;  ///< Of faces. A group with a name may be smaller.
-    int threads = 1;
     Backend* gpu = nullptr;
   };
 
@@ -25,7 +25,7 @@ class Collection {
     std::size_t strangers = 0;  ///< Faces of nobody.
   };
 
-  explicit Collection(std::string embedder) : embedder_(std::move(embedder)) {}
+  Collection(std::string embedder, int threads) : embedder_(std::move(embedder)), pool_(threads) {}
 
   /// Call it before any record is added.
   void add_references(const people::Gallery& gallery);
@@ -47,8 +47,11 @@ class Collection {
   void add_member(people::Embedding embedding, people::Member member, const std::string& name);
   std::vector<people::Membership> link(const Grouping& grouping);
   int number_of(const std::string& name);
+  void give_verdict(FaceRecord& face, const Verdict& verdict) const;
+  void share_out(std::size_t parts, const std::function<void(std::size_t)>& part);
 
   std::string embedder_;
+  cpu::ThreadPool pool_;
   StoredEmbeddings stored_;
   File spool_ = File::temporary();
   std::deque<people::Embedding> embeddings_;

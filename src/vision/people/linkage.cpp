@@ -24,9 +24,36 @@ struct Edge {
   int a = 0;
   int b = 0;
 
-  bool operator>(const Edge& other) const {
-    return std::tie(distance, a, b) > std::tie(other.distance, other.a, other.b);
+  auto operator<=>(const Edge&) const = default;
+};
+
+/// Gives the shortest first. Most edges are known from the start, and sorting them is far cheaper than a
+/// heap.
+class EdgeQueue {
+ public:
+  explicit EdgeQueue(std::vector<Edge> edges) : sorted_(std::move(edges)) {
+    for (Edge& edge : sorted_) {
+      if (edge.a > edge.b) std::swap(edge.a, edge.b);
+    }
+    std::sort(sorted_.begin(), sorted_.end(), std::greater<>());
+    sorted_.erase(std::unique(sorted_.begin(), sorted_.end()), sorted_.end());
   }
+
+  bool empty() const { return sorted_.empty() && pushed_.empty(); }
+  void push(const Edge& edge) { pushed_.push(edge); }
+
+  Edge pop() {
+    const bool was_pushed = sorted_.empty() || (!pushed_.empty() && sorted_.back() > pushed_.top());
+    const Edge shortest = was_pushed ? pushed_.top() : sorted_.back();
+    if (!was_pushed) sorted_.pop_back();
+    // Many edges come to join the same two groups.
+    while (!pushed_.empty() && pushed_.top() == shortest) pushed_.pop();
+    return shortest;
+  }
+
+ private:
+  std::vector<Edge> sorted_;
+  std::priority_queue<Edge, std::vector<Edge>, std::greater<>> pushed_;
 };
 
 /// The mean distance between two groups is 1 less the product of their mean vectors, so their sums suffice.
@@ -156,11 +183,9 @@ class Linker {
   /// Returns how many merges it made.
   std::size_t merge_along(std::vector<Edge> edges) {
     std::size_t merges = 0;
-    for (std::priority_queue queue(std::greater<>(), std::move(edges)); !queue.empty();) {
-      const Edge queued = queue.top();
-      queue.pop();
-      const int a = root_of(queued.a);
-      const int b = root_of(queued.b);
+    for (EdgeQueue queue(std::move(edges)); !queue.empty();) {
+      const Edge queued = queue.pop();
+      const auto [a, b] = std::minmax({root_of(queued.a), root_of(queued.b)});
       if (a == b) continue;
       // The groups may have grown since it was queued.
       if (const Edge now = edge(a, b); now.distance > queued.distance) {
