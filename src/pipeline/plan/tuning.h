@@ -54,7 +54,7 @@ constexpr double tar_index_share = 0.125;
 constexpr int clips_at_once = 6;
 /// An H100 has seven decoders, and each needs two clips to stay busy.
 constexpr int clips_at_once_on_a_card = 16;
-constexpr int clip_decoder_threads = 8;
+constexpr int clip_decoder_threads = 16;
 /// They only queue work, so that the decoder need not wait while a frame is copied out.
 constexpr int card_decoder_threads = 3;
 constexpr std::size_t frames_ahead = 4;
