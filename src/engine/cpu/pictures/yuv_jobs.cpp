@@ -31,6 +31,19 @@ std::uint8_t byte_of(float value) {
   return static_cast<std::uint8_t>(std::clamp<std::int16_t>(rounded, 0, 255));
 }
 
+/// `planes` is room for the row. A byte may alias any reference, so the loop is vectorised only over copies.
+void convert_row(ops::RgbMatrix matrix, const std::uint8_t* luma, const float* cb, const float* cr,
+                 Index width, std::uint8_t* planes, std::uint8_t* pixel) {
+#pragma omp simd
+  for (Index x = 0; x < width; ++x) {
+    planes[x] = byte_of(matrix(luma[x], cb[x], cr[x]).r);
+    planes[width + x] = byte_of(matrix(luma[x], cb[x], cr[x]).g);
+    planes[2 * width + x] = byte_of(matrix(luma[x], cb[x], cr[x]).b);
+  }
+  for (Index x = 0; x < width; ++x, pixel += 3)
+    pixel[0] = planes[x], pixel[1] = planes[width + x], pixel[2] = planes[2 * width + x];
+}
+
 }  // namespace
 
 bool run_fast(ThreadPool& pool, const ops::YuvToRgb& job) {
@@ -41,24 +54,12 @@ bool run_fast(ThreadPool& pool, const ops::YuvToRgb& job) {
   for_each_stretch(pool, 1, source.size.height, 3 * width, [&](Index /*sample*/, Index first, Index last) {
     std::vector<float> narrow(chroma.width + 2), cb(width + 1), cr(width + 1);
     std::vector<std::uint8_t> planes(3 * width);
-    std::uint8_t* const rgb = planes.data();
-    const ops::RgbMatrix matrix = job.matrix;
     for (auto y = static_cast<int>(first); y < last; ++y) {
       const auto down = ops::ChromaTaps::at(y, source.format.y_shift, chroma.height);
       widen_chroma(source.planes[1], down, narrow, cb.data());
       widen_chroma(source.planes[2], down, narrow, cr.data());
-      const std::uint8_t* const luma = source.planes[0].row(y);
-      const float* const blues = cb.data();
-      const float* const reds = cr.data();
-#pragma omp simd
-      for (Index x = 0; x < width; ++x) {
-        rgb[x] = byte_of(matrix(luma[x], blues[x], reds[x]).r);
-        rgb[width + x] = byte_of(matrix(luma[x], blues[x], reds[x]).g);
-        rgb[2 * width + x] = byte_of(matrix(luma[x], blues[x], reds[x]).b);
-      }
-      std::uint8_t* pixel = job.target.row(y);
-      for (Index x = 0; x < width; ++x, pixel += 3)
-        pixel[0] = rgb[x], pixel[1] = rgb[width + x], pixel[2] = rgb[2 * width + x];
+      convert_row(job.matrix, source.planes[0].row(y), cb.data(), cr.data(), width, planes.data(),
+                  job.target.row(y));
     }
   });
   return true;
