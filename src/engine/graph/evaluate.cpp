@@ -1,15 +1,43 @@
 #include "engine/graph/evaluate.h"
 
+#include <algorithm>
+
 #include "engine/graph/jobs.h"
 
 namespace facemill::net {
 namespace {
 
 template <class Job>
+void run_whole(const Job& job) {
+  for (Index i = 0; i < job.extent().width; ++i) job(i, 0);
+}
+
+// Every weight of a transformer passes through the next two, which would take seconds element by element.
+
+void run_whole(const ops::Convert& job) {
+  std::copy_n(static_cast<const float*>(job.in.data), job.elements, static_cast<float*>(job.out.data));
+}
+
+void run_whole(const ops::StridedCopy& job) {
+  constexpr int band = 16;  // Rows that are transposed together share their cache lines.
+  const auto [columns, across] = job.walk.axes[0];
+  const auto [rows, down] = job.walk.axes[1];
+  for (Index position = 0; position < job.walk.positions; position += Index{rows} * columns) {
+    float* const out = static_cast<float*>(job.out.data) + job.walk[position][0];
+    const float* const in = static_cast<const float*>(job.in.data) + job.walk[position][1];
+    for (int top = 0; top < rows; top += band) {
+      for (Index x = 0; x < columns; ++x) {
+        for (Index y = top; y < std::min(top + band, rows); ++y)
+          out[y * down[0] + x * across[0]] = in[y * down[1] + x * across[1]];
+      }
+    }
+  }
+}
+
+template <class Job>
 void run_on_host(const JobBatch& batch) {
   if (const auto* jobs = std::get_if<std::vector<Job>>(&batch))
-    for (const Job& job : *jobs)
-      for (Index i = 0; i < job.extent().width; ++i) job(i, 0);
+    for (const Job& job : *jobs) run_whole(job);
 }
 
 template <class... Jobs>
