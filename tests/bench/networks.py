@@ -101,7 +101,7 @@ def export(name: str, folder: Path) -> None:
         return
     model = onnx.load(find_weights(network.file))
     weights = {tensor.name for tensor in model.graph.initializer}
-    (port,) = (port for port in model.graph.input if port.name not in weights)
+    port = next(port for port in model.graph.input if port.name not in weights)
     fixed = onnx.helper.make_tensor_value_info(port.name, onnx.TensorProto.FLOAT, shape)
     del model.graph.input[:], model.graph.value_info[:]
     model.graph.input.append(fixed)
@@ -110,6 +110,7 @@ def export(name: str, folder: Path) -> None:
         port.type.tensor_type.ClearField("shape")
     # This folds batch norms and shape arithmetic away for the peer.
     options = onnxruntime.SessionOptions()
+    options.log_severity_level = 3
     options.graph_optimization_level = onnxruntime.GraphOptimizationLevel.ORT_ENABLE_BASIC
     options.add_session_config_entry("session.disable_quant_qdq", "1")
     options.optimized_model_filepath = str(path)
