@@ -13,6 +13,7 @@ struct Analysts::Desk {
   std::unique_ptr<Backend> backend;
   std::optional<Workbench> workbench;
   std::unique_ptr<FrameAnalyst> analyst;
+  std::size_t peak_bytes = 0;
 };
 
 Analysts::Analysts(const Settings& settings, const AnalystDevices& devices, Workbench::NoteInput note_input,
@@ -67,6 +68,9 @@ void Analysts::work(const std::stop_token& stop, std::size_t thread) {
       continue;
     }
     answer_or_split(desk, requests);
+    if (desk.backend->traits().driver.context == nullptr) continue;
+    const std::size_t earlier_peak = std::exchange(desk.peak_bytes, desk.backend->peak_bytes());
+    stats_.gpu_peak_bytes += desk.peak_bytes - earlier_peak;
   }
 }
 

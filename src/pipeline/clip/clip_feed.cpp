@@ -36,7 +36,9 @@ void ClipFeed::add(std::unique_ptr<Task> task) {
       std::async(std::launch::async, [&clip = *task, with] { return survey_clip(clip, with); });
   waiting_.push_back({std::move(task), std::move(survey)});
   const int at_once = with.first_card() ? tuning::clips_at_once_on_a_card : tuning::clips_at_once;
-  if (std::ssize(waiting_) >= std::min(settings_.device.threads, at_once)) pass_on_oldest();
+  if (std::ssize(waiting_) >= std::min(settings_.device.threads, at_once) ||
+      (waiting_.size() + 1) * tuning::survey_bytes > settings_.max_memory)
+    pass_on_oldest();
 }
 
 void ClipFeed::flush() {

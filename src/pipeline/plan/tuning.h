@@ -54,6 +54,8 @@ constexpr double tar_index_share = 0.125;
 constexpr int clips_at_once = 6;
 /// An H100 has seven decoders, and each needs two clips to stay busy.
 constexpr int clips_at_once_on_a_card = 16;
+/// About what surveying a 1080p clip holds. Fewer go at once if they would take more than --max-memory.
+constexpr std::size_t survey_bytes = 200'000'000;
 constexpr int clip_decoder_threads = 16;
 /// They only queue work, so that the decoder need not wait while a frame is copied out.
 constexpr int card_decoder_threads = 3;

@@ -74,7 +74,7 @@ struct Stats {
   std::atomic<std::size_t> frames_by_host = 0;
   std::atomic<std::size_t> batches = 0;
   std::atomic<std::size_t> splits = 0;
-  std::atomic<std::size_t> gpu_peak_bytes = 0;  ///< The sum of the workers' peaks.
+  std::atomic<std::size_t> gpu_peak_bytes = 0;  ///< The sum of the workers' and the analysts' peaks.
   std::string devices;
   PassedOver passed_over;  ///< Files that a walk or a tar had, and that are no inputs.
 };
