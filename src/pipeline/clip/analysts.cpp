@@ -68,9 +68,8 @@ void Analysts::work(const std::stop_token& stop, std::size_t thread) {
       continue;
     }
     answer_or_split(desk, requests);
-    if (desk.backend->traits().driver.context == nullptr) continue;
-    const std::size_t earlier_peak = std::exchange(desk.peak_bytes, desk.backend->peak_bytes());
-    stats_.gpu_peak_bytes += desk.peak_bytes - earlier_peak;
+    if (desk.backend->traits().driver.context != nullptr)
+      stats_.count_gpu_peak(desk.backend->peak_bytes(), desk.peak_bytes);
   }
 }
 

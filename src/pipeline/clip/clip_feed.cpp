@@ -20,6 +20,12 @@ image::Info as_photo(const video::Info& clip) {
 
 bool is_left_to_the_survey(const Link& link) { return link.plan.of_tracks.is_all; }
 
+std::size_t surveys_at_once(const Surveying& with) {
+  const int most = with.first_card() ? tuning::clips_at_once_on_a_card : tuning::clips_at_once;
+  return std::min<std::size_t>(std::min(with.settings.device.threads, most),
+                               with.settings.max_memory / tuning::survey_bytes);
+}
+
 }  // namespace
 
 void ClipFeed::add(std::unique_ptr<Task> task) {
@@ -35,10 +41,7 @@ void ClipFeed::add(std::unique_ptr<Task> task) {
   std::future<Survey> survey =
       std::async(std::launch::async, [&clip = *task, with] { return survey_clip(clip, with); });
   waiting_.push_back({std::move(task), std::move(survey)});
-  const int at_once = with.first_card() ? tuning::clips_at_once_on_a_card : tuning::clips_at_once;
-  if (std::ssize(waiting_) >= std::min(settings_.device.threads, at_once) ||
-      (waiting_.size() + 1) * tuning::survey_bytes > settings_.max_memory)
-    pass_on_oldest();
+  if (waiting_.size() >= surveys_at_once(with)) pass_on_oldest();
 }
 
 void ClipFeed::flush() {

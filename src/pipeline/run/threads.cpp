@@ -173,8 +173,7 @@ void Threads::work_on_gpu(Backend& backend, std::size_t max_memory, std::size_t 
   for (std::size_t peak = 0;;) {
     const std::vector<Task*> batch = stats_.wait_for_batch.time([&] { return scheduler_.take_batch(limit); });
     limit.photos = next_batch_size(batch, limit.photos, worker.process(batch), output_bytes);
-    const std::size_t earlier_peak = std::exchange(peak, backend.peak_bytes());
-    stats_.gpu_peak_bytes += peak - earlier_peak;
+    stats_.count_gpu_peak(backend.peak_bytes(), peak);
     scheduler_.pass(batch, Stage::encode);
   }
 }

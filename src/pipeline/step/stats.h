@@ -63,6 +63,12 @@ using PassedOver = std::map<std::string, std::size_t>;
 struct Stats {
   explicit Stats(std::size_t links) : steps(links) {}
 
+  /// `counted` is what has been added for that back end so far.
+  void count_gpu_peak(std::size_t peak, std::size_t& counted) {
+    gpu_peak_bytes += peak - counted;
+    counted = peak;
+  }
+
   Stopwatch open, survey, read, host_decode, wait_for_batch, device_decode, upload, download, encode, write,
       commit;
   std::deque<Stopwatch> steps;
