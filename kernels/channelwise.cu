@@ -15,9 +15,9 @@ __device__ void compute_quad(const ImageRun& run, const DepthwiseLayer& layer, c
                    tap_weights(layer, tap_y * layer.x.taps + tap_x, channel));
     }
   }
-  const Quad result = finish_quad(sum, load_residual(run, pixel, channel, true),
-                                  load_vector<float4>(layer.finish.slopes, channel), layer.finish.ceiling);
-  store_quad(run.out, pixel, run.in_channels, channel, result);
+  add_quad(sum, load_residual(run, pixel, channel, true));
+  const Quad slopes = narrow(load_vector<float4>(layer.finish.slopes, channel));
+  store_quad(run.out, pixel, run.in_channels, channel, activate(slopes, layer.finish.ceiling, narrow(sum)));
 }
 
 __device__ void compute_quad(const ImageRun& run, const MaxPoolLayer& layer, const InputWindow& window,
@@ -25,12 +25,25 @@ __device__ void compute_quad(const ImageRun& run, const MaxPoolLayer& layer, con
   constexpr unsigned minus_infinities = 0xfc00fc00;
   __half2 low = as_halves(minus_infinities);
   __half2 high = low;
-  for (int dy = 0; dy < layer.y.taps * layer.y.dilation; dy += layer.y.dilation) {
-    for (int dx = 0; dx < layer.x.taps * layer.x.dilation; dx += layer.x.dilation) {
-      if (!window.inside(run, dx, dy)) continue;
-      const Quad value = load_quad(run.in, window.pixel(run, dx, dy), run.in_channels, channel, true);
-      low = __hmax2(low, as_halves(value.x));
-      high = __hmax2(high, as_halves(value.y));
+  const auto take = [&](int dx, int dy, Quad value) {
+    if (!window.inside(run, dx, dy)) return;
+    low = __hmax2(low, as_halves(value.x));
+    high = __hmax2(high, as_halves(value.y));
+  };
+  if (layer.x.span() == 2 && layer.y.span() == 2 && run.in_channels % quad_channels == 0) {
+    // The usual window, with its loads in flight together.
+    Quad values[4];
+#pragma unroll
+    for (int i = 0; i < 4; ++i) values[i] = tap_values(run, window, i % 2, i / 2, channel);
+#pragma unroll
+    for (int i = 0; i < 4; ++i) take(i % 2, i / 2, values[i]);
+  } else {
+    for (int dy = 0; dy < layer.y.span(); dy += layer.y.dilation) {
+      for (int dx = 0; dx < layer.x.span(); dx += layer.x.dilation) {
+        take(dx, dy,
+             load_quad(run.in, window.pixel(run, dx, dy), run.in_channels, channel,
+                       window.inside(run, dx, dy)));
+      }
     }
   }
   store_quad(run.out, pixel, run.in_channels, channel, {as_bits(low), as_bits(high)});

@@ -45,6 +45,7 @@ struct Finish {
   cuda::DevicePtr<const float> slopes;  ///< Below zero, by channel: 1 for no activation, 0 for ReLU.
   float ceiling = INFINITY;             ///< Only ReLU may have one.
   bool bends = false;                   ///< Whether any slope is not 1.
+  bool rectifies = false;               ///< Whether all are 0.
   int channels = 0;
 };
 
@@ -111,6 +112,14 @@ struct DepthwiseLayer {
   Finish finish;
 };
 
+/// A plain 1x1 layer, an undilated 3x3 depthwise layer of one stride, and a plain 1x1 layer, which alone may
+/// have a residual.
+struct Bottleneck {
+  DenseLayer first;
+  DepthwiseLayer middle;
+  DenseLayer last;
+};
+
 struct MaxPoolLayer {
   ops::Slide x;
   ops::Slide y;
@@ -120,6 +129,14 @@ void launch_dense(cuda::Staging& staging, std::span<const ImageRun> runs, const 
 void launch_tiled(cuda::Staging& staging, std::span<const ImageRun> runs, const TiledLayer& layer);
 void launch_depthwise(cuda::Staging& staging, std::span<const ImageRun> runs, const DepthwiseLayer& layer);
 void launch_max_pool(cuda::Staging& staging, std::span<const ImageRun> runs, const MaxPoolLayer& layer);
+
+/// An undilated layer over three channels, of at most `TiledLayer::most_taps` and a stride of at most 2.
+void launch_first_layer(cuda::Staging& staging, std::span<const ImageRun> runs, const DenseLayer& layer,
+                        Size taps);
+
+/// Whether there is a kernel for one with these channels at its ends.
+bool has_bottleneck(int inputs, int outputs, int stride);
+void launch_bottleneck(cuda::Staging& staging, std::span<const ImageRun> runs, const Bottleneck& layers);
 
 /// An undilated 3x3 depthwise layer of stride 1 or 2 without a residual.
 void launch_depthwise_3x3(cuda::Staging& staging, std::span<const ImageRun> runs,

@@ -16,9 +16,11 @@ kernel_objects = []
 foreach family : [
   'attention',
   'averages',
+  'bottleneck',
   'channelwise',
   'dense',
   'face_jobs',
+  'first_layer',
   'graph_jobs',
   'lines',
   'picture_jobs',

@@ -1,6 +1,6 @@
 // A 1x1 layer, a 3x3 depthwise layer and perhaps a pool in one pass. A block runs the first on tensor cores
 // over a patch of the image and a one-pixel rim, into shared memory, and slides the second over that.
-#include "kernels/quads.cuh"
+#include "kernels/strips.cuh"
 
 namespace facemill::kernels {
 namespace {
@@ -9,11 +9,16 @@ constexpr int patch_side = 16;
 constexpr int rimmed_side = patch_side + 2;
 constexpr int rimmed_pixels = rimmed_side * rimmed_side;
 constexpr int rimmed_tiles = (rimmed_pixels + tile_pixels - 1) / tile_pixels;
-constexpr int chunk_quads = chunk_channels / quad_channels;
 
 /// Few warps with many rows each waste least on set-up, but a wide input would not fit their registers.
 __host__ __device__ constexpr int warps_for(int in_chunks, int chunks) {
   return in_chunks == 4 || chunks == 4 ? 8 : 4;
+}
+
+/// As many as leave each lane registers for its terms.
+constexpr int blocks_at_once(int in_chunks, int chunks) {
+  if (warps_for(in_chunks, chunks) == 4) return 8 - in_chunks - chunks;
+  return in_chunks == 4 ? 2 : 3;
 }
 
 /// Chunk by chunk, so that both halves of the kernel touch it without bank conflicts.
@@ -45,41 +50,18 @@ __device__ void fill_patch(RimmedPatch<Chunks>& rimmed, const ImageRun& run, con
     const unsigned x = patch.x - 1 + place % rimmed_side;
     const unsigned y = patch.y - 1 + place / rimmed_side;
     inside[i] = (place < rimmed_pixels) & (x < run.in_size.width) & (y < run.in_size.height);
-    const int pixel = (patch.image * run.in_size.height + y) * run.in_size.width + x;
-#pragma unroll
-    for (int chunk = 0; chunk < InChunks; ++chunk) {
-      const int channel = chunk * chunk_channels + own_quad * quad_channels;
-      terms[i][chunk] = load_whole_quad(run.in, pixel, layer.in_channels, channel,
-                                        inside[i] & (channel < layer.in_channels));
-    }
+    load_terms(terms[i], run, (patch.image * run.in_size.height + y) * run.in_size.width + x, inside[i]);
   }
 
 #pragma unroll 1
   for (int chunk = 0; chunk < Chunks; ++chunk) {
-    const int out_chunk = blockIdx.y * Chunks + chunk;
-    const int channel = out_chunk * chunk_channels + own_quad * quad_channels;
-    const float4 bias = load_vector<float4>(layer.finish.bias, channel);
-
-    uint4 fragments[InChunks];
+    Quad results[2 * rounds];
+    mix_channels(results, terms, layer, blockIdx.y * Chunks + chunk);
 #pragma unroll
-    for (int k = 0; k < InChunks; ++k)
-      fragments[k] = k < layer.term_chunks ? load_fragment(layer, out_chunk, k) : uint4{};
-#pragma unroll
-    for (int i = 0; i < 2 * rounds; i += 2) {
-      if (i / 2 * warps + warp >= rimmed_tiles) break;
-      float4 sums[2] = {bias, bias};
-#pragma unroll
-      for (int k = 0; k < InChunks; ++k)
-        multiply(sums[0], sums[1], terms[i][k], terms[i + 1][k], fragments[k]);
-#pragma unroll
-      for (int j = 0; j < 2; ++j) {
-        // The depthwise layer pads with zeros, not with this layer's bias.
-        Quad result = narrow(sums[j]);
-        if (layer.finish.bends)
-          result = activate(narrow(load_vector<float4>(layer.finish.slopes, channel)), layer.finish.ceiling,
-                            result);
-        rimmed[chunk][place_of(i + j)][own_quad] = inside[i + j] ? result : Quad{};
-      }
+    for (int i = 0; i < 2 * rounds; ++i) {
+      // The depthwise layer pads with zeros, not with this layer's bias.
+      if (i / 2 * warps + warp < rimmed_tiles)
+        rimmed[chunk][place_of(i)][own_quad] = inside[i] ? results[i] : Quad{};
     }
   }
 }
@@ -224,8 +206,7 @@ __device__ void slide_over_patch(const RimmedPatch<Chunks>& rimmed, const ImageR
 }
 
 template <int InChunks, int Chunks>
-__global__ void __launch_bounds__(warps_for(InChunks, Chunks) * warp_lanes,
-                                  (InChunks == 4 ? 16 : 24) / warps_for(InChunks, Chunks))
+__global__ void __launch_bounds__(warps_for(InChunks, Chunks) * warp_lanes, blocks_at_once(InChunks, Chunks))
     pointwise_depthwise_kernel(const __grid_constant__ Ragged<ImageRun> runs,
                                const __grid_constant__ DenseLayer first,
                                const __grid_constant__ DepthwiseLayer second, bool pool) {

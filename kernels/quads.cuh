@@ -29,6 +29,11 @@ __device__ inline Quad narrow(float4 values) {
   return {as_bits(__floats2half2_rn(values.x, values.y)), as_bits(__floats2half2_rn(values.z, values.w))};
 }
 
+__device__ inline void add_quad(float4& sum, Quad quad) {
+  const float4 more = widen(quad);
+  sum = {sum.x + more.x, sum.y + more.y, sum.z + more.z, sum.w + more.w};
+}
+
 /// Reads `Vector` at `data + offset` through the read-only cache.
 template <class Vector, class T>
 __device__ Vector load_vector(cuda::DevicePtr<const T> data, Index offset) {
@@ -59,29 +64,38 @@ __device__ inline Quad load_whole_quad(cuda::DevicePtr<const Half> data, int pix
   return load_quad_if(wanted, data.get() + channel + Index{pixel} * channels);
 }
 
+/// The first `count` halves of a quad at any address, and zeros for the rest.
+__device__ inline Quad load_halves(const Half* first, int count) {
+  const auto at = [&](int i) { return load_half_if(i < count, first + i); };
+  return {at(0) | at(1) << 16U, at(2) | at(3) << 16U};
+}
+
 /// For any number of channels; those that the tensor lacks are zero.
 __device__ inline Quad load_quad(cuda::DevicePtr<const Half> data, int pixel, int channels, int channel,
                                  bool wanted) {
   if (channels % quad_channels == 0)
-    return load_whole_quad(data, pixel, channels, channel, wanted && channel < channels);
-  const Half* const first = data.get() + channel + Index{pixel} * channels;
-  const auto at = [&](int i) { return channel + i < channels ? load_half_if(wanted, first + i) : 0; };
-  return {at(0) | at(1) << 16U, at(2) | at(3) << 16U};
+    return load_whole_quad(data, pixel, channels, channel, wanted & (channel < channels));
+  return load_halves(data.get() + channel + Index{pixel} * channels, wanted ? channels - channel : 0);
+}
+
+__device__ inline void store_quad_if(bool wanted, Half* address, Quad quad) {
+  asm volatile("{.reg .pred p; setp.ne.b32 p, %3, 0; @p st.global.v2.b32 [%2], {%0, %1};}" ::"r"(quad.x),
+               "r"(quad.y), "l"(address), "r"(int{wanted}));
+}
+
+__device__ inline void store_halves(Half* first, int count, Quad quad) {
+  if (count > 0) first[0] = static_cast<Half>(quad.x);
+  if (count > 1) first[1] = static_cast<Half>(quad.x >> 16U);
+  if (count > 2) first[2] = static_cast<Half>(quad.y);
+  if (count > 3) first[3] = static_cast<Half>(quad.y >> 16U);
 }
 
 /// Leaves out the channels that the tensor lacks.
 __device__ inline void store_quad(cuda::DevicePtr<Half> data, int pixel, int channels, int channel,
                                   Quad quad) {
-  if (channel >= channels) return;
   Half* const first = data.get() + Index{pixel} * channels + channel;
-  if (channels % quad_channels == 0) {
-    *reinterpret_cast<Quad*>(first) = quad;
-    return;
-  }
-  first[0] = static_cast<Half>(quad.x);
-  if (channel + 1 < channels) first[1] = static_cast<Half>(quad.x >> 16U);
-  if (channel + 2 < channels) first[2] = static_cast<Half>(quad.y);
-  if (channel + 3 < channels) first[3] = static_cast<Half>(quad.y >> 16U);
+  if (channels % quad_channels == 0) return store_quad_if(channel < channels, first, quad);
+  store_halves(first, channels - channel, quad);
 }
 
 /// One m16n8k16 multiplication, into two outputs of each of the lane's two pixels.
@@ -112,13 +126,6 @@ __device__ inline uint4 load_fragment(const DenseLayer& layer, int out_chunk, in
       layer.weights, (out_chunk * layer.term_chunks + term_chunk) * warp_lanes + threadIdx.x % warp_lanes);
 }
 
-__device__ inline float4 activate(float4 slopes, float ceiling, float4 x) {
-  const auto bend = [=](float value, float slope) {
-    return value < 0 ? value * slope : value > ceiling ? ceiling : value;
-  };
-  return {bend(x.x, slopes.x), bend(x.y, slopes.y), bend(x.z, slopes.z), bend(x.w, slopes.w)};
-}
-
 __device__ inline __half2 activate(__half2 slopes, float ceiling, __half2 x) {
   const __half2 zero = as_halves(0);
   return __hfma2(__hmin2(x, zero), slopes, __hmin2(__hmax2(x, zero), __float2half2_rn(ceiling)));
@@ -132,12 +139,6 @@ __device__ inline Quad activate(Quad slopes, float ceiling, Quad x) {
 /// Zero if the run has no residual.
 __device__ inline Quad load_residual(const ImageRun& run, int pixel, int channel, bool wanted) {
   return load_quad(run.residual, pixel, run.residual_channels, channel, wanted);
-}
-
-/// Takes a sum that includes the bias through the residual and the activation.
-__device__ inline Quad finish_quad(float4 sum, Quad residual, float4 slopes, float ceiling) {
-  const float4 more = widen(residual);
-  return narrow(activate(slopes, ceiling, {sum.x + more.x, sum.y + more.y, sum.z + more.z, sum.w + more.w}));
 }
 
 /// A cell of the grid that a launch lays over each image of a run.

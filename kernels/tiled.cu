@@ -116,8 +116,7 @@ __device__ void finish_eights(const ImageRun& run, const Finish& finish, int fir
   const int channels = run.residual_channels;
   const auto add_residual = [&](auto load_one) {
     const auto add = [&](float4& sum, int i, int own) {
-      const float4 more = widen(load_one(first_pixel + 8 * i, own, (8 * i < left) & (own < channels)));
-      sum = {sum.x + more.x, sum.y + more.y, sum.z + more.z, sum.w + more.w};
+      add_quad(sum, load_one(first_pixel + 8 * i, own, (8 * i < left) & (own < channels)));
     };
 #pragma unroll
     for (int i = 0; i < Pixels; ++i) add(low[i], i, channel), add(high[i], i, channel + quad_channels);

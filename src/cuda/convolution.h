@@ -42,7 +42,7 @@ class Cudnn {
 /// cuDNN takes only windows whose padding after the input could equal that before it.
 inline bool pads_evenly(const ops::Window& window) {
   const auto fits = [](const ops::Slide& slide, int in, int out) {
-    const int slack = in + 2 * slide.pad_before - (slide.taps - 1) * slide.dilation - 1;
+    const int slack = in + 2 * slide.pad_before - slide.span();
     return slide.pad_before >= 0 && slack >= 0 && slack / slide.stride + 1 == out;
   };
   return fits(window.x, window.in.width, window.out.width) &&

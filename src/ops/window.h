@@ -11,6 +11,8 @@ struct Slide {
   int dilation = 1;
   int pad_before = 0;
 
+  /// From the first tap to the last, both counted.
+  FM_HOST_DEVICE int span() const { return (taps - 1) * dilation + 1; }
   /// The input position that tap `tap` of output `out` reads. Outside the input, it is padding.
   FM_HOST_DEVICE int source(int out, int tap) const { return out * stride + tap * dilation - pad_before; }
   /// The inverse: the output whose tap `tap` reads position `in`, or a negative number if none does.

@@ -43,7 +43,7 @@ bool ends_on_chip(const ConvNode& node) {
 /// Whether the window is padded alike on all sides, whatever the input's size.
 bool is_centred(const net::WindowRule& window) {
   const auto centred = [&](const ops::Slide& slide, int pad_after) {
-    const int reach = (slide.taps - 1) * slide.dilation;
+    const int reach = slide.span() - 1;
     if (window.padding != Padding::given) return slide.stride == 1 && reach % 2 == 0;
     return 2 * slide.pad_before == reach && pad_after == slide.pad_before;
   };
@@ -74,6 +74,27 @@ bool is_plain_3x3(const net::WindowRule& window) {
 bool goes_in_strips(const ConvNode& depthwise) {
   return is_3x3(depthwise.conv->window) && depthwise.conv->window.y.stride <= 2 &&
          depthwise.residual() == net::no_value;
+}
+
+/// A 3x3 window is small enough to be gathered in registers.
+bool is_first_layer(const ConvNode& conv) {
+  const auto suits = [](const ops::Slide& slide) {
+    return slide.taps <= kernels::TiledLayer::most_taps && slide.stride <= 2 && slide.dilation == 1;
+  };
+  return conv.group_inputs() == 3 && suits(conv.conv->window.x) && suits(conv.conv->window.y) &&
+         conv.taps() > 9;
+}
+
+/// Whether the middle is wider or narrower than both ends. In other chains the last layer starts the next
+/// unit.
+bool is_bottleneck(const ConvNode& first, const ConvNode& middle, const ConvNode& last) {
+  const net::WindowRule& window = middle.conv->window;
+  const int inputs = first.group_inputs();
+  return first.is_pointwise() && last.is_pointwise() && middle.is_depthwise() && is_3x3(window) &&
+         window.x.stride == window.y.stride &&
+         (middle.outputs() > std::max(inputs, last.outputs()) ||
+          middle.outputs() < std::min(inputs, last.outputs())) &&
+         kernels::has_bottleneck(inputs, last.outputs(), window.x.stride);
 }
 
 const net::WindowRule* max_pool_window(const net::Node* node) {
@@ -176,9 +197,11 @@ class StageBuilder {
     const std::optional<ConvNode> conv = as_conv(graph_, &first_);
     if (!conv) return {};
     if (!halves) return library_stage(backend_, context_, graph_, *conv);
-    const std::optional<ConvNode> next =
-        ends_on_chip(*conv) ? as_conv(graph_, only_reader(graph_, first_)) : std::nullopt;
+    const std::optional<ConvNode> next = follower(*conv);
     if (conv->conv->groups == 1) {
+      const std::optional<ConvNode> third = next ? follower(*next) : std::nullopt;
+      if (third && is_bottleneck(*conv, *next, *third)) return bottleneck(*conv, *next, *third);
+      if (is_first_layer(*conv)) return first_layer(*conv);
       const bool spreads = next && next->is_depthwise() && next->residual() == net::no_value &&
                            is_plain_3x3(next->conv->window);
       const bool storable = conv->outputs() <= kernels::chunk_channels || conv->outputs() % 8 == 0;
@@ -201,6 +224,11 @@ class StageBuilder {
  private:
   using Runs = std::span<const ImageRun>;
 
+  /// The convolution that a kernel could hand this one's result to.
+  std::optional<ConvNode> follower(const ConvNode& conv) const {
+    return ends_on_chip(conv) ? as_conv(graph_, only_reader(graph_, *conv.node)) : std::nullopt;
+  }
+
   Stage max_pool(const net::WindowRule& window) {
     return stage(first_, window,
                  [layer = kernels::MaxPoolLayer{window.x, window.y}](cuda::Staging& staging, Runs runs) {
@@ -213,6 +241,19 @@ class StageBuilder {
                  [layer = weights_.dense(conv)](cuda::Staging& staging, Runs runs) {
                    launch_dense(staging, runs, layer);
                  });
+  }
+
+  Stage first_layer(const ConvNode& conv) {
+    const net::WindowRule& window = conv.conv->window;
+    return stage(first_, window,
+                 [layer = weights_.dense(conv), taps = Size{window.x.taps, window.y.taps}](
+                     cuda::Staging& staging, Runs runs) { launch_first_layer(staging, runs, layer, taps); });
+  }
+
+  Stage bottleneck(const ConvNode& first, const ConvNode& middle, const ConvNode& last) {
+    const kernels::Bottleneck layers{weights_.dense(first), weights_.depthwise(middle), weights_.dense(last)};
+    return stage(*last.node, middle.conv->window,
+                 [layers](cuda::Staging& staging, Runs runs) { launch_bottleneck(staging, runs, layers); });
   }
 
   Stage tiled(const ConvNode& conv) {

@@ -120,11 +120,16 @@ Bytes as_bytes(const std::vector<T>& values) {
 
 kernels::Finish finish(const ConvNode& node, const SharedWeights& arrays) {
   bool bends = false;
-  for (int channel = 0; channel < node.outputs(); ++channel) bends |= slope_below_zero(node, channel) != 1;
+  bool rectifies = true;
+  for (int channel = 0; channel < node.outputs(); ++channel) {
+    bends |= slope_below_zero(node, channel) != 1;
+    rectifies &= slope_below_zero(node, channel) == 0;
+  }
   return {.bias = arrays.array<float>(bias_array),
           .slopes = arrays.array<float>(slope_array),
           .ceiling = is_capped_relu(node.conv->activation) ? node.conv->activation.beta : INFINITY,
           .bends = bends,
+          .rectifies = rectifies,
           .channels = node.outputs()};
 }
 

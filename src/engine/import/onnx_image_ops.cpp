@@ -76,7 +76,7 @@ WindowRule spreading_rule(const Call& call, WindowRule rule, const Shape& in, Pl
     // As in ONNX Runtime, SAME crops towards input times stride, but never pads.
     const int odd_before = rule.padding == WindowRule::Padding::same_lower ? 1 : 0;
     const auto crop = [&](int back, ops::Slide& slide, int& after) {
-      const int reach = (slide.taps - 1) * slide.dilation + 1 + along(call, "output_padding", back, 0);
+      const int reach = slide.span() + along(call, "output_padding", back, 0);
       const int excess = std::max(reach - slide.stride, 0);
       slide.pad_before = (excess + odd_before) / 2;
       after = excess - slide.pad_before;

@@ -124,6 +124,50 @@ TEST_CASE("a shortcut round two depthwise convolutions matches the reference") {
   check(sketch, {sketch.conv(x, {.outputs = 32, .activation = relu, .residual = Sketch::input})});
 }
 
+TEST_CASE("bottlenecks of every width and stride match the reference") {
+  struct Block {
+    int middle, outputs, stride;
+  };
+  for (const bool slopes : {false, true}) {
+    CAPTURE(slopes);
+    const ops::Activation activation = slopes ? relu : ops::Activation{Kind::clip, 0, 0.8F};
+    Sketch sketch(16);
+    std::vector<ValueId> outputs;
+    for (const std::vector<Block>& blocks :
+         {std::vector<Block>{{8, 16, 1}, {96, 24, 2}, {100, 24, 1}, {144, 62, 2}},
+          std::vector<Block>{{72, 64, 1}, {32, 64, 1}, {128, 96, 1}, {160, 84, 1}}}) {
+      ValueId x = Sketch::input;
+      for (const Block& block : blocks) {
+        const ValueId first =
+            sketch.conv(x, {.outputs = block.middle, .activation = activation, .slopes = slopes});
+        const ValueId middle = sketch.conv(first, {.taps = 3,
+                                                   .stride = block.stride,
+                                                   .groups = depthwise,
+                                                   .padding = slopes ? Padding::same_upper : Padding::given,
+                                                   .activation = activation});
+        const bool adds = block.stride == 1 && &block != &blocks.back();
+        x = sketch.conv(middle,
+                        {.outputs = block.outputs, .slopes = slopes, .residual = adds ? x : net::no_value});
+        outputs.push_back(x);
+      }
+    }
+    check(sketch, outputs);
+  }
+}
+
+TEST_CASE("first layers of any window match the reference") {
+  Sketch sketch(3);
+  std::vector<Size> sizes = ragged;
+  sizes.push_back({150, 70});
+  check(
+      sketch,
+      {sketch.conv(Sketch::input, {.outputs = 72, .taps = 7, .stride = 2, .activation = relu}),
+       sketch.conv(Sketch::input, {.outputs = 6, .taps = 15, .stride = 2}),
+       sketch.conv(Sketch::input, {.outputs = 32, .taps = 4, .padding = Padding::same_upper, .slopes = true}),
+       sketch.conv(Sketch::input, {.outputs = 16, .taps = 7, .stride = 4})},
+      sizes);
+}
+
 TEST_CASE("a MobileNet-style block with squeeze and excitation matches the reference") {
   for (const int stride : {1, 2}) {
     CAPTURE(stride);
@@ -208,6 +252,16 @@ TEST_CASE("broadcasts, copies, sums, resizes and matrix products match the refer
                     sketch.add(net::ConvTranspose{spread, 1, relu},
                                {x, sketch.random({2, 3, 3, 11}), sketch.random({2})}),
                 });
+}
+
+TEST_CASE("slices of channels and transpositions match the reference") {
+  Sketch sketch(16);
+  const ValueId x = sketch.conv(Sketch::input, {});
+  std::vector<ValueId> outputs{sketch.add(net::Transpose{{0, 3, 1, 2}}, {x})};
+  for (const auto& [first, end] : {std::pair{0.F, 1.F}, {1.F, 11.F}, {8.F, 16.F}})
+    outputs.push_back(sketch.add(net::Slice{{3}, {1}},
+                                 {x, sketch.constant({{1}, {first}}), sketch.constant({{1}, {end}})}));
+  check(sketch, outputs);
 }
 
 TEST_CASE("softmax, PReLU and unpooling match the reference") {
