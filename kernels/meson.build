@@ -30,6 +30,7 @@ foreach family : [
   'shift',
   'tiled',
   'training_jobs',
+  'turned',
   'wide',
 ]
   kernel_objects += custom_target(

@@ -17,5 +17,7 @@ std::vector<ops::Warp> launch_shifts(cuda::Staging& staging, std::span<const ops
 std::vector<ops::Warp> launch_resizes(cuda::Staging& staging, std::span<const ops::Warp> warps);
 /// For any warp whose filter is wide.
 std::vector<ops::Warp> launch_averages(cuda::Staging& staging, std::span<const ops::Warp> warps);
+/// For the commonest of the rest: RGB at any angle.
+std::vector<ops::Warp> launch_turned(cuda::Staging& staging, std::span<const ops::Warp> warps);
 
 }  // namespace facemill::kernels

@@ -1,6 +1,6 @@
 // A block makes a tile of the target. It works out the tile's weights once; then each warp takes a row at a
 // time, filters the source down into shared memory, sixteen bytes a lane, and filters that across.
-#include "kernels/upright.cuh"
+#include "kernels/opaque.cuh"
 
 namespace facemill::kernels {
 namespace {
@@ -146,28 +146,6 @@ __device__ void filter_across(int (&sums)[3], const std::int16_t* values, int co
     for (int c = 0; c < Channels; ++c) sums[c] += pair.x * values[c] + pair.y * values[Channels + c];
   }
   if (Channels == 1) sums[1] = sums[2] = sums[0];
-}
-
-/// `Element` is the type of a plain target of an RGB source, or void for any other warp.
-template <class Element>
-__device__ void store_pixel(const ops::Warp& warp, const PlainTarget& target, int x, int y,
-                            const float (&colour)[3]) {
-  if constexpr (std::is_void_v<Element>) {
-    warp.store(x, y, {colour[0], colour[1], colour[2], 1});
-  } else {
-    const int pixel = y * target.pixels.size.width + x;
-    const int step = target.planar ? target.pixels.size.width * target.pixels.size.height : 1;
-    Element* const first = static_cast<Element*>(target.pixels.data) + (target.planar ? pixel : 3 * pixel);
-#pragma unroll
-    for (int c = 0; c < 3; ++c) {
-      const float value = target.value(colour, c);
-      if constexpr (sizeof(Element) == 1) {
-        __stcg(first + c, static_cast<Element>(PlainTarget::low_byte(value)));
-      } else {
-        __stcg(first + c * step, static_cast<Element>(value));
-      }
-    }
-  }
 }
 
 template <class Element>

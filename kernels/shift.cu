@@ -1,6 +1,6 @@
 // Warps that only move pixels, and perhaps turn them by quarters. A thread moves runs of four pixels, so that
 // it loads and stores whole words.
-#include "kernels/upright.cuh"
+#include "kernels/opaque.cuh"
 
 namespace facemill::kernels {
 namespace {
@@ -189,6 +189,12 @@ std::vector<ops::Warp> launch_shifts(cuda::Staging& staging, std::span<const ops
   for (const ops::Warp& warp : warps) {
     if (!is_shift(warp)) {
       others.push_back(warp);
+      continue;
+    }
+    // A row of the target is a column of the source, which squares of pixels read better.
+    if (warp.to_source.a == 0 && warp.source.format.channels == 3 && has_plain_target(warp) &&
+        warp.target.format.type == DataType::f16) {
+      others.emplace_back(warp).filter = ops::Filter::nearest;
       continue;
     }
     const int row_runs = static_cast<int>(ceil_div(warp.target.size.width, run_pixels));

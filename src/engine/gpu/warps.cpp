@@ -43,7 +43,8 @@ std::vector<ops::Warp> resample(Backend& backend, cuda::Context& context, std::s
     }
   }
   std::vector<ops::Warp> rest = std::move(unturned);
-  for (const auto launch : {kernels::launch_shifts, kernels::launch_resizes, kernels::launch_averages})
+  for (const auto launch :
+       {kernels::launch_shifts, kernels::launch_resizes, kernels::launch_averages, kernels::launch_turned})
     rest = launch(context.staging(), rest);
   // What those have left must be done before it is turned.
   const auto is_final = [&](const ops::Warp& warp) {

@@ -20,6 +20,7 @@ std::vector<WarpCase> warp_cases() {
       {{37, 21}, {64, 32}, {}},
       {{64, 20}, {40, 30}, Affine::translation({-3, -5})},
       {{50, 20}, {13, 7}, Affine::translation({41, 2})},
+      {{45, 38}, {40, 52}, {0, -1, 47, 1, 0, -1}},
       {{0, 0}, {8, 3}, {}},
       {{0, 0}, {8, 3}, Affine::scaling(2, 2)},
       stretch({1, 1}, {8, 3}),
@@ -30,6 +31,12 @@ std::vector<WarpCase> warp_cases() {
       stretch({1500, 9}, {4, 2}),
       {{90, 70}, {48, 40}, {3.3F, 0, -30.2F, 0, 2.7F, -20.9F}},
       {{30, 20}, {160, 12}, {0.7F, 0, -100.1F, 0, 1.3F, 40.2F}},
+      {{45, 38},
+       {70, 67},
+       Affine::translation({20, -9}) * Affine::rotation(0.7F) * Affine::scaling(0.6F, 0.6F)},
+      {{120, 90},
+       {33, 40},
+       Affine::translation({110, 50}) * Affine::rotation(2.5F) * Affine::scaling(2.3F, 2.3F)},
   };
 }
 
@@ -69,7 +76,7 @@ void check_warps(const ops::Warp& warp, int source_channels, PixelFormat format,
 
 }  // namespace
 
-TEST_CASE("upright warps match the reference for every filter, border and kind of target") {
+TEST_CASE("warps match the reference for every filter, border and kind of target") {
   SKIP_WITHOUT_GPU();
   using ops::Border;
   using ops::Filter;

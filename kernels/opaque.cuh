@@ -1,4 +1,4 @@
-// What the kernels for upright warps share.
+// What the kernels for warps of opaque 8-bit pictures share.
 #pragma once
 
 #include "kernels/quads.cuh"
@@ -49,6 +49,28 @@ struct PlainTarget {
   /// Adding 2^23 leaves the whole part in the lowest byte, faster than a conversion would.
   __device__ static unsigned low_byte(float value) { return __float_as_uint(__fadd_rd(value, 0x1p23F)); }
 };
+
+/// `Element` is the type of a plain target of an RGB source, or void for any other warp.
+template <class Element>
+__device__ void store_pixel(const ops::Warp& warp, const PlainTarget& target, int x, int y,
+                            const float (&colour)[3]) {
+  if constexpr (std::is_void_v<Element>) {
+    warp.store(x, y, {colour[0], colour[1], colour[2], 1});
+  } else {
+    const int pixel = y * target.pixels.size.width + x;
+    const int step = target.planar ? target.pixels.size.width * target.pixels.size.height : 1;
+    Element* const first = static_cast<Element*>(target.pixels.data) + (target.planar ? pixel : 3 * pixel);
+#pragma unroll
+    for (int c = 0; c < 3; ++c) {
+      const float value = target.value(colour, c);
+      if constexpr (sizeof(Element) == 1) {
+        __stcg(first + c, static_cast<Element>(PlainTarget::low_byte(value)));
+      } else {
+        __stcg(first + c * step, static_cast<Element>(value));
+      }
+    }
+  }
+}
 
 /// Words from any address. No aligned word that begins at or after `end` is read.
 template <int Count>
