@@ -84,12 +84,42 @@ __device__ void run(const ops::Binary& job, Index first, Index sample) {
                                                                        : by(Function::prelu)));
 }
 
+bool fits(const ops::Convert& job) { return job.elements % eight == 0 && all_in_eights(job.out, job.in); }
+__device__ void run(const ops::Convert& job, Index first, Index sample) {
+  store(job.out, sample, first, load(job.in, sample, first));
+}
+
 bool fits(const ops::StridedCopy& job) {
   return steps_in_eights(job.walk, 0) && steps_in_eights(job.walk, 1) && all_in_eights(job.out, job.in);
 }
 __device__ void run(const ops::StridedCopy& job, Index first, Index sample) {
   const auto at = job.walk[first];
   store(job.out, sample, at[0], load(job.in, sample, at[1]));
+}
+
+/// A copy that fills its output in order from the lines of a matrix: a slice of channels, or a transposition.
+struct Gather : ops::StridedCopy {};
+
+bool fits(const Gather& job) {
+  const ops::Walk<2>& walk = job.walk;
+  const bool in_order = walk.axes[0].strides[0] == 1 &&
+                        (walk.rank == 1 || (walk.rank == 2 && walk.axes[1].strides[0] == walk.axes[0].side));
+  return in_order && walk.positions % eight == 0 && walk.start[0] % eight == 0 && all_in_eights(job.out) &&
+         job.in.type == DataType::f16;
+}
+__device__ void run(const Gather& job, Index first, Index sample) {
+  const int side = job.walk.axes[0].side;
+  const int step = job.walk.axes[0].strides[1];
+  const int next_line = job.walk.axes[1].strides[1] - (side - 1) * step;
+  const auto at = job.walk[first];
+  const __half* from = static_cast<const __half*>(job.in.data) + sample * job.in.sample_stride + at[1];
+  unsigned place = static_cast<unsigned>(first) % side;
+  store(job.out, sample, at[0], each([&](int /*k*/) {
+          const float value = __half2float(__ldg(from));
+          place = place + 1 == side ? 0 : place + 1;
+          from += place == 0 ? next_line : step;
+          return value;
+        }));
 }
 
 bool fits(const ops::FinishConv& job) {
@@ -167,17 +197,28 @@ struct Wide {
   __device__ void operator()(Index i, Index sample) const { run(job, i * eight, sample); }
 };
 
+/// Runs those that fit as a `Form`.
+template <class Form, class Job>
+std::vector<Job> launch_as(cuda::Staging& staging, std::span<const Job> jobs) {
+  std::vector<Wide<Form>> wide;
+  std::vector<Job> others;
+  for (const Job& job : jobs) fits(Form{job}) ? wide.push_back({Form{job}}) : others.push_back(job);
+  launch_jobs<Launch::together, Wide<Form>>(staging, ops::JobSpan(std::span(std::as_const(wide))));
+  return others;
+}
+
 }  // namespace
 
 template <ops::Job Job>
 std::vector<Job> launch_wide(cuda::Staging& staging, std::span<const Job> jobs) {
-  std::vector<Wide<Job>> wide;
-  std::vector<Job> others;
-  for (const Job& job : jobs) fits(job) ? wide.push_back({job}) : others.push_back(job);
-  launch_jobs<Launch::together, Wide<Job>>(staging, ops::JobSpan(std::span(std::as_const(wide))));
-  return others;
+  const std::vector<Job> others = launch_as<Job>(staging, jobs);
+  if constexpr (std::is_same_v<Job, ops::StridedCopy>)
+    return launch_as<Gather>(staging, std::span(others));
+  else
+    return others;
 }
 
+template std::vector<ops::Convert> launch_wide(cuda::Staging&, std::span<const ops::Convert>);
 template std::vector<ops::Unary> launch_wide(cuda::Staging&, std::span<const ops::Unary>);
 template std::vector<ops::Binary> launch_wide(cuda::Staging&, std::span<const ops::Binary>);
 template std::vector<ops::StridedCopy> launch_wide(cuda::Staging&, std::span<const ops::StridedCopy>);

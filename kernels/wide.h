@@ -9,8 +9,8 @@
 
 namespace facemill::kernels {
 
-/// Runs those of `jobs` that it can, and returns the others. For Unary, Binary, StridedCopy, Interpolate,
-/// FinishConv and ConvTranspose.
+/// Runs those of `jobs` that it can, and returns the others. For Convert, Unary, Binary, StridedCopy,
+/// Interpolate, FinishConv and ConvTranspose.
 template <ops::Job Job>
 std::vector<Job> launch_wide(cuda::Staging& staging, std::span<const Job> jobs);
 

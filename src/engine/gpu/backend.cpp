@@ -28,7 +28,7 @@ namespace {
 using cuda::DevicePtr;
 
 constexpr std::size_t mebibyte = std::size_t{1} << 20U;
-constexpr std::size_t idle_pinned_bytes = 256 * mebibyte;
+constexpr std::size_t idle_pinned_bytes = 1024 * mebibyte;
 /// Larger downloads go to ordinary memory, since pinning it would take longer than the copy.
 constexpr std::size_t most_pinned_bytes = 64 * mebibyte;
 
@@ -56,6 +56,17 @@ std::shared_ptr<cuda::JpegCodec> shared_codec(const cuda::Options& options) {
   std::shared_ptr<cuda::JpegCodec> codec = known.lock();
   if (!codec) known = codec = cuda::open_nvjpeg(decoders, feeder_count(options));
   return codec;
+}
+
+/// One for all workers, so that a batch of large results finds blocks to use again: unpinning stalls the
+/// card.
+std::shared_ptr<cuda::PinnedPool> shared_pinned_pool() {
+  static std::mutex mutex;
+  static std::weak_ptr<cuda::PinnedPool> known;
+  const std::scoped_lock lock(mutex);
+  std::shared_ptr<cuda::PinnedPool> pool = known.lock();
+  if (!pool) known = pool = std::make_shared<cuda::PinnedPool>(idle_pinned_bytes);
+  return pool;
 }
 
 /// A gibibyte holds some sixty photos' activations, which fills the largest GPU.
@@ -113,7 +124,7 @@ class CudaBackend final : public Backend {
 
   void download(void* host, const void* from, std::size_t bytes) override {
     if (bytes == 0) return;
-    const std::shared_ptr<void> pinned = bytes <= most_pinned_bytes ? pinned_.allocate(bytes) : nullptr;
+    const std::shared_ptr<void> pinned = bytes <= most_pinned_bytes ? pinned_->allocate(bytes) : nullptr;
     cuda::copy(pinned ? pinned.get() : host, DevicePtr(from), bytes, selected().stream());
     wait();
     if (pinned) std::memcpy(host, pinned.get(), bytes);
@@ -141,8 +152,8 @@ class CudaBackend final : public Backend {
     std::vector<Image> images;
     for (const Picture& picture : pictures) {
       const std::size_t bytes = picture.pixels.bytes();
-      Image& image = images.emplace_back(
-          Image{picture.pixels, bytes <= most_pinned_bytes ? pinned_.allocate(bytes) : allocate_host(bytes)});
+      Image& image = images.emplace_back(Image{
+          picture.pixels, bytes <= most_pinned_bytes ? pinned_->allocate(bytes) : allocate_host(bytes)});
       image.pixels.data = image.owner.get();
     }
     for (std::size_t i = 0; i < images.size(); ++i) {
@@ -198,9 +209,10 @@ class CudaBackend final : public Backend {
           return true;
         };
     if (try_first(resample) || try_first(widen<ops::Binary>) || try_first(widen<ops::Interpolate>) ||
-        try_first(widen<ops::Unary>) || try_first(widen<ops::StridedCopy>) ||
-        try_first(widen<ops::FinishConv>) || try_first(widen<ops::ConvTranspose>) || try_first(standardize) ||
-        try_first(soften) || try_first(attend) || try_first(convolve) || try_first(find_input_gradients) ||
+        try_first(widen<ops::Convert>) || try_first(widen<ops::Unary>) ||
+        try_first(widen<ops::StridedCopy>) || try_first(widen<ops::FinishConv>) ||
+        try_first(widen<ops::ConvTranspose>) || try_first(standardize) || try_first(soften) ||
+        try_first(attend) || try_first(convolve) || try_first(find_input_gradients) ||
         try_first(find_weight_gradients) || try_first(multiply_matrices))
       return;
     launcher->second(context.staging(), jobs);
@@ -225,7 +237,7 @@ class CudaBackend final : public Backend {
   }
 
   cuda::Context context_;
-  cuda::PinnedPool pinned_{idle_pinned_bytes};
+  std::shared_ptr<cuda::PinnedPool> pinned_ = shared_pinned_pool();
   std::shared_ptr<cuda::JpegCodec> jpeg_;
   Traits traits_;
   std::unordered_map<std::type_index, decltype(kernels::JobLauncher::launch)> launchers_;
