@@ -45,22 +45,22 @@ class Job:
 
 
 JOBS = {
-    "detect": Job("detect", "detect", 16_000),
-    "landmarks": Job("detect", "landmarks --landmarker facemesh", 10_000),
-    "landmarks-v2": Job("detect", "landmarks --landmarker facemesh-v2", 6_000),
-    "align": Job("landmarks", "align --size 512", 8_000, writes=True),
-    "embed": Job("identity", "embed", 10_000),
+    "detect": Job("detect", "detect", 13_500),
+    "landmarks": Job("detect", "landmarks --landmarker facemesh", 8_500),
+    "landmarks-v2": Job("detect", "landmarks --landmarker facemesh-v2", 5_500),
+    "align": Job("landmarks", "align --size 512", 7_000, writes=True),
+    "embed": Job("identity", "embed", 12_000),
     "embed-crowds": Job("detect", "embed", 2_000),
     "masks": Job("portrait", "segment", 12_000, writes=True),
     "cutout-selfie": Job("portrait", "segment --cutout --segmenter selfie", 2_000, writes=True),
-    "cutout-modnet": Job("portrait", "segment --cutout --segmenter modnet", 1_500, writes=True),
+    "cutout-modnet": Job("portrait", "segment --cutout --segmenter modnet", 1_200, writes=True),
     "redact": Job("detect", "redact", 1_500, writes=True),
-    "no-engine": Job("detect", "detect --decoder cuda", 7_000),
+    "no-engine": Job("detect", "detect --decoder cuda", 5_500),
     "host": Job("detect", "detect --decoder opencv", 2_500),
     "phone-detect": Job("phone", "detect", 1_000),
     "phone-align": Job("phone", "align --size 512", 800, writes=True),
-    "phone-redact": Job("phone", "redact", 110, writes=True),
-    "phone-no-engine": Job("phone", "detect --decoder cuda", 500),
+    "phone-redact": Job("phone", "redact", 125, writes=True),
+    "phone-no-engine": Job("phone", "detect --decoder cuda", 600),
     "phone-host": Job("phone", "detect --decoder opencv", 160),
 }
 PARTS = (*JOBS, "torch", "kernels", "memory")

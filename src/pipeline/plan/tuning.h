@@ -15,6 +15,9 @@ constexpr std::chrono::milliseconds list_patience{250};
 
 /// They overlap each other's decoding, computing and waiting.
 constexpr std::size_t workers_per_gpu = 5;
+/// A card with this much memory can keep more busy, and has room for their activations.
+constexpr std::size_t large_gpu_bytes = std::size_t{36} << 30U;
+constexpr std::size_t workers_per_large_gpu = 8;
 /// Under --max-gpu-memory, a GPU has fewer workers rather than give each less than this.
 constexpr std::size_t least_worker_memory = std::size_t{512} << 20U;
 

@@ -33,6 +33,14 @@ Index pixels_within(std::size_t max_memory, Index most) {
                          : std::min(most, static_cast<Index>(max_memory / tuning::gpu_bytes_per_pixel));
 }
 
+std::size_t unlimited_workers(int gpu) {
+  const auto is_large = [&](const cuda::Gpu& card) {
+    return card.index == gpu && card.memory >= tuning::large_gpu_bytes;
+  };
+  return std::ranges::any_of(devices::list_gpus().gpus, is_large) ? tuning::workers_per_large_gpu
+                                                                  : tuning::workers_per_gpu;
+}
+
 /// How many photos the next batch may have, from how the last one went.
 std::size_t next_batch_size(Tasks batch, std::size_t limit, std::size_t fitted, std::size_t output_bytes) {
   std::size_t made = 1;
@@ -126,7 +134,7 @@ AnalystDevices Threads::start_on_gpus(const std::vector<int>& gpus, const OpenGp
     const std::size_t memory = options.max_memory / std::count(gpus.begin(), gpus.end(), gpu);
     const std::size_t workers =
         options.max_memory == 0
-            ? tuning::workers_per_gpu
+            ? unlimited_workers(gpu)
             : std::clamp<std::size_t>(memory / tuning::least_worker_memory, 1, tuning::workers_per_gpu);
     if (options.max_memory != 0) options.max_memory = std::max<std::size_t>(memory / workers, 1);
     const std::size_t output_bytes = scheduler_.output_limit() / (workers * gpus.size());
