@@ -7,7 +7,11 @@ import os
 import shlex
 import subprocess
 import sys
+import tempfile
+from collections import defaultdict
+from collections.abc import Callable
 from concurrent.futures import ThreadPoolExecutor
+from functools import partial
 from pathlib import Path
 
 BUILD = Path("build")
@@ -17,7 +21,10 @@ COMMON_HEADERS = """algorithm array atomic chrono cmath condition_variable cstri
     vector"""
 LANGUAGE_FLAGS = ["-std=c++20", "-pthread", "-D_FILE_OFFSET_BITS=64", "-Wno-everything"]
 
+FILES_AT_ONCE = 6
+
 Command = list[str]
+Check = Callable[[], bool]
 
 
 def run(command: Command) -> bool:
@@ -60,17 +67,35 @@ def preprocessor_flags(command: str) -> Command:
     return flags
 
 
-def clang_tidy_commands(files: list[str], llvm_version: str) -> list[Command]:
-    """One for each file that this configuration compiles, the largest first."""
-    entries = json.loads((BUILD / "compile_commands.json").read_text())
-    compiled = {os.path.relpath(BUILD / entry["file"]): entry["command"] for entry in entries}
-    sources = [name for name in compiled.keys() & files if name.endswith(".cpp")]
-    sources.sort(key=os.path.getsize, reverse=True)
-    if not sources:
+def tidy(program: Command, flags: Command, sources: list[str]) -> bool:
+    """Checks files as one, which shares the cost of their headers. If that fails, perhaps only because their
+    private names clash, each is checked by itself."""
+    with tempfile.NamedTemporaryFile("w", suffix=".cpp", dir=BUILD) as joined:
+        joined.writelines(f'#include "{os.path.abspath(name)}"  // NOLINT\n' for name in sources)
+        joined.flush()
+        command = [*program, joined.name, "--", *flags]
+        if subprocess.run(command, capture_output=True, check=False).returncode == 0:
+            return True
+    passed = [run([*program, name, "--", *flags]) for name in sources]
+    return all(passed)
+
+
+def clang_tidy_checks(files: list[str], llvm_version: str) -> list[Check]:
+    """They cover each file that this configuration compiles."""
+    by_flags = defaultdict(list)
+    for entry in json.loads((BUILD / "compile_commands.json").read_text()):
+        name = os.path.relpath(BUILD / entry["file"])
+        if name in files and name.endswith(".cpp"):
+            by_flags[tuple(preprocessor_flags(entry["command"]))].append(name)
+    if not by_flags:
         return []
-    flags = [*LANGUAGE_FLAGS, "-include-pch", str(precompile_common_headers(llvm_version))]
-    tidy = [f"clang-tidy-{llvm_version}", "--quiet"]
-    return [[*tidy, name, "--", *flags, *preprocessor_flags(compiled[name])] for name in sources]
+    common = [*LANGUAGE_FLAGS, "-include-pch", str(precompile_common_headers(llvm_version))]
+    program = [f"clang-tidy-{llvm_version}", "--quiet"]
+    return [
+        partial(tidy, program, [*common, *flags], sources[first : first + FILES_AT_ONCE])
+        for flags, sources in by_flags.items()
+        for first in range(0, len(sources), FILES_AT_ONCE)
+    ]
 
 
 def other_commands(files: list[str]) -> list[Command]:
@@ -98,10 +123,11 @@ def main() -> int:
     parser.add_argument("paths", nargs="*", help="files or folders")
     arguments = parser.parse_args()
     files = project_files(arguments.paths)
-    commands = other_commands(files) + clang_tidy_commands(files, arguments.llvm_version)
+    checks = clang_tidy_checks(files, arguments.llvm_version)
+    checks += [partial(run, command) for command in other_commands(files)]
     with ThreadPoolExecutor(len(os.sched_getaffinity(0))) as pool:
-        failures = list(pool.map(run, commands)).count(False)
-    print(f"lint: {len(files)} files, {failures} of {len(commands)} checks failed")
+        failures = list(pool.map(lambda check: check(), checks)).count(False)
+    print(f"lint: {len(files)} files, {failures} of {len(checks)} checks failed")
     return 1 if failures or not files else 0
 
 
