@@ -42,6 +42,8 @@ cli_tests = [
   'test_usage.py',
   'test_video.py',
 ]
+# These take a minute or more, and would leave a core idle if they came last.
+longest = ['docs', 'faces', 'id_photos', 'people', 'redact', 'tracks', 'video']
 
 pytest = find_program(meson.project_source_root() / '.deps/venv/bin/pytest', 'pytest', 'pytest-3', required: false)
 foreach file : cli_tests
@@ -56,6 +58,7 @@ foreach file : cli_tests
     args: ['-q', '--capture=sys', '-p', 'no:cacheprovider', files(file)],
     env: {'FACEMILL_PROGRAM': facemill.full_path(), 'FACEMILL_TAP': '1', 'PYTHONDONTWRITEBYTECODE': '1'},
     depends: facemill,
+    priority: name in longest ? 1 : 0,
     protocol: 'tap',
     suite: 'cli',
     timeout: 1200,
