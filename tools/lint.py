@@ -71,7 +71,8 @@ def tidy(program: Command, flags: Command, sources: list[str]) -> bool:
     """Checks files as one, which shares the cost of their headers. If that fails, perhaps only because their
     private names clash, each is checked by itself."""
     with tempfile.NamedTemporaryFile("w", suffix=".cpp", dir=BUILD) as joined:
-        joined.writelines(f'#include "{os.path.abspath(name)}"  // NOLINT\n' for name in sources)
+        # Pasted, since some checks pass over included files. A macro restarts the one for repeated includes.
+        joined.write("\n#undef NEXT_FILE\n".join(Path(name).read_text() for name in sources))
         joined.flush()
         command = [*program, joined.name, "--", *flags]
         if subprocess.run(command, capture_output=True, check=False).returncode == 0:
