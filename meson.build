@@ -14,7 +14,7 @@ add_project_arguments('-Wno-missing-field-initializers', '-fno-math-errno', '-fo
 
 common_pch = meson.project_source_root() / 'tools/pch/common.h'
 
-# A layer may add a module here: its name, with its sources and dependencies. See src/core/module.h.
+# A layer may add a module here: its name, with its sources and dependencies. See src/core/system/module.h.
 module_parts = {}
 module_folder = get_option('prefix') / get_option('libdir') / 'facemill'
 

@@ -1,6 +1,6 @@
 #include "cli/common_options.h"
 
-#include "core/resources.h"
+#include "core/system/resources.h"
 #include "core/text.h"
 
 namespace facemill::cli {

@@ -1,7 +1,7 @@
 // The options that chains and commands share.
 #pragma once
 
-#include "core/file_system.h"
+#include "core/system/file_system.h"
 #include "engine/devices/choice.h"
 #include "steps/options/arguments.h"
 

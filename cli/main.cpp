@@ -8,9 +8,9 @@
 #include "cli/exit_status.h"
 #include "cli/help/help.h"
 #include "core/error.h"
-#include "core/file.h"
-#include "core/messages.h"
-#include "core/signals.h"
+#include "core/system/file.h"
+#include "core/system/messages.h"
+#include "core/system/signals.h"
 #include "engine/devices/devices.h"
 #include "pipeline/run/run.h"
 

@@ -5,8 +5,8 @@
 #include "codec/video/clip.h"
 #include "core/error.h"
 #include "core/keywords.h"
-#include "core/messages.h"
 #include "core/paths.h"
+#include "core/system/messages.h"
 
 namespace facemill::cli {
 

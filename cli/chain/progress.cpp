@@ -9,8 +9,8 @@
 #include <fstream>
 
 #include "core/cure.h"
-#include "core/messages.h"
-#include "core/signals.h"
+#include "core/system/messages.h"
+#include "core/system/signals.h"
 #include "pipeline/plan/tuning.h"
 #include "pipeline/records/json.h"
 

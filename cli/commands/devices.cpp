@@ -1,7 +1,7 @@
 #include <fmt/format.h>
 
 #include "cli/commands/commands.h"
-#include "core/resources.h"
+#include "core/system/resources.h"
 #include "engine/devices/choice.h"
 #include "engine/devices/devices.h"
 

@@ -9,8 +9,8 @@
 #include "cli/exit_status.h"
 #include "cli/parse.h"
 #include "core/error.h"
-#include "core/messages.h"
 #include "core/paths.h"
+#include "core/system/messages.h"
 #include "pipeline/input/stored_records.h"
 #include "report/report.h"
 

@@ -13,8 +13,8 @@
 #include "cli/parse.h"
 #include "cli/review/page.h"
 #include "core/error.h"
-#include "core/messages.h"
-#include "core/signals.h"
+#include "core/system/messages.h"
+#include "core/system/signals.h"
 #include "review/server.h"
 #include "steps/registry.h"
 

@@ -9,8 +9,8 @@
 #include "cli/common_options.h"
 #include "cli/exit_status.h"
 #include "core/error.h"
-#include "core/messages.h"
-#include "core/signals.h"
+#include "core/system/messages.h"
+#include "core/system/signals.h"
 #include "core/text.h"
 #include "train/train.h"
 

@@ -1,6 +1,6 @@
 #pragma once
 
-#include "core/publish.h"
+#include "core/system/publish.h"
 #include "pipeline/input/stored_records.h"
 #include "pipeline/plan/path_template.h"
 #include "pipeline/records/record.h"

@@ -5,8 +5,8 @@
 #include "core/boxes.h"
 #include "core/error.h"
 #include "core/hash.h"
-#include "core/lines.h"
-#include "core/signals.h"
+#include "core/system/lines.h"
+#include "core/system/signals.h"
 #include "pipeline/records/json.h"
 
 namespace facemill::cluster {

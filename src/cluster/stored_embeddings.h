@@ -1,6 +1,6 @@
 #pragma once
 
-#include "core/file.h"
+#include "core/system/file.h"
 #include "pipeline/records/record.h"
 #include "vision/people/embedding.h"
 

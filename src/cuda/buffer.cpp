@@ -4,7 +4,7 @@
 
 #include <atomic>
 
-#include "core/image.h"
+#include "core/pixels/image.h"
 #include "cuda/check.h"
 
 namespace facemill::cuda {

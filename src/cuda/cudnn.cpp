@@ -7,7 +7,7 @@
 #include <vector>
 
 #include "core/bytes.h"
-#include "core/file_system.h"
+#include "core/system/file_system.h"
 #include "cuda/context.h"
 #include "cuda/convolution.h"
 #include "cuda/cudnn_api.h"

@@ -6,8 +6,8 @@
 #include <vector>
 
 #include "core/bytes.h"
-#include "core/jpeg.h"
-#include "core/pixels.h"
+#include "core/pixels/jpeg.h"
+#include "core/pixels/pixels.h"
 #include "cuda/stream.h"
 
 namespace facemill::cuda {

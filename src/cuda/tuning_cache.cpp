@@ -3,8 +3,8 @@
 #include <fstream>
 #include <sstream>
 
-#include "core/file_system.h"
 #include "core/paths.h"
+#include "core/system/file_system.h"
 
 namespace facemill::cuda {
 

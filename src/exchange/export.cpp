@@ -7,10 +7,10 @@
 #include <string_view>
 
 #include "codec/image/encode.h"
-#include "core/draft_file.h"
 #include "core/error.h"
-#include "core/messages.h"
 #include "core/paths.h"
+#include "core/system/draft_file.h"
+#include "core/system/messages.h"
 #include "core/text.h"
 #include "exchange/masks.h"
 #include "pipeline/input/given_faces.h"

@@ -6,7 +6,7 @@
 #include <utility>
 #include <vector>
 
-#include "core/publish.h"
+#include "core/system/publish.h"
 #include "exchange/formats.h"
 #include "pipeline/input/stored_records.h"
 

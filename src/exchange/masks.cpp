@@ -7,7 +7,7 @@
 #include <string>
 
 #include "core/error.h"
-#include "core/messages.h"
+#include "core/system/messages.h"
 #include "vision/models/catalog.h"
 #include "vision/segment/parts.h"
 

@@ -8,9 +8,9 @@
 
 #include "core/cure.h"
 #include "core/error.h"
-#include "core/file.h"
-#include "core/file_system.h"
 #include "core/paths.h"
+#include "core/system/file.h"
+#include "core/system/file_system.h"
 #include "core/text.h"
 #include "pipeline/input/walk.h"
 

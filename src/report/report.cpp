@@ -10,10 +10,10 @@
 #include <vector>
 
 #include "core/boxes.h"
-#include "core/draft_file.h"
 #include "core/error.h"
-#include "core/messages.h"
 #include "core/paths.h"
+#include "core/system/draft_file.h"
+#include "core/system/messages.h"
 #include "pipeline/records/json.h"
 #include "report/html.h"
 #include "review/preview.h"

@@ -2,7 +2,7 @@
 
 #include <string>
 
-#include "core/publish.h"
+#include "core/system/publish.h"
 #include "pipeline/step/step.h"
 #include "report/tally.h"
 

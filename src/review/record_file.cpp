@@ -6,8 +6,8 @@
 #include <algorithm>
 #include <utility>
 
-#include "core/draft_file.h"
-#include "core/lines.h"
+#include "core/system/draft_file.h"
+#include "core/system/lines.h"
 
 namespace facemill::review {
 namespace {

@@ -8,7 +8,7 @@
 #include <vector>
 
 #include "core/error.h"
-#include "core/publish.h"
+#include "core/system/publish.h"
 
 namespace facemill::review {
 

@@ -13,7 +13,7 @@
 #include <mutex>
 #include <optional>
 
-#include "core/signals.h"
+#include "core/system/signals.h"
 #include "core/text.h"
 #include "review/preview.h"
 

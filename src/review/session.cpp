@@ -9,7 +9,7 @@
 #include "codec/video/clip.h"
 #include "core/hash.h"
 #include "core/paths.h"
-#include "core/resources.h"
+#include "core/system/resources.h"
 #include "core/text.h"
 #include "engine/cpu/thread_pool.h"
 #include "pipeline/input/inputs.h"

@@ -3,7 +3,7 @@
 
 #include "core/boxes.h"
 #include "core/error.h"
-#include "core/file.h"
+#include "core/system/file.h"
 #include "steps/common/crops.h"
 #include "steps/common/faces.h"
 #include "steps/common/selection.h"

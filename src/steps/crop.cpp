@@ -4,7 +4,7 @@
 
 #include "core/boxes.h"
 #include "core/error.h"
-#include "core/messages.h"
+#include "core/system/messages.h"
 #include "steps/common/checks.h"
 #include "steps/common/crops.h"
 #include "steps/common/faces.h"

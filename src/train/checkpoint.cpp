@@ -8,8 +8,8 @@
 
 #include "core/cure.h"
 #include "core/error.h"
-#include "core/file.h"
-#include "core/publish.h"
+#include "core/system/file.h"
+#include "core/system/publish.h"
 #include "vision/models/catalog.h"
 
 namespace facemill::train {

@@ -11,9 +11,9 @@
 
 #include "core/cure.h"
 #include "core/error.h"
-#include "core/file.h"
-#include "core/file_system.h"
-#include "core/publish.h"
+#include "core/system/file.h"
+#include "core/system/file_system.h"
+#include "core/system/publish.h"
 #include "train/checkpoint.h"
 #include "train/network/export.h"
 #include "train/network/learner.h"

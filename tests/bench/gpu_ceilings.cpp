@@ -10,7 +10,7 @@
 #include <thread>
 
 #include "codec/image/decode.h"
-#include "core/file.h"
+#include "core/system/file.h"
 #include "cuda/buffer.h"
 #include "cuda/jpeg_codec.h"
 #include "engine/devices/devices.h"

@@ -5,7 +5,7 @@
 
 #include "codec/tar/tar.h"
 #include "core/error.h"
-#include "core/messages.h"
+#include "core/system/messages.h"
 #include "pipeline/output/journal.h"
 #include "refusal.h"
 #include "train/data/text_files.h"

@@ -4,7 +4,7 @@
 #include <memory>
 
 #include "core/bytes.h"
-#include "core/srgb_table.h"
+#include "core/pixels/srgb_table.h"
 
 namespace facemill::image {
 

@@ -1,7 +1,7 @@
 // Rearranging u8 and u16 pixels in host memory. With nothing to do, each function returns the image given.
 #pragma once
 
-#include "core/image.h"
+#include "core/pixels/image.h"
 
 namespace facemill::image {
 

@@ -10,7 +10,7 @@
 #include "codec/image/profiles.h"
 #include "codec/image/reading.h"
 #include "core/cure.h"
-#include "core/messages.h"
+#include "core/system/messages.h"
 
 namespace facemill::image {
 namespace {

@@ -6,8 +6,8 @@
 
 #include "codec/image/format.h"
 #include "codec/image/metadata.h"
-#include "core/image.h"
-#include "core/tone_map.h"
+#include "core/pixels/image.h"
+#include "core/pixels/tone_map.h"
 
 namespace facemill::image {
 

@@ -3,7 +3,7 @@
 
 #include "codec/image/format.h"
 #include "codec/image/metadata.h"
-#include "core/pixels.h"
+#include "core/pixels/pixels.h"
 
 namespace facemill::image {
 

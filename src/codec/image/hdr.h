@@ -10,7 +10,7 @@ Transfer transfer_of(int code);
 /// A profile with sRGB's tone curve for Display P3 or BT.2020. Empty for other primaries.
 Bytes profile_of_primaries(int code);
 
-/// In place, as core/tone_map.h describes.
+/// In place, as core/pixels/tone_map.h describes.
 void tone_map(const Pixels& pixels, Transfer transfer);
 
 }  // namespace facemill::image

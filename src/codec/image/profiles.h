@@ -4,7 +4,7 @@
 #include <array>
 
 #include "core/bytes.h"
-#include "core/image.h"
+#include "core/pixels/image.h"
 
 namespace facemill::image {
 

@@ -11,8 +11,8 @@
 
 #include "codec/image/format.h"
 #include "core/error.h"
-#include "core/file.h"
 #include "core/paths.h"
+#include "core/system/file.h"
 #include "core/text.h"
 
 namespace facemill::pipeline {

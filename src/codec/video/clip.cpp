@@ -4,10 +4,10 @@
 
 #include "codec/video/ffmpeg/module.h"
 #include "core/error.h"
-#include "core/file.h"
 #include "core/keywords.h"
-#include "core/module.h"
 #include "core/paths.h"
+#include "core/system/file.h"
+#include "core/system/module.h"
 #include "core/text.h"
 
 namespace facemill::video {

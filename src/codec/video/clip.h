@@ -6,8 +6,8 @@
 #include <string>
 #include <string_view>
 
-#include "core/driver.h"
-#include "core/yuv.h"
+#include "core/pixels/yuv.h"
+#include "core/system/driver.h"
 
 namespace facemill::video {
 

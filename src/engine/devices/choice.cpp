@@ -6,7 +6,7 @@
 
 #include "core/cure.h"
 #include "core/error.h"
-#include "core/messages.h"
+#include "core/system/messages.h"
 #include "engine/cpu/open.h"
 #include "engine/devices/devices.h"
 

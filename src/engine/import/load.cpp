@@ -2,7 +2,7 @@
 
 #include <algorithm>
 
-#include "core/file.h"
+#include "core/system/file.h"
 #include "engine/graph/require.h"
 #include "engine/graph/samples.h"
 #include "engine/import/importers.h"

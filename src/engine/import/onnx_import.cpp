@@ -1,8 +1,8 @@
 #include <algorithm>
 #include <set>
 
-#include "core/file.h"
 #include "core/paths.h"
+#include "core/system/file.h"
 #include "engine/graph/require.h"
 #include "engine/import/importers.h"
 #include "engine/import/onnx_ops.h"

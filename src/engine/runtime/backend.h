@@ -10,9 +10,9 @@
 #include <vector>
 
 #include "core/bytes.h"
-#include "core/driver.h"
-#include "core/image.h"
-#include "core/jpeg.h"
+#include "core/pixels/image.h"
+#include "core/pixels/jpeg.h"
+#include "core/system/driver.h"
 #include "engine/runtime/mirror.h"
 #include "engine/runtime/stage.h"
 #include "ops/job.h"

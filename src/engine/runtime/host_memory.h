@@ -3,7 +3,7 @@
 #include <cstddef>
 #include <memory>
 
-#include "core/image.h"
+#include "core/pixels/image.h"
 
 namespace facemill {
 

@@ -4,7 +4,7 @@
 #include <algorithm>
 #include <array>
 
-#include "core/pixels.h"
+#include "core/pixels/pixels.h"
 #include "ops/job.h"
 #include "ops/region.h"
 

@@ -3,7 +3,7 @@
 
 #include <algorithm>
 
-#include "core/jpeg.h"
+#include "core/pixels/jpeg.h"
 #include "ops/picture/orient.h"
 
 namespace facemill::ops {

@@ -1,6 +1,6 @@
 #pragma once
 
-#include "core/pixels.h"
+#include "core/pixels/pixels.h"
 #include "ops/job.h"
 
 namespace facemill::ops {

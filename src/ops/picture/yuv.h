@@ -3,8 +3,8 @@
 
 #include <algorithm>
 
-#include "core/tone_map.h"
-#include "core/yuv.h"
+#include "core/pixels/tone_map.h"
+#include "core/pixels/yuv.h"
 #include "ops/picture/colour.h"
 #include "ops/picture/orient.h"
 

@@ -4,7 +4,7 @@
 #include <array>
 #include <cmath>
 
-#include "core/pixels.h"
+#include "core/pixels/pixels.h"
 #include "ops/job.h"
 #include "ops/lanes.h"
 

@@ -3,7 +3,7 @@
 #include <optional>
 
 #include "core/error.h"
-#include "core/signals.h"
+#include "core/system/signals.h"
 #include "pipeline/step/frames.h"
 
 namespace facemill::pipeline {

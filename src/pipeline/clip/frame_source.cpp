@@ -5,7 +5,7 @@
 #include <algorithm>
 
 #include "core/error.h"
-#include "core/signals.h"
+#include "core/system/signals.h"
 #include "engine/cpu/open.h"
 #include "pipeline/plan/tuning.h"
 #include "vision/picture/frames.h"

@@ -6,7 +6,7 @@
 #include <optional>
 #include <utility>
 
-#include "core/messages.h"
+#include "core/system/messages.h"
 #include "pipeline/output/clip_binder.h"
 
 namespace facemill::pipeline {

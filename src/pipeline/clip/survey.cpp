@@ -8,7 +8,7 @@
 #include <utility>
 #include <vector>
 
-#include "core/signals.h"
+#include "core/system/signals.h"
 #include "pipeline/clip/examiner.h"
 #include "pipeline/clip/frame_linker.h"
 #include "pipeline/clip/output_checks.h"

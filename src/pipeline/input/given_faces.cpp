@@ -6,7 +6,7 @@
 
 #include "core/boxes.h"
 #include "core/error.h"
-#include "core/messages.h"
+#include "core/system/messages.h"
 #include "vision/face/framing.h"
 
 namespace facemill::pipeline {

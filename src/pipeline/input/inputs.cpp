@@ -6,11 +6,11 @@
 #include <set>
 
 #include "core/cure.h"
-#include "core/file_system.h"
 #include "core/hash.h"
-#include "core/messages.h"
 #include "core/paths.h"
-#include "core/signals.h"
+#include "core/system/file_system.h"
+#include "core/system/messages.h"
+#include "core/system/signals.h"
 #include "core/text.h"
 #include "pipeline/input/clip_inputs.h"
 #include "pipeline/input/list_reader.h"

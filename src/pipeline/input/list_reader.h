@@ -3,7 +3,7 @@
 #include <functional>
 #include <string>
 
-#include "core/lines.h"
+#include "core/system/lines.h"
 
 namespace facemill::pipeline {
 

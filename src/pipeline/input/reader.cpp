@@ -5,9 +5,9 @@
 #include <algorithm>
 #include <utility>
 
-#include "core/file.h"
-#include "core/file_system.h"
-#include "core/resources.h"
+#include "core/system/file.h"
+#include "core/system/file_system.h"
+#include "core/system/resources.h"
 #include "pipeline/input/given_faces.h"
 #include "pipeline/input/list_reader.h"
 #include "pipeline/plan/tuning.h"

@@ -1,7 +1,7 @@
 // The first stage: a task's record is parsed, and its file read, checked and perhaps decoded.
 #pragma once
 
-#include "core/file.h"
+#include "core/system/file.h"
 #include "pipeline/input/inputs.h"
 #include "pipeline/input/tar_indexes.h"
 #include "pipeline/step/stats.h"

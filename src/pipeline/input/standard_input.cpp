@@ -1,6 +1,6 @@
 #include "pipeline/input/standard_input.h"
 
-#include "core/signals.h"
+#include "core/system/signals.h"
 #include "pipeline/plan/tuning.h"
 
 namespace facemill::pipeline {

@@ -5,7 +5,7 @@
 #include <stop_token>
 #include <string>
 
-#include "core/lines.h"
+#include "core/system/lines.h"
 
 namespace facemill::pipeline {
 

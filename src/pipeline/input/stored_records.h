@@ -9,7 +9,7 @@
 
 #include "codec/video/clip.h"
 #include "core/bytes.h"
-#include "core/image.h"
+#include "core/pixels/image.h"
 #include "pipeline/input/tar_indexes.h"
 #include "pipeline/records/record.h"
 

@@ -10,10 +10,10 @@
 
 #include "codec/image/format.h"
 #include "core/error.h"
-#include "core/file.h"
-#include "core/file_system.h"
-#include "core/messages.h"
 #include "core/paths.h"
+#include "core/system/file.h"
+#include "core/system/file_system.h"
+#include "core/system/messages.h"
 
 namespace facemill::pipeline {
 namespace {

@@ -7,9 +7,9 @@
 #include <unordered_map>
 
 #include "core/cure.h"
-#include "core/messages.h"
 #include "core/paths.h"
-#include "core/signals.h"
+#include "core/system/messages.h"
+#include "core/system/signals.h"
 #include "pipeline/output/intact.h"
 #include "pipeline/output/tar_parts.h"
 #include "pipeline/records/json.h"

@@ -3,7 +3,7 @@
 #include <atomic>
 
 #include "core/hash.h"
-#include "core/lines.h"
+#include "core/system/lines.h"
 #include "pipeline/output/journal.h"
 #include "pipeline/output/output_keys.h"
 #include "pipeline/step/task.h"

@@ -3,7 +3,7 @@
 #include <thread>
 
 #include "core/paths.h"
-#include "core/signals.h"
+#include "core/system/signals.h"
 #include "pipeline/plan/tuning.h"
 
 namespace facemill::pipeline {

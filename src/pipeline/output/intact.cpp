@@ -3,9 +3,9 @@
 #include "codec/image/decode.h"
 #include "codec/video/clip.h"
 #include "core/error.h"
-#include "core/file.h"
 #include "core/paths.h"
-#include "core/signals.h"
+#include "core/system/file.h"
+#include "core/system/signals.h"
 #include "engine/import/npy.h"
 
 namespace facemill::pipeline {

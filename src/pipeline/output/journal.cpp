@@ -7,7 +7,7 @@
 
 #include "core/cure.h"
 #include "core/error.h"
-#include "core/lines.h"
+#include "core/system/lines.h"
 #include "core/text.h"
 
 namespace facemill::pipeline {

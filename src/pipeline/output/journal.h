@@ -17,7 +17,7 @@
 
 #include <functional>
 
-#include "core/file.h"
+#include "core/system/file.h"
 #include "pipeline/plan/settings.h"
 
 namespace facemill::pipeline {

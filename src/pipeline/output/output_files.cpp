@@ -8,10 +8,10 @@
 #include <system_error>
 
 #include "core/cure.h"
-#include "core/file.h"
-#include "core/file_system.h"
 #include "core/hash.h"
 #include "core/paths.h"
+#include "core/system/file.h"
+#include "core/system/file_system.h"
 #include "pipeline/output/intact.h"
 
 namespace facemill::pipeline {

@@ -6,8 +6,8 @@
 
 #include <mutex>
 
-#include "core/file_system.h"
 #include "core/hash.h"
+#include "core/system/file_system.h"
 #include "pipeline/output/record_log.h"
 
 namespace facemill::pipeline {

@@ -7,7 +7,7 @@
 // end.
 #pragma once
 
-#include "core/publish.h"
+#include "core/system/publish.h"
 #include "pipeline/output/earlier_run.h"
 #include "pipeline/output/group_sync.h"
 

@@ -9,9 +9,9 @@
 #include <utility>
 #include "codec/image/encode.h"
 #include "core/cure.h"
-#include "core/file.h"
-#include "core/file_system.h"
 #include "core/paths.h"
+#include "core/system/file.h"
+#include "core/system/file_system.h"
 #include "engine/import/npy.h"
 #include "pipeline/output/tar_parts.h"
 

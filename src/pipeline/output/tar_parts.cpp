@@ -1,8 +1,8 @@
 #include "pipeline/output/tar_parts.h"
 
 #include "codec/tar/tar.h"
-#include "core/file.h"
-#include "core/file_system.h"
+#include "core/system/file.h"
+#include "core/system/file_system.h"
 
 namespace facemill::pipeline {
 

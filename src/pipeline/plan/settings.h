@@ -7,7 +7,7 @@
 
 #include "codec/image/metadata.h"
 #include "codec/video/clip.h"
-#include "core/file_system.h"
+#include "core/system/file_system.h"
 #include "engine/devices/choice.h"
 #include "pipeline/plan/destination.h"
 #include "pipeline/step/frame_analyst.h"

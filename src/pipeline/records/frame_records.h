@@ -3,7 +3,7 @@
 #include <cstdint>
 #include <vector>
 
-#include "core/file.h"
+#include "core/system/file.h"
 #include "pipeline/records/record.h"
 
 namespace facemill {

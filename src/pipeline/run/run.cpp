@@ -7,7 +7,7 @@
 #include <future>
 
 #include "core/cure.h"
-#include "core/messages.h"
+#include "core/system/messages.h"
 #include "pipeline/clip/clip_feed.h"
 #include "pipeline/output/clip_binder.h"
 #include "pipeline/output/commit.h"

@@ -3,7 +3,7 @@
 
 #include <functional>
 
-#include "core/signals.h"
+#include "core/system/signals.h"
 #include "engine/devices/devices.h"
 #include "pipeline/plan/settings.h"
 #include "pipeline/run/observer.h"

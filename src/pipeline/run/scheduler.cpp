@@ -2,7 +2,7 @@
 
 #include <algorithm>
 
-#include "core/signals.h"
+#include "core/system/signals.h"
 #include "pipeline/plan/tuning.h"
 
 namespace facemill::pipeline {

@@ -6,7 +6,7 @@
 #include <algorithm>
 
 #include "core/paths.h"
-#include "core/signals.h"
+#include "core/system/signals.h"
 #include "engine/cpu/open.h"
 #include "pipeline/plan/tuning.h"
 #include "pipeline/run/worker.h"

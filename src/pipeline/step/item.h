@@ -5,7 +5,7 @@
 #include <optional>
 #include <vector>
 
-#include "core/image.h"
+#include "core/pixels/image.h"
 #include "core/shape.h"
 #include "pipeline/records/record.h"
 

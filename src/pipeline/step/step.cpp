@@ -5,7 +5,7 @@
 #include "codec/image/colour.h"
 #include "codec/image/decode.h"
 #include "core/error.h"
-#include "core/file.h"
+#include "core/system/file.h"
 #include "vision/picture/profiles.h"
 
 namespace facemill::pipeline {

@@ -8,7 +8,7 @@
 #include "codec/tar/tar.h"
 #include "codec/video/clip.h"
 #include "core/error.h"
-#include "core/jpeg.h"
+#include "core/pixels/jpeg.h"
 #include "pipeline/records/frame_records.h"
 #include "pipeline/step/item.h"
 

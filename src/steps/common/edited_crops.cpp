@@ -5,8 +5,8 @@
 #include <array>
 
 #include "core/error.h"
-#include "core/file_system.h"
 #include "core/paths.h"
+#include "core/system/file_system.h"
 
 namespace facemill::steps {
 namespace {

@@ -8,7 +8,7 @@
 
 #include <utility>
 #include "core/boxes.h"
-#include "core/messages.h"
+#include "core/system/messages.h"
 #include "pipeline/records/base64.h"
 #include "steps/common/naming.h"
 #include "steps/common/references.h"

@@ -5,8 +5,8 @@
 #include <algorithm>
 
 #include "core/error.h"
-#include "core/file_system.h"
 #include "core/paths.h"
+#include "core/system/file_system.h"
 #include "steps/common/edited_crops.h"
 
 namespace facemill::steps {

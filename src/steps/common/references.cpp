@@ -6,10 +6,10 @@
 
 #include "core/boxes.h"
 #include "core/error.h"
-#include "core/file_system.h"
 #include "core/hash.h"
 #include "core/paths.h"
-#include "core/signals.h"
+#include "core/system/file_system.h"
+#include "core/system/signals.h"
 #include "core/text.h"
 #include "pipeline/input/walk.h"
 #include "steps/common/faces.h"

@@ -8,7 +8,7 @@
 #include "codec/image/decode.h"
 #include "core/boxes.h"
 #include "core/error.h"
-#include "core/file.h"
+#include "core/system/file.h"
 #include "engine/cpu/thread_pool.h"
 #include "vision/detect/detector.h"
 #include "vision/face/framing.h"

@@ -9,9 +9,9 @@
 
 #include "codec/image/format.h"
 #include "core/error.h"
-#include "core/file.h"
-#include "core/file_system.h"
 #include "core/paths.h"
+#include "core/system/file.h"
+#include "core/system/file_system.h"
 #include "train/data/text_files.h"
 #include "vision/models/catalog.h"
 

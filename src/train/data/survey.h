@@ -5,7 +5,7 @@
 #include <string>
 #include <vector>
 
-#include "core/image.h"
+#include "core/pixels/image.h"
 #include "train/settings.h"
 
 namespace facemill::train {

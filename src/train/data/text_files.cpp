@@ -8,8 +8,8 @@
 #include <regex>
 
 #include "core/error.h"
-#include "core/file.h"
-#include "core/messages.h"
+#include "core/system/file.h"
+#include "core/system/messages.h"
 #include "core/text.h"
 #include "ops/training/augment.h"
 

@@ -2,7 +2,7 @@
 
 #include <vector>
 
-#include "core/image.h"
+#include "core/pixels/image.h"
 #include "vision/face/face.h"
 
 namespace facemill::face {

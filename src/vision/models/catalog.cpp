@@ -10,9 +10,9 @@
 #include <mutex>
 
 #include "core/error.h"
-#include "core/file_system.h"
-#include "core/messages.h"
 #include "core/paths.h"
+#include "core/system/file_system.h"
+#include "core/system/messages.h"
 #include "core/text.h"
 #include "engine/graph/merge_heads.h"
 #include "engine/graph/unspread.h"

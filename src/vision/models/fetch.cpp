@@ -9,11 +9,11 @@
 #include <thread>
 
 #include "core/error.h"
-#include "core/file.h"
-#include "core/messages.h"
-#include "core/module.h"
 #include "core/paths.h"
-#include "core/publish.h"
+#include "core/system/file.h"
+#include "core/system/messages.h"
+#include "core/system/module.h"
+#include "core/system/publish.h"
 #include "core/text.h"
 #include "vision/models/catalog.h"
 #include "vision/models/curl_module.h"

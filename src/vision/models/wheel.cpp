@@ -7,8 +7,8 @@
 #include <filesystem>
 
 #include "core/error.h"
-#include "core/file.h"
-#include "core/file_system.h"
+#include "core/system/file.h"
+#include "core/system/file_system.h"
 
 namespace facemill::models {
 

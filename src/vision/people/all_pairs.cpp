@@ -2,7 +2,7 @@
 
 #include <algorithm>
 
-#include "core/signals.h"
+#include "core/system/signals.h"
 #include "ops/face/nearest.h"
 #include "ops/graph/reductions.h"
 

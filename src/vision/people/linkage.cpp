@@ -5,7 +5,7 @@
 #include <queue>
 #include <utility>
 
-#include "core/signals.h"
+#include "core/system/signals.h"
 #include "vision/people/all_pairs.h"
 #include "vision/people/embedding.h"
 #include "vision/people/neighbours.h"

@@ -4,7 +4,7 @@
 
 #include <cstring>
 
-#include "core/resources.h"
+#include "core/system/resources.h"
 #include "vision/people/embedding.h"
 
 namespace facemill::people {

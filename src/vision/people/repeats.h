@@ -4,7 +4,7 @@
 #include <optional>
 #include <string>
 
-#include "core/image.h"
+#include "core/pixels/image.h"
 #include "vision/people/embedding.h"
 #include "vision/people/neighbours.h"
 

@@ -5,7 +5,7 @@
 #include <optional>
 #include <string_view>
 
-#include "core/pixels.h"
+#include "core/pixels/pixels.h"
 
 namespace facemill::picture {
 

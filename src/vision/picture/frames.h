@@ -4,8 +4,8 @@
 #include <span>
 #include <vector>
 
-#include "core/tone_map.h"
-#include "core/yuv.h"
+#include "core/pixels/tone_map.h"
+#include "core/pixels/yuv.h"
 #include "engine/runtime/backend.h"
 
 namespace facemill::picture {

@@ -3,7 +3,7 @@
 
 #include <deque>
 
-#include "core/srgb_table.h"
+#include "core/pixels/srgb_table.h"
 #include "engine/runtime/backend.h"
 #include "vision/picture/colour.h"
 

@@ -7,9 +7,9 @@
 #include <numeric>
 
 #include "core/error.h"
-#include "core/file.h"
-#include "core/messages.h"
 #include "core/paths.h"
+#include "core/system/file.h"
+#include "core/system/messages.h"
 #include "core/text.h"
 #include "vision/models/section.h"
 

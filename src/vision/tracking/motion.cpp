@@ -5,7 +5,7 @@
 #include <cstdint>
 
 #include "core/boxes.h"
-#include "core/halve.h"
+#include "core/pixels/halve.h"
 #include "vision/picture/layer.h"
 
 namespace facemill::tracking {

@@ -5,7 +5,7 @@
 #include <span>
 #include <vector>
 
-#include "core/image.h"
+#include "core/pixels/image.h"
 
 namespace facemill::tracking {
 

@@ -3,9 +3,9 @@
 
 #include "core/bytes.h"
 #include "core/error.h"
-#include "core/file.h"
 #include "core/geometry.h"
-#include "core/publish.h"
+#include "core/system/file.h"
+#include "core/system/publish.h"
 #include "support/support.h"
 
 namespace facemill {

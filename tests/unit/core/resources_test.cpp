@@ -3,8 +3,8 @@
 #include <map>
 
 #include "core/paths.h"
-#include "core/publish.h"
-#include "core/resources.h"
+#include "core/system/publish.h"
+#include "core/system/resources.h"
 #include "support/support.h"
 
 namespace facemill {

@@ -2,8 +2,8 @@
 #include <filesystem>
 #include <thread>
 
-#include "core/file.h"
-#include "core/publish.h"
+#include "core/system/file.h"
+#include "core/system/publish.h"
 #include "cuda/context.h"
 #include "cuda/device.h"
 #include "cuda/library.h"

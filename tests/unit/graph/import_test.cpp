@@ -3,7 +3,7 @@
 #include <random>
 
 #include "core/error.h"
-#include "core/file.h"
+#include "core/system/file.h"
 #include "engine/import/compose.h"
 #include "engine/import/npy.h"
 #include "engine/runtime/network.h"

@@ -3,7 +3,7 @@
 
 #include "codec/image/decode.h"
 #include "core/error.h"
-#include "core/file.h"
+#include "core/system/file.h"
 #include "support/support.h"
 
 namespace facemill::image {

@@ -10,7 +10,7 @@
 #include <sstream>
 
 #include "core/bytes.h"
-#include "core/file_system.h"
+#include "core/system/file_system.h"
 
 namespace facemill::test {
 namespace {

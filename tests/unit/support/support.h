@@ -7,7 +7,7 @@
 #include <string>
 #include <vector>
 
-#include "core/image.h"
+#include "core/pixels/image.h"
 #include "core/tensor.h"
 
 /// Ends the test case and reports it as skipped, never as passed.

@@ -2,7 +2,7 @@
 #pragma once
 
 #include "codec/image/metadata.h"
-#include "core/pixels.h"
+#include "core/pixels/pixels.h"
 
 namespace facemill::image {
 

@@ -1,4 +1,4 @@
-#include "core/jpeg.h"
+#include "core/pixels/jpeg.h"
 #include "codec/image/formats/codecs.h"
 #include "codec/image/formats/libjpeg.h"
 #include "codec/image/profiles.h"

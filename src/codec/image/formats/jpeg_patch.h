@@ -2,7 +2,7 @@
 #pragma once
 
 #include "codec/image/decode.h"
-#include "core/jpeg.h"
+#include "core/pixels/jpeg.h"
 
 namespace facemill::image {
 

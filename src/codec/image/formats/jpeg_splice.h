@@ -4,7 +4,7 @@
 #include <optional>
 
 #include "codec/image/formats/libjpeg.h"
-#include "core/jpeg.h"
+#include "core/pixels/jpeg.h"
 
 namespace facemill::image {
 

@@ -6,7 +6,7 @@
 #include <jpeglib.h>
 
 #include "codec/image/metadata.h"
-#include "core/pixels.h"
+#include "core/pixels/pixels.h"
 
 namespace facemill::image {
 

@@ -5,7 +5,7 @@
 #include "codec/image/opencv/complaints.h"
 #include "codec/image/opencv/module.h"
 #include "codec/image/reading.h"
-#include "core/module.h"
+#include "core/system/module.h"
 
 namespace facemill::image {
 

@@ -2,7 +2,7 @@
 #pragma once
 
 #include "core/bytes.h"
-#include "core/image.h"
+#include "core/pixels/image.h"
 
 namespace facemill::image {
 

@@ -1,7 +1,7 @@
 #pragma once
 
 #include "codec/video/ffmpeg/libav.h"
-#include "core/driver.h"
+#include "core/system/driver.h"
 
 namespace facemill::video {
 

@@ -4,7 +4,7 @@
 #include <limits>
 #include <vector>
 
-#include "core/image.h"
+#include "core/pixels/image.h"
 #include "engine/cpu/layers/link_row.h"
 #include "engine/cpu/rows.h"
 

@@ -2,7 +2,7 @@
 
 #include <algorithm>
 
-#include "core/image.h"
+#include "core/pixels/image.h"
 #include "engine/cpu/layers/product.h"
 
 namespace facemill::cpu {

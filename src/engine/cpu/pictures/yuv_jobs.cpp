@@ -3,7 +3,7 @@
 #include <array>
 #include <vector>
 
-#include "core/halve.h"
+#include "core/pixels/halve.h"
 #include "engine/cpu/fast_jobs.h"
 
 namespace facemill::cpu {

@@ -4,7 +4,7 @@
 #include <array>
 #include <memory>
 
-#include "core/pixels.h"
+#include "core/pixels/pixels.h"
 
 namespace facemill {
 

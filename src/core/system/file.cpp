@@ -1,4 +1,4 @@
-#include "core/file.h"
+#include "core/system/file.h"
 
 #include <fcntl.h>
 #include <fmt/format.h>
@@ -12,9 +12,9 @@
 #include <utility>
 
 #include "core/error.h"
-#include "core/file_system.h"
 #include "core/paths.h"
-#include "core/signals.h"
+#include "core/system/file_system.h"
+#include "core/system/signals.h"
 
 namespace facemill {
 namespace {

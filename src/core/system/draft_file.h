@@ -3,7 +3,7 @@
 #include <string>
 #include <string_view>
 
-#include "core/publish.h"
+#include "core/system/publish.h"
 
 namespace facemill {
 

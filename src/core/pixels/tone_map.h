@@ -6,7 +6,7 @@
 #include <array>
 #include <vector>
 
-#include "core/pixels.h"
+#include "core/pixels/pixels.h"
 
 namespace facemill {
 

@@ -1,4 +1,4 @@
-#include "core/signals.h"
+#include "core/system/signals.h"
 
 #include <array>
 #include <atomic>

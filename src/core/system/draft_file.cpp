@@ -1,4 +1,4 @@
-#include "core/draft_file.h"
+#include "core/system/draft_file.h"
 
 #include <fmt/format.h>
 #include <sys/stat.h>

@@ -3,7 +3,7 @@
 
 #include <functional>
 
-#include "core/file.h"
+#include "core/system/file.h"
 
 namespace facemill {
 

@@ -1,4 +1,4 @@
-#include "core/tone_map.h"
+#include "core/pixels/tone_map.h"
 
 #include <cmath>
 

@@ -1,4 +1,4 @@
-#include "core/file_system.h"
+#include "core/system/file_system.h"
 
 #include <fmt/format.h>
 #include <sys/stat.h>
@@ -7,8 +7,8 @@
 #include <cstdlib>
 #include <filesystem>
 
-#include "core/file.h"
 #include "core/hash.h"
+#include "core/system/file.h"
 
 namespace facemill {
 namespace {

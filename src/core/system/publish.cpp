@@ -1,4 +1,4 @@
-#include "core/publish.h"
+#include "core/system/publish.h"
 
 #include <fcntl.h>
 #include <fmt/format.h>
@@ -6,9 +6,9 @@
 
 #include <cstdio>
 
-#include "core/draft_file.h"
 #include "core/error.h"
 #include "core/paths.h"
+#include "core/system/draft_file.h"
 
 namespace facemill {
 

@@ -3,7 +3,7 @@
 
 #include <memory>
 
-#include "core/pixels.h"
+#include "core/pixels/pixels.h"
 
 namespace facemill {
 

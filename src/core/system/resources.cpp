@@ -1,4 +1,4 @@
-#include "core/resources.h"
+#include "core/system/resources.h"
 
 #include <fmt/format.h>
 #include <sched.h>

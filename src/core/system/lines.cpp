@@ -1,4 +1,4 @@
-#include "core/lines.h"
+#include "core/system/lines.h"
 
 #include <algorithm>
 

@@ -1,11 +1,11 @@
-#include "core/module.h"
+#include "core/system/module.h"
 
 #include <dlfcn.h>
 #include <fmt/format.h>
 
 #include "core/error.h"
-#include "core/file_system.h"
 #include "core/paths.h"
+#include "core/system/file_system.h"
 
 namespace facemill {
 

@@ -5,9 +5,9 @@
 #include <string>
 
 #include "core/cure.h"
-#include "core/file.h"
-#include "core/file_system.h"
 #include "core/hash.h"
+#include "core/system/file.h"
+#include "core/system/file_system.h"
 
 namespace facemill {
 

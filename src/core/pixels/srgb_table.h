@@ -2,7 +2,7 @@
 
 #include <vector>
 
-#include "core/pixels.h"
+#include "core/pixels/pixels.h"
 
 namespace facemill {
 

@@ -1,4 +1,4 @@
-#include "core/messages.h"
+#include "core/system/messages.h"
 
 #include <fmt/format.h>
 #include <sys/ioctl.h>

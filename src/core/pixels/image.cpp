@@ -1,8 +1,8 @@
-#include "core/image.h"
+#include "core/pixels/image.h"
 
 #include <new>
 
-#include "core/resources.h"
+#include "core/system/resources.h"
 
 namespace facemill {
 
