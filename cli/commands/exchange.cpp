@@ -7,12 +7,12 @@
 #include "cli/commands/commands.h"
 #include "cli/common_options.h"
 #include "cli/exit_status.h"
+#include "collection/exchange/export.h"
+#include "collection/exchange/import.h"
 #include "core/error.h"
 #include "core/paths.h"
 #include "core/system/draft_file.h"
 #include "core/system/messages.h"
-#include "exchange/export.h"
-#include "exchange/import.h"
 #include "pipeline/records/json.h"
 
 namespace facemill::cli {

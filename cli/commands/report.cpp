@@ -8,11 +8,11 @@
 #include "cli/common_options.h"
 #include "cli/exit_status.h"
 #include "cli/parse.h"
+#include "collection/report/report.h"
 #include "core/error.h"
 #include "core/paths.h"
 #include "core/system/messages.h"
 #include "pipeline/input/stored_records.h"
-#include "report/report.h"
 
 namespace facemill::cli {
 namespace {

@@ -12,10 +12,10 @@
 #include "cli/exit_status.h"
 #include "cli/parse.h"
 #include "cli/review/page.h"
+#include "collection/review/server.h"
 #include "core/error.h"
 #include "core/system/messages.h"
 #include "core/system/signals.h"
-#include "review/server.h"
 #include "steps/registry.h"
 
 namespace facemill::cli {

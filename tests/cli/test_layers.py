@@ -42,18 +42,19 @@ ALLOWED = {
     "pipeline/step pipeline/plan pipeline/input pipeline/output",
     "pipeline/run": "engine/runtime engine/cpu engine/devices codec/image vision/picture pipeline/records "
     "pipeline/step pipeline/plan pipeline/input pipeline/output pipeline/clip",
-    "cluster": "engine/cpu engine/import codec/image vision/people pipeline/records pipeline/plan "
+    "collection/cluster": "engine/cpu engine/import codec/image vision/people pipeline/records pipeline/plan "
     "pipeline/input",
-    "exchange": "codec/image codec/video codec/labels vision/models vision/face vision/segment "
+    "collection/exchange": "codec/image codec/video codec/labels vision/models vision/face vision/segment "
     "pipeline/records pipeline/input",
-    "review": "engine/cpu codec/image codec/video vision/picture pipeline/records pipeline/step "
+    "collection/review": "engine/cpu codec/image codec/video vision/picture pipeline/records pipeline/step "
     "pipeline/input",
-    "report": "codec/video pipeline/records pipeline/step review",
+    "collection/report": "codec/video pipeline/records pipeline/step collection/review",
     "train": f"ops {ENGINE} engine/cpu engine/tensor codec/image {VISION}",
     "steps": f"ops {VISION} vision/portrait vision/tracking pipeline/records pipeline/step pipeline/plan "
     "pipeline/input",
     "cli": f"{ENGINE} engine/devices codec/video vision/models pipeline/records pipeline/step pipeline/plan "
-    "pipeline/run pipeline/input pipeline/output cluster exchange review report train steps",
+    "pipeline/run pipeline/input pipeline/output "
+    "collection/cluster collection/exchange collection/review collection/report train steps",
 }
 
 

@@ -1,4 +1,4 @@
-#include "review/server.h"
+#include "collection/review/server.h"
 
 #include <fmt/format.h>
 #include <fmt/ranges.h>
@@ -13,9 +13,9 @@
 #include <mutex>
 #include <optional>
 
+#include "collection/review/preview.h"
 #include "core/system/signals.h"
 #include "core/text.h"
-#include "review/preview.h"
 
 namespace facemill::review {
 namespace {

@@ -1,4 +1,4 @@
-#include "report/report.h"
+#include "collection/report/report.h"
 
 #include <fmt/format.h>
 #include <fmt/ranges.h>
@@ -9,14 +9,14 @@
 #include <string_view>
 #include <vector>
 
+#include "collection/report/html.h"
+#include "collection/review/preview.h"
 #include "core/boxes.h"
 #include "core/error.h"
 #include "core/paths.h"
 #include "core/system/draft_file.h"
 #include "core/system/messages.h"
 #include "pipeline/records/json.h"
-#include "report/html.h"
-#include "review/preview.h"
 
 namespace facemill::report {
 namespace {

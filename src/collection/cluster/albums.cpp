@@ -1,4 +1,4 @@
-#include "cluster/albums.h"
+#include "collection/cluster/albums.h"
 
 #include <fmt/format.h>
 

@@ -1,4 +1,4 @@
-#include "cluster/collection.h"
+#include "collection/cluster/collection.h"
 
 #include <fmt/format.h>
 

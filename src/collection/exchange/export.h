@@ -6,8 +6,8 @@
 #include <utility>
 #include <vector>
 
+#include "collection/exchange/formats.h"
 #include "core/system/publish.h"
-#include "exchange/formats.h"
 #include "pipeline/input/stored_records.h"
 
 namespace facemill::exchange {

@@ -1,4 +1,4 @@
-#include "exchange/yolo_folder.h"
+#include "collection/exchange/yolo_folder.h"
 
 #include <fmt/format.h>
 

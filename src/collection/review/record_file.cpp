@@ -1,4 +1,4 @@
-#include "review/record_file.h"
+#include "collection/review/record_file.h"
 
 #include <fmt/format.h>
 #include <sys/stat.h>

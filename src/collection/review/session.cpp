@@ -1,4 +1,4 @@
-#include "review/session.h"
+#include "collection/review/session.h"
 
 #include <fmt/format.h>
 

@@ -4,10 +4,10 @@
 #include <optional>
 #include <string>
 
+#include "collection/review/session.h"
 #include "core/text.h"
 #include "pipeline/input/given_faces.h"
 #include "pipeline/records/json.h"
-#include "review/session.h"
 
 namespace facemill::review {
 namespace {

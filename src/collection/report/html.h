@@ -5,8 +5,8 @@
 #include <string_view>
 #include <vector>
 
+#include "collection/report/tally.h"
 #include "core/bytes.h"
-#include "report/tally.h"
 
 namespace facemill::report {
 

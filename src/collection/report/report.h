@@ -2,9 +2,9 @@
 
 #include <string>
 
+#include "collection/report/tally.h"
 #include "core/system/publish.h"
 #include "pipeline/step/step.h"
-#include "report/tally.h"
 
 namespace facemill::report {
 

@@ -4,7 +4,7 @@
 #include <string>
 #include <vector>
 
-#include "exchange/formats.h"
+#include "collection/exchange/formats.h"
 #include "pipeline/records/record.h"
 
 namespace facemill::exchange {

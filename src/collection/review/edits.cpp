@@ -1,4 +1,4 @@
-#include "review/edits.h"
+#include "collection/review/edits.h"
 
 #include <fmt/chrono.h>
 #include <fmt/format.h>

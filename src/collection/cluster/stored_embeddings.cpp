@@ -1,4 +1,4 @@
-#include "cluster/stored_embeddings.h"
+#include "collection/cluster/stored_embeddings.h"
 
 #include <fmt/format.h>
 

@@ -1,4 +1,4 @@
-#include "report/tally.h"
+#include "collection/report/tally.h"
 
 #include <algorithm>
 #include <cmath>

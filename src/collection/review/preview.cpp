@@ -1,4 +1,4 @@
-#include "review/preview.h"
+#include "collection/review/preview.h"
 
 #include <algorithm>
 #include <array>

@@ -3,7 +3,7 @@
 #include <deque>
 #include <map>
 
-#include "cluster/stored_embeddings.h"
+#include "collection/cluster/stored_embeddings.h"
 #include "engine/cpu/thread_pool.h"
 #include "vision/people/gallery.h"
 #include "vision/people/linkage.h"

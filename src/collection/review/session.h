@@ -10,9 +10,9 @@
 #include <string_view>
 #include <vector>
 
-#include "review/doubts.h"
-#include "review/edits.h"
-#include "review/record_file.h"
+#include "collection/review/doubts.h"
+#include "collection/review/edits.h"
+#include "collection/review/record_file.h"
 
 namespace facemill::review {
 

@@ -1,4 +1,4 @@
-#include "review/doubts.h"
+#include "collection/review/doubts.h"
 
 #include <algorithm>
 #include <map>

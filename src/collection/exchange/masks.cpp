@@ -1,4 +1,4 @@
-#include "exchange/masks.h"
+#include "collection/exchange/masks.h"
 
 #include <fmt/format.h>
 

@@ -1,4 +1,4 @@
-#include "exchange/export.h"
+#include "collection/exchange/export.h"
 
 #include <fmt/format.h>
 
@@ -7,12 +7,12 @@
 #include <string_view>
 
 #include "codec/image/encode.h"
+#include "collection/exchange/masks.h"
 #include "core/error.h"
 #include "core/paths.h"
 #include "core/system/draft_file.h"
 #include "core/system/messages.h"
 #include "core/text.h"
-#include "exchange/masks.h"
 #include "pipeline/input/given_faces.h"
 #include "vision/face/framing.h"
 

@@ -1,4 +1,4 @@
-#include "exchange/import.h"
+#include "collection/exchange/import.h"
 
 #include <fmt/format.h>
 #include <fmt/ranges.h>
@@ -8,6 +8,7 @@
 #include <set>
 #include <utility>
 
+#include "collection/exchange/yolo_folder.h"
 #include "core/boxes.h"
 #include "core/cure.h"
 #include "core/error.h"
@@ -15,7 +16,6 @@
 #include "core/system/file_system.h"
 #include "core/system/messages.h"
 #include "core/text.h"
-#include "exchange/yolo_folder.h"
 #include "pipeline/input/clip_inputs.h"
 #include "pipeline/input/given_faces.h"
 

@@ -1,4 +1,4 @@
-#include "report/html.h"
+#include "collection/report/html.h"
 
 #include <fmt/format.h>
 

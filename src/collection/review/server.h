@@ -5,8 +5,8 @@
 #include <string>
 #include <string_view>
 
+#include "collection/review/session.h"
 #include "pipeline/step/step.h"
-#include "review/session.h"
 
 namespace facemill::review {
 
