@@ -12,7 +12,7 @@
 #include "core/error.h"
 #include "core/paths.h"
 #include "core/system/messages.h"
-#include "pipeline/input/stored_records.h"
+#include "pipeline/sources/stored_records.h"
 
 namespace facemill::cli {
 namespace {

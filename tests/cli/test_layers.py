@@ -34,26 +34,26 @@ ALLOWED = {
     "pipeline/step": "engine/runtime codec/image codec/tar codec/video vision/picture vision/tracking "
     "pipeline/records",
     "pipeline/plan": "engine/devices codec/image codec/video pipeline/step",
-    "pipeline/input": "engine/cpu codec/image codec/tar codec/video vision/face pipeline/records "
+    "pipeline/sources": "engine/cpu codec/image codec/tar codec/video vision/face pipeline/records "
     "pipeline/step pipeline/plan",
-    "pipeline/output": "engine/import codec/image codec/tar codec/video vision/face vision/people "
+    "pipeline/sinks": "engine/import codec/image codec/tar codec/video vision/face vision/people "
     "pipeline/records pipeline/step pipeline/plan",
-    "pipeline/clip": "engine/cpu vision/picture vision/face vision/tracking codec/video pipeline/records "
-    "pipeline/step pipeline/plan pipeline/input pipeline/output",
+    "pipeline/faces": "engine/cpu vision/picture vision/face vision/tracking codec/video pipeline/records "
+    "pipeline/step pipeline/plan pipeline/sources pipeline/sinks",
     "pipeline/run": "engine/runtime engine/cpu engine/devices codec/image vision/picture pipeline/records "
-    "pipeline/step pipeline/plan pipeline/input pipeline/output pipeline/clip",
+    "pipeline/step pipeline/plan pipeline/sources pipeline/sinks pipeline/faces",
     "collection/cluster": "engine/cpu engine/import codec/image vision/people pipeline/records pipeline/plan "
-    "pipeline/input",
+    "pipeline/sources",
     "collection/exchange": "codec/image codec/video codec/labels vision/models vision/face vision/segment "
-    "pipeline/records pipeline/input",
+    "pipeline/records pipeline/sources",
     "collection/review": "engine/cpu codec/image codec/video vision/picture pipeline/records pipeline/step "
-    "pipeline/input",
+    "pipeline/sources",
     "collection/report": "codec/video pipeline/records pipeline/step collection/review",
     "train": f"ops {ENGINE} engine/cpu engine/tensor codec/image {VISION}",
     "steps": f"ops {VISION} vision/portrait vision/tracking pipeline/records pipeline/step pipeline/plan "
-    "pipeline/input",
+    "pipeline/sources",
     "cli": f"{ENGINE} engine/devices codec/video vision/models pipeline/records pipeline/step pipeline/plan "
-    "pipeline/run pipeline/input pipeline/output "
+    "pipeline/run pipeline/sources pipeline/sinks "
     "collection/cluster collection/exchange collection/review collection/report train steps",
 }
 

@@ -6,9 +6,9 @@
 #include "core/bytes.h"
 #include "core/error.h"
 #include "core/text.h"
-#include "pipeline/input/list_reader.h"
 #include "pipeline/plan/path_template.h"
 #include "pipeline/records/json.h"
+#include "pipeline/sources/list_reader.h"
 
 namespace facemill {
 namespace {

@@ -1,9 +1,9 @@
 #pragma once
 
 #include "core/system/publish.h"
-#include "pipeline/input/stored_records.h"
 #include "pipeline/plan/path_template.h"
 #include "pipeline/records/record.h"
+#include "pipeline/sources/stored_records.h"
 
 namespace facemill::cluster {
 

@@ -13,7 +13,7 @@
 #include "core/system/draft_file.h"
 #include "core/system/messages.h"
 #include "core/text.h"
-#include "pipeline/input/given_faces.h"
+#include "pipeline/sources/given_faces.h"
 #include "vision/face/framing.h"
 
 namespace facemill::exchange {

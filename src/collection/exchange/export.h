@@ -8,7 +8,7 @@
 
 #include "collection/exchange/formats.h"
 #include "core/system/publish.h"
-#include "pipeline/input/stored_records.h"
+#include "pipeline/sources/stored_records.h"
 
 namespace facemill::exchange {
 

@@ -16,8 +16,8 @@
 #include "core/system/file_system.h"
 #include "core/system/messages.h"
 #include "core/text.h"
-#include "pipeline/input/clip_inputs.h"
-#include "pipeline/input/given_faces.h"
+#include "pipeline/sources/clip_inputs.h"
+#include "pipeline/sources/given_faces.h"
 
 namespace facemill::exchange {
 namespace {

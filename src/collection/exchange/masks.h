@@ -3,7 +3,7 @@
 #include <vector>
 
 #include "codec/labels/labels.h"
-#include "pipeline/input/stored_records.h"
+#include "pipeline/sources/stored_records.h"
 
 namespace facemill::exchange {
 

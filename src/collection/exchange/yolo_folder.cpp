@@ -12,7 +12,7 @@
 #include "core/system/file.h"
 #include "core/system/file_system.h"
 #include "core/text.h"
-#include "pipeline/input/walk.h"
+#include "pipeline/sources/walk.h"
 
 namespace facemill::exchange {
 namespace {

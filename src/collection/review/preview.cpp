@@ -11,7 +11,7 @@
 #include "core/boxes.h"
 #include "core/error.h"
 #include "engine/cpu/open.h"
-#include "pipeline/input/given_faces.h"
+#include "pipeline/sources/given_faces.h"
 #include "vision/picture/layer.h"
 
 namespace facemill::review {

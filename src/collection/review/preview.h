@@ -2,7 +2,7 @@
 
 #include <optional>
 
-#include "pipeline/input/stored_records.h"
+#include "pipeline/sources/stored_records.h"
 #include "pipeline/step/step.h"
 
 namespace facemill::review {

@@ -12,8 +12,8 @@
 #include "core/system/resources.h"
 #include "core/text.h"
 #include "engine/cpu/thread_pool.h"
-#include "pipeline/input/inputs.h"
 #include "pipeline/records/json.h"
+#include "pipeline/sources/inputs.h"
 
 namespace facemill::review {
 

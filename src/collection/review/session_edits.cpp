@@ -6,8 +6,8 @@
 
 #include "collection/review/session.h"
 #include "core/text.h"
-#include "pipeline/input/given_faces.h"
 #include "pipeline/records/json.h"
+#include "pipeline/sources/given_faces.h"
 
 namespace facemill::review {
 namespace {

@@ -1,7 +1,7 @@
 #pragma once
 
 #include "engine/runtime/backend.h"
-#include "pipeline/output/encoder.h"
+#include "pipeline/sinks/encoder.h"
 
 namespace facemill::pipeline {
 

@@ -8,14 +8,14 @@
 
 #include "core/cure.h"
 #include "core/system/messages.h"
-#include "pipeline/clip/clip_feed.h"
-#include "pipeline/output/clip_binder.h"
-#include "pipeline/output/commit.h"
-#include "pipeline/output/page_binder.h"
-#include "pipeline/output/unique_faces.h"
+#include "pipeline/faces/clip_feed.h"
 #include "pipeline/plan/tuning.h"
 #include "pipeline/records/json.h"
 #include "pipeline/run/threads.h"
+#include "pipeline/sinks/clip_binder.h"
+#include "pipeline/sinks/commit.h"
+#include "pipeline/sinks/page_binder.h"
+#include "pipeline/sinks/unique_faces.h"
 
 namespace facemill::pipeline {
 namespace {

@@ -7,10 +7,10 @@
 #include <functional>
 #include <future>
 
-#include "pipeline/clip/analysts.h"
-#include "pipeline/input/reader.h"
-#include "pipeline/output/encoder.h"
+#include "pipeline/faces/analysts.h"
 #include "pipeline/run/scheduler.h"
+#include "pipeline/sinks/encoder.h"
+#include "pipeline/sources/reader.h"
 
 namespace facemill::cpu {
 class ThreadPool;

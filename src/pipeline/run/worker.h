@@ -1,8 +1,8 @@
 // The second stage: a batch goes onto a back end and through the chain, and its products come back.
 #pragma once
 
-#include "pipeline/input/reader.h"
-#include "pipeline/output/encoder.h"
+#include "pipeline/sinks/encoder.h"
+#include "pipeline/sources/reader.h"
 
 namespace facemill::pipeline {
 

@@ -11,7 +11,7 @@
 #include "core/system/file_system.h"
 #include "core/system/signals.h"
 #include "core/text.h"
-#include "pipeline/input/walk.h"
+#include "pipeline/sources/walk.h"
 #include "steps/common/faces.h"
 #include "vision/models/catalog.h"
 

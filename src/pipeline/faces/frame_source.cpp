@@ -1,0 +1,102 @@
+#include "pipeline/faces/frame_source.h"
+
+#include <fmt/format.h>
+
+#include <algorithm>
+
+#include "core/error.h"
+#include "core/system/signals.h"
+#include "engine/cpu/open.h"
+#include "pipeline/plan/tuning.h"
+#include "vision/picture/frames.h"
+
+namespace facemill::pipeline {
+namespace {
+
+constexpr int grey_side = 1280;
+
+}  // namespace
+
+FrameSource::FrameSource(std::string path, const Settings& settings, const OpenCard& card, Grey grey,
+                         Stats& stats)
+    : path_(std::move(path)), settings_(settings), grey_(grey), stats_(stats), on_card_(card != nullptr) {
+  attempt([&] {
+    if (on_card_) backend_ = card();
+    if (!on_card_ || backend_->traits().driver.context == nullptr) return open_on_host();
+    reader_ = video::open_reader(path_, settings_.max_pixels, tuning::card_decoder_threads,
+                                 backend_->traits().driver);
+  });
+  info_ = reader_->info();
+  thread_ = std::jthread([this](const std::stop_token& stop) { read_ahead(stop); });
+}
+
+void FrameSource::open_on_host() {
+  on_card_ = false;
+  reader_.reset();  // It may be using the back end's queue.
+  backend_ = cpu::open_backend();
+  const int threads = std::min(settings_.device.threads, tuning::clip_decoder_threads);
+  reader_ = video::open_reader(path_, settings_.max_pixels, threads);
+}
+
+bool FrameSource::attempt(const std::function<void()>& work) {
+  try {
+    work();
+    return true;
+  } catch (const InputError&) {
+    if (!on_card_) throw;
+  } catch (const OutOfDeviceMemory&) {
+    if (!on_card_) throw;
+  }
+  open_on_host();
+  return false;
+}
+
+FrameSource::Decoded FrameSource::decode() {
+  Decoded decoded{reader_->next()};
+  if (!decoded.frame) return decoded;
+  Samples samples = decoded.frame->samples();
+  if (on_card_) samples = picture::unpacked(*backend_, samples);
+  if (grey_ == Grey::with)
+    decoded.grey = picture::grey_of(*backend_, {samples, info_.orientation}, grey_side);
+  backend_->wait();
+  if (on_card_) decoded.frame = decoded.frame->with(samples);
+  ++(on_card_ ? stats_.frames_by_card : stats_.frames_by_host);
+  return decoded;
+}
+
+void FrameSource::read_ahead(const std::stop_token& stop) try {
+  block_signals_on_this_thread();
+  for (int due = 0; !stop.stop_requested();) {
+    Decoded decoded;
+    if (!attempt([&] { decoded = decode(); }) || (decoded.frame && decoded.frame->number() < due)) continue;
+    ++due;
+    std::unique_lock lock(mutex_);
+    const bool has_ended = ready_.emplace_back(std::move(decoded)).frame == nullptr;
+    changed_.notify_all();
+    if (has_ended) return;
+    changed_.wait(lock, stop, [&] { return ready_.size() < tuning::frames_ahead; });
+  }
+} catch (...) {
+  const std::scoped_lock lock(mutex_);
+  failure_ = std::current_exception();
+  changed_.notify_all();
+}
+
+FrameSource::Decoded FrameSource::next() {
+  std::unique_lock lock(mutex_);
+  changed_.wait(lock, [&] { return !ready_.empty() || failure_; });
+  if (ready_.empty()) std::rethrow_exception(failure_);
+  Decoded decoded = ready_.front();
+  if (decoded.frame) ready_.pop_front();
+  changed_.notify_all();
+  return decoded;
+}
+
+std::shared_ptr<const video::Frame> FrameSource::skip_to(int number) {
+  while (std::shared_ptr<const video::Frame> frame = next().frame) {
+    if (frame->number() == number) return frame;
+  }
+  throw InputError("truncated", fmt::format("it has changed, and now ends before frame {}", number));
+}
+
+}  // namespace facemill::pipeline

@@ -1,0 +1,25 @@
+#include "pipeline/sinks/tar_parts.h"
+
+#include "codec/tar/tar.h"
+#include "core/system/file.h"
+#include "core/system/file_system.h"
+
+namespace facemill::pipeline {
+
+std::vector<GrownPart> parts_on_disk(const Destination& destination) {
+  const Bytes trailer = TarEncoder::trailer();
+  std::vector<GrownPart> parts;
+  while (true) {
+    const std::string whole = destination.path_of_part(parts.size());
+    const bool is_open = exists(whole + ".partial");
+    GrownPart& part = parts.emplace_back(GrownPart{is_open ? whole + ".partial" : whole, is_open});
+    part.size = status_of(part.path).value_or(FileStatus{}).size;
+    const bool may_go_on =
+        destination.max_samples != 0 && !is_open && part.size >= trailer.size() && part.size % 512 == 0;
+    if (!may_go_on || File::to_read(whole).read_range(part.size - trailer.size(), trailer.size()) != trailer)
+      return parts;
+    part.size -= trailer.size();
+  }
+}
+
+}  // namespace facemill::pipeline

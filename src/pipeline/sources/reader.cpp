@@ -1,0 +1,130 @@
+#include "pipeline/sources/reader.h"
+
+#include <fmt/format.h>
+
+#include <algorithm>
+#include <utility>
+
+#include "core/system/file.h"
+#include "core/system/file_system.h"
+#include "core/system/resources.h"
+#include "pipeline/plan/tuning.h"
+#include "pipeline/records/json.h"
+#include "pipeline/sources/given_faces.h"
+#include "pipeline/sources/list_reader.h"
+
+namespace facemill::pipeline {
+namespace {
+
+/// Beyond this, a file's first bytes must be an image's before the rest is read.
+constexpr std::size_t large_file_bytes = std::size_t{32} << 20U;
+
+void check_length(std::uint64_t bytes) {
+  if (bytes > image::max_file_bytes)
+    throw InputError("too_large", fmt::format("over {} bytes", image::max_file_bytes));
+}
+
+Bytes read_image(const File& file, std::uint64_t offset, std::uint64_t size) {
+  if (size > large_file_bytes) image::require_image(file.read_range(offset, image::signature_bytes));
+  check_length(size);
+  return file.read_range(offset, size);
+}
+
+Bytes read_all(const ByteSource& source) {
+  Bytes contents;
+  Bytes buffer(65'536);
+  while (const std::size_t count = source(buffer)) {
+    if (contents.size() > buffer.size()) image::require_image(contents);
+    check_length(contents.size() + count);
+    contents.insert(contents.end(), buffer.data(), buffer.data() + count);
+  }
+  return contents;
+}
+
+/// Under a control group, allocating too much does not fail, but gets the whole run killed.
+void check_memory(const image::Info& info) {
+  const std::size_t needed = tuning::cpu_working_copies * info.stored_size.area() * info.pixel_format.bytes();
+  if (needed <= usable_memory()) return;
+  throw InputError("out_of_memory", fmt::format("it needs about {} MiB, and this process may use {}",
+                                                needed >> 20U, usable_memory() >> 20U));
+}
+
+}  // namespace
+
+Reader::Reader(const Settings& settings, StandardInput& input, Stats& stats)
+    : settings_(settings),
+      input_(input),
+      stats_(stats),
+      namer_(settings.inputs.root),
+      tars_(static_cast<std::size_t>(static_cast<double>(settings.max_memory) * tuning::tar_index_share)),
+      carries_side_files_(!settings.sanitises() && (settings.writes_to(Destination::Kind::tar) ||
+                                                    settings.writes_to(Destination::Kind::files))) {}
+
+bool Reader::read(Task& task) {
+  const Stopwatch::Lap lap(stats_.read);
+  Record& record = task.item.record;
+  if (!task.line.empty()) {
+    record = parse_record(std::exchange(task.line, {}), fmt::format("line {}", task.line_number));
+    record.name = namer_.name(record);
+  }
+  if (record.failed() || task.passes_through) return false;
+  if (task.frame) return true;
+  if (settings_.finish_unread && settings_.finish_unread(record)) return false;
+  if (!attempt_on(task, [&] { read_and_check(task); })) task.file = Bytes();
+  return !record.failed();
+}
+
+void Reader::read_and_check(Task& task) {
+  Record& record = task.item.record;
+  read_file(task);
+  task.info = image::probe(task.file, settings_.max_pixels, record.frame.value_or(0));
+  check_memory(task.info);
+  fit_to_picture(record, task.info.size());
+  if (task.info.frames > 1 && record.unknown.find(R"("frames":)") == std::string::npos)
+    record.frames = task.info.frames;
+}
+
+bool Reader::decode(Task& task) const {
+  if (task.frame) return true;
+  const Stopwatch::Lap lap(stats_.host_decode);
+  return attempt_on(task, [&] {
+    task.decoded = image::decode(task.file, task.info);
+    stats_.host_decoders.add(task.info.decoder.name);
+  });
+}
+
+void Reader::read_file(Task& task) {
+  const Record& record = task.item.record;
+  if (task.on_stdin) {
+    task.file = read_all(input_.bytes());
+  } else if (record.path == "-") {
+    throw InputError("not_found", "a picture from stdin cannot be read again; chain the steps with +");
+  } else if (const std::string_view oddity = oddity_of(record.path);
+             task.line_number != 0 && !oddity.empty() && !exists(record.path)) {
+    throw InputError("not_found", fmt::format("no such file; {}", oddity));
+  } else if (!record.member.empty()) {
+    read_sample(task);
+  } else {
+    const File file = File::to_read(record.path);
+    task.file = read_image(file, 0, file.size());
+  }
+}
+
+void Reader::read_sample(Task& task) {
+  const Record& record = task.item.record;
+  const TarSample sample =
+      task.sample.empty() ? tars_.find(record.path, record.member) : std::exchange(task.sample, {});
+  const File tar = File::to_read(record.path);
+  std::uint64_t total = 0;
+  for (const TarMember& member : sample) {
+    if (member.name == record.member && task.file.empty()) {
+      task.file = read_image(tar, member.offset, member.size);
+    } else if (carries_side_files_) {
+      check_length(total += member.size);
+      task.side_files.push_back(
+          {std::string(side_suffix(member, record.member)), tar.read_range(member.offset, member.size)});
+    }
+  }
+}
+
+}  // namespace facemill::pipeline

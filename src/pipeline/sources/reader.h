@@ -1,0 +1,34 @@
+// The first stage: a task's record is parsed, and its file read, checked and perhaps decoded.
+#pragma once
+
+#include "core/system/file.h"
+#include "pipeline/sources/inputs.h"
+#include "pipeline/sources/tar_indexes.h"
+#include "pipeline/step/stats.h"
+
+namespace facemill::pipeline {
+
+/// For any number of threads. What is wrong with an input fails its record; nothing is thrown for it.
+class Reader {
+ public:
+  Reader(const Settings& settings, StandardInput& input, Stats& stats);
+
+  /// Returns whether there is a picture to work on. Allocates no pixels.
+  bool read(Task& task);
+  /// Returns whether it worked.
+  bool decode(Task& task) const;
+
+ private:
+  void read_and_check(Task& task);
+  void read_file(Task& task);
+  void read_sample(Task& task);
+
+  const Settings& settings_;
+  StandardInput& input_;
+  Stats& stats_;
+  Namer namer_;
+  TarIndexes tars_;
+  bool carries_side_files_;
+};
+
+}  // namespace facemill::pipeline
