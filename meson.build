@@ -12,7 +12,14 @@ cpp = meson.get_compiler('cpp')
 # `#pragma omp simd` marks the loops that -O2 must vectorise; no OpenMP library is used.
 add_project_arguments('-Wno-missing-field-initializers', '-fno-math-errno', '-fopenmp-simd', language: 'cpp')
 
-common_pch = meson.project_source_root() / 'tools/pch/common.h'
+# A target with these options is one unit: its files are compiled together, and share the cost of their headers.
+# A large layer has a target for each unit, so that adding a file never moves another. See docs/development.md.
+as_one_unit = get_option('units') ? ['unity=on', 'unity_size=1000'] : ['unity=off']
+# GCC takes the files of a unit for headers, in which a class may not hold a type that is private to its file.
+add_project_arguments(cpp.get_supported_arguments('-Wno-subobject-linkage'), language: 'cpp')
+
+base_deps = [dependency('fmt', include_type: 'system'), dependency('threads')]
+subdir('tools/pch')
 
 # A layer may add a module here: its name, with its sources and dependencies. See src/core/system/module.h.
 module_parts = {}
@@ -44,6 +51,7 @@ foreach name, parts : module_parts
     'facemill-' + name,
     kwargs: parts,
     name_prefix: '',
+    override_options: as_one_unit,
     gnu_symbol_visibility: 'hidden',
     install: true,
     install_dir: module_folder,

@@ -11,33 +11,41 @@ cli_deps = [
     compile_args: '-DFACEMILL_VERSION="@0@"'.format(meson.project_version()),
   ),
 ]
-cli_sources = files(
-  'chain/fingerprint.cpp',
-  'chain/output_options.cpp',
-  'chain/progress.cpp',
-  'chain/settings.cpp',
-  'chain/video_options.cpp',
-  'commands/cluster.cpp',
-  'commands/devices.cpp',
-  'commands/exchange.cpp',
-  'commands/infer.cpp',
-  'commands/models.cpp',
-  'commands/report.cpp',
-  'commands/review.cpp',
-  'commands/train.cpp',
-  'common_options.cpp',
-  'cures.cpp',
-  'help/completions.cpp',
-  'help/help.cpp',
-  'help/man_page.cpp',
-  'parse.cpp',
-)
+cli_units = {
+  'chain': files(
+    'chain/fingerprint.cpp',
+    'chain/output_options.cpp',
+    'chain/progress.cpp',
+    'chain/settings.cpp',
+    'chain/video_options.cpp',
+  ),
+  'commands': files(
+    'commands/cluster.cpp',
+    'commands/devices.cpp',
+    'commands/exchange.cpp',
+    'commands/infer.cpp',
+    'commands/models.cpp',
+    'commands/report.cpp',
+    'commands/review.cpp',
+    'commands/train.cpp',
+  ) + [review_page],
+  'common': files(
+    'common_options.cpp',
+    'cures.cpp',
+    'help/completions.cpp',
+    'help/help.cpp',
+    'help/man_page.cpp',
+    'parse.cpp',
+  ),
+}
 
-cli_lib = static_library(
-  'cli',
-  cli_sources,
-  review_page,
-  cpp_pch: common_pch,
-  dependencies: cli_deps,
-)
-cli_dep = declare_dependency(link_with: cli_lib, dependencies: cli_deps)
+cli_libs = []
+foreach unit, sources : cli_units
+  cli_libs += static_library(
+    'cli_' + unit,
+    sources,
+    override_options: as_one_unit,
+    dependencies: [pch_deps['common'], cli_deps],
+  )
+endforeach
+cli_dep = declare_dependency(link_with: cli_libs, dependencies: cli_deps)

@@ -165,7 +165,7 @@ __global__ void __launch_bounds__(attention_threads)
   lower.write(row_of(job.out, query + 8, job.query_count), job.depth);
 }
 
-bool fits(const ops::Attention& job) {
+bool fits_kernel(const ops::Attention& job) {
   const auto is_plain = [](const Operand& operand) {
     return operand.type == DataType::f16 && comes_in_eights(operand);
   };
@@ -178,7 +178,7 @@ bool fits(const ops::Attention& job) {
 std::vector<ops::Attention> launch_attention(cuda::Staging& staging, std::span<const ops::Attention> jobs) {
   std::vector<ops::Attention> others;
   for (const ops::Attention& job : jobs) {
-    if (!fits(job)) {
+    if (!fits_kernel(job)) {
       others.push_back(job);
       continue;
     }

@@ -7,7 +7,7 @@ namespace {
 
 constexpr int first_layer_threads = 128;
 constexpr int colours = 3;
-using Outputs = Patch<32, 16>;
+using FirstOutputs = Patch<32, 16>;
 
 template <int Chunks>
 __global__ void __launch_bounds__(first_layer_threads)
@@ -16,7 +16,7 @@ __global__ void __launch_bounds__(first_layer_threads)
   extern __shared__ Quad pixels[];
   const Placed<ImageRun>& mine = runs.mine();
   const ImageRun& run = mine.item;
-  const Cell corner = Outputs::corner(mine);
+  const Cell corner = FirstOutputs::corner(mine);
   const InputWindow window(run, corner, layer.stride_x, layer.stride_y);
   constexpr int together = 6;  // So many loads are in flight at once.
   const int count = reach.width * reach.height;
@@ -38,9 +38,9 @@ __global__ void __launch_bounds__(first_layer_threads)
   __syncthreads();
 
 #pragma unroll 1
-  for (int strip = threadIdx.x / chunk_quads; strip < Outputs::strips;
+  for (int strip = threadIdx.x / chunk_quads; strip < FirstOutputs::strips;
        strip += first_layer_threads / chunk_quads) {
-    const int2 offset = Outputs::offset(strip);
+    const int2 offset = FirstOutputs::offset(strip);
     const Cell top{corner.image, corner.x + offset.x, corner.y + offset.y};
     if (top.y >= run.out_size.height) return;
     const int row_step = layer.stride_y * reach.width;
@@ -64,9 +64,9 @@ __global__ void __launch_bounds__(first_layer_threads)
 
 void launch_first_layer(cuda::Staging& staging, std::span<const ImageRun> runs, const DenseLayer& layer,
                         Size taps) {
-  const Size reach{(Outputs::width - 1) * layer.stride_x + taps.width,
-                   (Outputs::height - 1) * layer.stride_y + taps.height};
-  launch_runs("first layer", staging, runs, Outputs::grid, 1,
+  const Size reach{(FirstOutputs::width - 1) * layer.stride_x + taps.width,
+                   (FirstOutputs::height - 1) * layer.stride_y + taps.height};
+  launch_runs("first layer", staging, runs, FirstOutputs::grid, 1,
               [&](const Ragged<ImageRun>& ragged, unsigned blocks) {
                 with_chunks(layer.finish.channels, [&](auto chunks) {
                   constexpr int count = decltype(chunks)::value;

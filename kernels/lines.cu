@@ -70,7 +70,7 @@ __device__ Floats<Width> weighted(const ops::Standardize& job, Floats<Width> x, 
 }
 
 template <int Width>
-__device__ void run(const ops::Standardize& job, const Row<Width>& row) {
+__device__ void run_on_row(const ops::Standardize& job, const Row<Width>& row) {
   const auto length = static_cast<float>(row.length);
   const float mean = row.sum(job.in, [](float x) { return x; }) / length;
   const float factor =
@@ -81,7 +81,7 @@ __device__ void run(const ops::Standardize& job, const Row<Width>& row) {
 }
 
 template <int Width>
-__device__ void run(const ops::Softmax& job, const Row<Width>& row) {
+__device__ void run_on_row(const ops::Softmax& job, const Row<Width>& row) {
   const auto larger = [](float a, float b) { return fmaxf(a, b); };
   const float largest = row.fold(job.in, -INFINITY, larger, larger);
   const float sum = row.sum(job.in, [&](float x) { return expf(x - largest); });
@@ -94,7 +94,7 @@ __device__ void run(const ops::Softmax& job, const Row<Width>& row) {
 
 template <int Width, class Job>
 __global__ void __launch_bounds__(line_threads) row_kernel(const __grid_constant__ Job job, int lanes) {
-  run(job, Row<Width>(job.lines, job.samples, lanes));
+  run_on_row(job, Row<Width>(job.lines, job.samples, lanes));
 }
 
 template <class Job>

@@ -21,8 +21,8 @@ namespace {
 constexpr std::size_t failures_shown = 5;
 
 const auto to_option = option::choice("--to", exchange::formats, "The format to write");
-const auto from_option = option::choice("--from", exchange::formats, "The format to read");
-const auto output_option =
+const auto from_format_option = option::choice("--from", exchange::formats, "The format to read");
+const auto export_output_option =
     option::text({"--output", "FILE|DIR", "The file, or for yolo the folder; - is stdout", "-", "-o"});
 const auto points_option =
     option::integer({"--points", "N",
@@ -34,14 +34,14 @@ const auto class_option =
     option::list({"--class", "NAME,...", "The classes that are faces; by default the only one, or face"});
 
 exchange::ExportSettings read_export(const Arguments& arguments) {
-  exchange::ExportSettings settings{arguments[to_option], arguments[output_option],
+  exchange::ExportSettings settings{arguments[to_option], arguments[export_output_option],
                                     arguments.if_given(points_option), Replace{arguments[replace_option]}};
   const bool is_folder = settings.format.write == nullptr;
   if (settings.path.empty() || (is_folder && settings.path == "-"))
-    arguments.refuse(output_option, is_folder ? "a folder for yolo" : "a file");
+    arguments.refuse(export_output_option, is_folder ? "a folder for yolo" : "a file");
   if (!is_folder && (settings.path.ends_with('/') ||
                      status_of(settings.path).value_or(FileStatus{}).type == FileStatus::Type::folder))
-    arguments.refuse(output_option, "a file");
+    arguments.refuse(export_output_option, "a file");
   const std::string first = is_folder ? join(settings.path, "labels") : settings.path;
   if (first != "-" && exists(first) && settings.replace == Replace::no)
     throw UsageError(with_cure(first + " exists", Cure::replace));
@@ -76,7 +76,7 @@ int run_import(const Arguments& arguments) {
   DraftFile out("-", Replace::no);
   std::size_t photos = 0, faces = 0, failed = 0;
   exchange::import_labels(
-      {arguments[from_option], arguments.operands[0], arguments.if_given(root_option).value_or(""),
+      {arguments[from_format_option], arguments.operands[0], arguments.if_given(root_option).value_or(""),
        arguments.if_given(class_option).value_or(std::vector<std::string>())},
       [&](const Record& record) {
         out.write(format_record(record));
@@ -98,7 +98,7 @@ Command export_command() {
                 .description = "Takes records on stdin. Photos go by their records' names, also those "
                                "without a face. Boxes are those of the upright picture, clipped to it. For "
                                "coco, masks that segment wrote become run lengths.",
-                .options = {to_option, output_option, points_option, replace_option},
+                .options = {to_option, export_output_option, points_option, replace_option},
                 .examples = {{"For a spreadsheet",
                               "facemill detect samples/ | facemill export --to csv -o faces.csv"},
                              {"A set for training YOLO's poses",
@@ -113,7 +113,7 @@ Command import_command() {
            .summary = "Make records of another tool's labels",
            .description = "Writes a record for each photo that the labels name, and looks at each for its "
                           "size and orientation. Any step then trusts their faces.",
-           .options = {from_option, root_option, class_option},
+           .options = {from_format_option, root_option, class_option},
            .examples =
                {{"Hide what was marked in CVAT",
                  "facemill import annotations.xml --from cvat --root photos/ | facemill redact -o public/"}}},

@@ -23,7 +23,7 @@ namespace {
 /// About a hundred small pictures, which a CPU gets through while a GPU would start.
 constexpr std::size_t elements_worth_a_gpu = 20'000'000;
 
-const auto output_option = option::text(
+const auto infer_output_option = option::text(
     {"--output", "DIR|FILE|TEMPLATE",
      "A folder for NAME.npy files, one .npy file, - for stdout, or a path with {name} or {index}", "", "-o"});
 const auto only_option = option::list({"--only", "NAME,...", "Write just these outputs"});
@@ -103,7 +103,7 @@ std::vector<Destination> plan_files(const net::Graph& graph, const std::vector<S
   InputGuard inputs;
   inputs.protect(graph.source);
   for (const Source& source : sources) inputs.protect(source.path);
-  const std::string target = arguments.spelled(output_option);
+  const std::string target = arguments.spelled(infer_output_option);
   for (const std::size_t output : chosen_outputs(graph, arguments)) {
     const std::string path = path_for(target, output_name(graph, output), output);
     if (!taken.insert(path).second) {
@@ -148,14 +148,15 @@ void write(const std::string& path, const Bytes& file, const std::string& name, 
   fmt::print("{}\t{}\t{}\n", printable(path), printable(name), to_string(shape));
 }
 
-int run(const Arguments& arguments) {
+int run_infer(const Arguments& arguments) {
   const std::vector<std::string>& words = arguments.operands;
   if (words.empty()) throw UsageError("infer: name a model file");
-  if (!arguments.given(output_option)) {
+  if (!arguments.given(infer_output_option)) {
     if (words.size() > 1) throw UsageError("infer: say where the outputs go, with -o");
     return describe(net::load_graph(words[0], net::InputLayout::as_in_file));
   }
-  if (arguments[output_option].empty()) arguments.refuse(output_option, "a folder, a file or a template");
+  if (arguments[infer_output_option].empty())
+    arguments.refuse(infer_output_option, "a folder, a file or a template");
   const auto device = read_device(arguments);
 
   std::vector<Source> sources;
@@ -198,7 +199,7 @@ Command infer_command() {
                "the model declares. A model for one sample also takes a batch, and its outputs are then "
                "stacked. Each file written is listed with its output's name and shape.\n"
                "Given only a model, it checks that the model loads and lists its inputs and outputs.",
-           .options = {output_option, only_option, existing_option},
+           .options = {infer_output_option, only_option, existing_option},
            .examples = {{"See what a model takes and gives", "facemill infer model.onnx"},
                         {"Write every output into a folder",
                          "facemill infer model.onnx faces.npy -o results/"},
@@ -206,7 +207,7 @@ Command infer_command() {
                          "facemill infer model.tflite faces.npy --only embedding -o embeddings.npy"}}},
       .operands = "MODEL [[NAME=]TENSOR.npy...]",
       .uses_device = true,
-      .run = run,
+      .run = run_infer,
   };
 }
 

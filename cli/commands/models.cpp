@@ -82,7 +82,7 @@ int fetch(Manifests manifests, bool named) {
   return status;
 }
 
-int run(const Arguments& arguments) {
+int run_models(const Arguments& arguments) {
   const std::vector<std::string>& words = arguments.operands;
   const std::string action = words.empty() ? "list" : words.front();
   if (action != "list" && action != "fetch" && action != "verify") {
@@ -113,7 +113,7 @@ Command models_command() {
                         {"See which are installed, and their licences", "facemill models list"},
                         {"Add an opt-in one", "facemill models fetch bisenet"}}},
       .operands = "list|fetch|verify [MODEL...]",
-      .run = run,
+      .run = run_models,
   };
 }
 

@@ -17,19 +17,19 @@
 namespace facemill::cli {
 namespace {
 
-const auto output_option =
+const auto report_output_option =
     option::text({"--output", "DIR", "The folder for index.html and SHA256SUMS", "", "-o"});
 const auto originals_option =
     option::flag("--originals", "Show the photos of a redacted run as they were, faces and all");
 const auto pictures_option = option::integer(
     {"--max-pictures", "N", "The most failures, and the most results, that are shown", "200"}, 0, 10'000);
 
-int run(const Arguments& arguments) {
+int run_report(const Arguments& arguments) {
   const report::Settings settings{
-      arguments[output_option], arguments.given(originals_option), Replace{arguments[replace_option]},
+      arguments[report_output_option], arguments.given(originals_option), Replace{arguments[replace_option]},
       plan_step(std::array<std::string_view, 5>{"redact", "--style", "solid", "--color", "#808080"})};
   if (settings.folder.empty() || settings.folder == "-" || has_extension(settings.folder, "html"))
-    arguments.refuse(output_option, "a folder");
+    arguments.refuse(report_output_option, "a folder");
   InputGuard inputs;
   inputs.protect("-");
   for (const char* name : {"index.html", "SHA256SUMS"}) {
@@ -56,10 +56,10 @@ Command report_command() {
            .description =
                "Takes records on stdin, and shows totals, failures, plots, what redact wrote and whom it "
                "spared, what was reviewed, and the hash of each output. Run it where the run was started.",
-           .options = {output_option, originals_option, pictures_option, replace_option},
+           .options = {report_output_option, originals_option, pictures_option, replace_option},
            .examples = {{"A record of an anonymisation",
                          "facemill redact samples/ -o public/ | facemill report -o report/"}}},
-      .run = run};
+      .run = run_report};
 }
 
 }  // namespace facemill::cli

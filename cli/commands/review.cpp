@@ -54,7 +54,7 @@ void open_browser(std::string address) {
     notice("no browser could be started; open that address in one");
 }
 
-int run(const Arguments& arguments) {
+int run_review(const Arguments& arguments) {
   if (arguments.operands.size() != 1)
     throw UsageError("review takes one file of records, as in 'review found.jsonl'");
   const review::ServerSettings settings{arguments.if_given(port_option).value_or(0), review_page(),
@@ -84,7 +84,7 @@ Command review_command() {
                     .examples = {{"Look, correct, and then anonymise",
                                   "facemill review found.jsonl; facemill redact -o public/ < found.jsonl"}}},
           .operands = "FILE",
-          .run = run};
+          .run = run_review};
 }
 
 }  // namespace facemill::cli

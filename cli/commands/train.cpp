@@ -144,7 +144,7 @@ void print_report(const train::Report& report) {
   std::fflush(stdout);
 }
 
-int run(const Arguments& arguments) {
+int run_train(const Arguments& arguments) {
   const auto began = std::chrono::steady_clock::now();
   train::Settings settings = read_settings(arguments);
   const train::Paths paths(settings.manifest);
@@ -203,7 +203,7 @@ Command train_command() {
                          "facemill train portraits/ --from selfie --steps 500 -o person.json"}}},
       .operands = "DIR|FILE",
       .uses_device = true,
-      .run = run,
+      .run = run_train,
   };
 }
 

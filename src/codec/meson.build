@@ -59,62 +59,72 @@ foreach name : ['lcms2', 'libarchive', 'libdeflate', 'libjpeg', 'libjxl', 'libpn
 endforeach
 
 codec_deps = [core_dep]
-codec_sources = files(
-  'image/colour.cpp',
-  'image/convert.cpp',
-  'image/decode.cpp',
-  'image/encode.cpp',
-  'image/exif.cpp',
-  'image/format.cpp',
-  'image/formats/bare_jpeg.cpp',
-  'image/formats/bmp.cpp',
-  'image/formats/deflate.cpp',
-  'image/formats/gif.cpp',
-  'image/formats/heif.cpp',
-  'image/formats/iso_boxes.cpp',
-  'image/formats/jpeg.cpp',
-  'image/formats/jpeg2000.cpp',
-  'image/formats/jpeg_patch.cpp',
-  'image/formats/jpeg_probe.cpp',
-  'image/formats/jpeg_splice.cpp',
-  'image/formats/jpeg_tail.cpp',
-  'image/formats/jpeg_xl.cpp',
-  'image/formats/libjpeg.cpp',
-  'image/formats/png_read.cpp',
-  'image/formats/png_write.cpp',
-  'image/formats/pnm.cpp',
-  'image/formats/tiff_read.cpp',
-  'image/formats/tiff_write.cpp',
-  'image/formats/webp.cpp',
-  'image/hdr.cpp',
-  'image/opencv/complaints.cpp',
-  'image/opencv/loader.cpp',
-  'image/xmp.cpp',
-  'labels/coco.cpp',
-  'labels/csv.cpp',
-  'labels/cvat.cpp',
-  'labels/label_studio.cpp',
-  'labels/labels.cpp',
-  'labels/table.cpp',
-  'labels/yolo.cpp',
-  'tar/tar.cpp',
-  'video/clip.cpp',
-)
+codec_units = {
+  'image': files(
+    'image/colour.cpp',
+    'image/convert.cpp',
+    'image/decode.cpp',
+    'image/encode.cpp',
+    'image/exif.cpp',
+    'image/format.cpp',
+    'image/hdr.cpp',
+    'image/opencv/complaints.cpp',
+    'image/opencv/loader.cpp',
+    'image/xmp.cpp',
+    'tar/tar.cpp',
+    'video/clip.cpp',
+  ),
+  'jpeg': files(
+    'image/formats/bare_jpeg.cpp',
+    'image/formats/jpeg.cpp',
+    'image/formats/jpeg_patch.cpp',
+    'image/formats/jpeg_probe.cpp',
+    'image/formats/jpeg_splice.cpp',
+    'image/formats/jpeg_tail.cpp',
+    'image/formats/libjpeg.cpp',
+  ),
+  'formats': files(
+    'image/formats/bmp.cpp',
+    'image/formats/deflate.cpp',
+    'image/formats/gif.cpp',
+    'image/formats/heif.cpp',
+    'image/formats/iso_boxes.cpp',
+    'image/formats/jpeg2000.cpp',
+    'image/formats/jpeg_xl.cpp',
+    'image/formats/png_read.cpp',
+    'image/formats/png_write.cpp',
+    'image/formats/pnm.cpp',
+    'image/formats/tiff_read.cpp',
+    'image/formats/tiff_write.cpp',
+    'image/formats/webp.cpp',
+  ),
+  'labels': files(
+    'labels/coco.cpp',
+    'labels/csv.cpp',
+    'labels/cvat.cpp',
+    'labels/label_studio.cpp',
+    'labels/labels.cpp',
+    'labels/table.cpp',
+    'labels/yolo.cpp',
+  ),
+}
 
-codec_lib = static_library(
-  'codec',
-  codec_sources,
-  cpp_pch: common_pch,
-  cpp_args: [
-    video_flag,
-    # At -O2, GCC vectorises only loops whose length it knows; the PNG filters need more.
-    cpp.get_supported_arguments('-fvect-cost-model=dynamic'),
-  ],
-  dependencies: [codec_deps, codec_libraries],
-)
+# At -O2, GCC vectorises only loops whose length it knows; the PNG filters need more.
+# With this flag the units cannot share the precompiled header.
+codec_args = [video_flag, cpp.get_supported_arguments('-fvect-cost-model=dynamic')]
+codec_libs = []
+foreach unit, sources : codec_units
+  codec_libs += static_library(
+    'codec_' + unit,
+    sources,
+    cpp_args: codec_args,
+    override_options: as_one_unit,
+    dependencies: [codec_deps, codec_libraries],
+  )
+endforeach
 codec_dep = declare_dependency(
   compile_args: video_flag,
-  link_with: codec_lib,
+  link_with: codec_libs,
   # See image/opencv/complaints.cpp.
   link_args: ['-Wl,--export-dynamic-symbol=jpeg_std_error', '-Wl,--export-dynamic-symbol=png_create_read_struct'],
   dependencies: codec_deps,

@@ -1,8 +1,4 @@
-core_deps = [
-  declare_dependency(include_directories: '..'),
-  dependency('fmt', include_type: 'system'),
-  dependency('threads'),
-]
+core_deps = [declare_dependency(include_directories: '..'), base_deps]
 crypto_dep = dependency('libcrypto', include_type: 'system')
 json_dep = dependency('nlohmann_json', include_type: 'system')
 modules_from_program = run_command(
@@ -33,6 +29,7 @@ core_lib = static_library(
   'core',
   core_sources,
   cpp_args: '-DFACEMILL_MODULE_FOLDER="@0@"'.format(modules_from_program),
-  dependencies: [core_deps, dependency('dl')],
+  override_options: as_one_unit,
+  dependencies: [pch_deps['common'], core_deps, dependency('dl')],
 )
 core_dep = declare_dependency(link_with: core_lib, dependencies: core_deps)

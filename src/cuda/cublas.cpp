@@ -34,7 +34,7 @@ struct CublasApi {
 
 const CublasApi& api() { return loaded<CublasApi>(); }
 
-void check(cublasStatus_t status, const char* action) {
+void check_cublas(cublasStatus_t status, const char* action) {
   if (status == CUBLAS_STATUS_SUCCESS) return;
   const std::string message =
       fmt::format("cuBLAS cannot {}: {}", action, api().cublasLtGetStatusString(status));
@@ -48,14 +48,14 @@ using Owner = std::unique_ptr<Object, cublasStatus_t (*)(Object*)>;
 template <class Object, class Create, class... Arguments>
 Owner<Object> make(Create create, cublasStatus_t (*destroy)(Object*), Arguments... arguments) {
   Object* object = nullptr;
-  check(create(&object, arguments...), "start");
+  check_cublas(create(&object, arguments...), "start");
   return {object, destroy};
 }
 
 template <class Set, class Object, class Attribute, class Value>
 void set(Set setter, const Owner<Object>& object, Attribute attribute, Value value) {
-  check(setter(object.get(), attribute, static_cast<const void*>(&value), sizeof value),
-        "take a setting");  // NOLINT(bugprone-sizeof-expression)
+  check_cublas(setter(object.get(), attribute, static_cast<const void*>(&value), sizeof value),
+               "take a setting");  // NOLINT(bugprone-sizeof-expression)
 }
 
 cublasLtEpilogue_t epilogue_of(const MatrixProducts& products) {
@@ -132,7 +132,7 @@ class LoadedCublas final : public Cublas {
         layouts.left.get(), &added, products.addend ? products.addend.get() : products.out.get(),
         layouts.out.get(), products.out.get(), layouts.out.get(), &*kernel, nullptr, 0, stream_.get());
     if (status == CUBLAS_STATUS_NOT_SUPPORTED) return false;
-    check(status, "multiply matrices");
+    check_cublas(status, "multiply matrices");
     return true;
   }
 
@@ -157,7 +157,7 @@ class LoadedCublas final : public Cublas {
     const cublasStatus_t status = api().cublasLtMatmulAlgoGetHeuristic(
         handle_.get(), operation, usual.right.get(), usual.left.get(), usual.out.get(), usual.out.get(),
         preference.get(), 1, &best, &found);
-    if (status != CUBLAS_STATUS_NOT_SUPPORTED) check(status, "choose a kernel");
+    if (status != CUBLAS_STATUS_NOT_SUPPORTED) check_cublas(status, "choose a kernel");
     return found > 0 ? std::optional(best.algo) : std::nullopt;
   }
 

@@ -91,5 +91,11 @@ foreach name, library : {
   summary(name, found, bool_yn: true, section: 'CUDA')
 endforeach
 
-cuda_lib = static_library('cuda_core', cuda_sources, cpp_args: cuda_args + nvjpeg_args, dependencies: cuda_deps)
+cuda_lib = static_library(
+  'cuda_core',
+  cuda_sources,
+  cpp_args: cuda_args + nvjpeg_args,
+  override_options: as_one_unit,
+  dependencies: [pch_deps['common'], cuda_deps],
+)
 cuda_dep = declare_dependency(link_with: cuda_lib, dependencies: cuda_deps)

@@ -52,7 +52,6 @@ pipeline_sources = files(
 pipeline_lib = static_library(
   'pipeline',
   pipeline_sources,
-  cpp_pch: common_pch,
-  dependencies: [pipeline_deps, json_dep, crypto_dep],
+  dependencies: [pch_deps['common'], pipeline_deps, json_dep, crypto_dep],
 )
 pipeline_dep = declare_dependency(link_with: pipeline_lib, dependencies: pipeline_deps)

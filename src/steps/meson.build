@@ -34,7 +34,6 @@ steps_sources = files(
 steps_lib = static_library(
   'steps',
   steps_sources,
-  cpp_pch: common_pch,
-  dependencies: [steps_deps, json_dep],
+  dependencies: [pch_deps['common'], steps_deps, json_dep],
 )
 steps_dep = declare_dependency(link_with: steps_lib, dependencies: steps_deps)

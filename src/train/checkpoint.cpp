@@ -19,7 +19,7 @@ static_assert(std::endian::native == std::endian::little);
 
 constexpr std::string_view format_name = "facemill checkpoint";
 
-[[noreturn]] void refuse(const std::string& path, std::string_view cause) {
+[[noreturn]] void refuse_checkpoint(const std::string& path, std::string_view cause) {
   throw FatalError(with_cure(fmt::format("{}: {}", path, cause), Cure::start_afresh));
 }
 
@@ -41,21 +41,21 @@ Checkpoint read_checkpoint(const std::string& path) {
   const auto line_end = std::find(file.begin(), file.end(), '\n');
   try {
     const auto header = nlohmann::json::parse(file.begin(), line_end);
-    if (header.at("format").get<std::string>() != format_name) refuse(path, "not a checkpoint");
+    if (header.at("format").get<std::string>() != format_name) refuse_checkpoint(path, "not a checkpoint");
     if (const int version = header.at("v"); version != checkpoint_version)
-      refuse(path, fmt::format("it has version {}, and this facemill reads version {}", version,
-                               checkpoint_version));
+      refuse_checkpoint(path, fmt::format("it has version {}, and this facemill reads version {}", version,
+                                          checkpoint_version));
 
     const ByteView state(line_end == file.end() ? line_end : line_end + 1, file.end());
     Checkpoint checkpoint{header.at("step"), header.at("steps"), header.at("run")};
     if (header.at("sha256") != models::sha256(state) || state.size() % sizeof(float) != 0 ||
         checkpoint.step < 0)
-      refuse(path, "the checkpoint is damaged or cut short");
+      refuse_checkpoint(path, "the checkpoint is damaged or cut short");
     checkpoint.state.resize(state.size() / sizeof(float));
     std::copy(state.begin(), state.end(), reinterpret_cast<std::uint8_t*>(checkpoint.state.data()));
     return checkpoint;
   } catch (const nlohmann::json::exception&) {
-    refuse(path, "not a checkpoint, or a damaged one");
+    refuse_checkpoint(path, "not a checkpoint, or a damaged one");
   }
 }
 

@@ -21,7 +21,7 @@ train_sources = files(
 train_lib = static_library(
   'train',
   train_sources,
-  cpp_pch: common_pch,
-  dependencies: [train_deps, json_dep],
+  override_options: as_one_unit,
+  dependencies: [pch_deps['common'], train_deps, json_dep],
 )
 train_dep = declare_dependency(link_with: train_lib, dependencies: train_deps)

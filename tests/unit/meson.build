@@ -5,53 +5,47 @@ dlib_dep = declare_dependency(
   compile_args: dlib.found() ? '-DFACEMILL_HAS_DLIB' : [],
 )
 
-unit_sources = files(
-  'core/core_test.cpp',
-  'core/resources_test.cpp',
-  'cpu/resources_test.cpp',
-  'face/alignment_test.cpp',
-  'face/jobs_test.cpp',
-  'face/models_test.cpp',
-  'face/neighbours_test.cpp',
-  'face/search_test.cpp',
-  'face/tracking_test.cpp',
-  'graph/import_test.cpp',
-  'graph/jobs_test.cpp',
-  'image/jpeg_test.cpp',
-  'image/opencv_test.cpp',
-  'image/round_trip_test.cpp',
-  'picture/crop_test.cpp',
-  'picture/frames_test.cpp',
-  'picture/helpers.cpp',
-  'picture/paint_test.cpp',
-  'picture/smooth_test.cpp',
-  'picture/warp_test.cpp',
-  'pipeline/formats_test.cpp',
-  'pipeline/gpu_run_test.cpp',
-  'runtime/choice_test.cpp',
-  'runtime/graphs_test.cpp',
-  'runtime/jobs_test.cpp',
-  'runtime/network_test.cpp',
-  'support/backends.cpp',
-  'support/main.cpp',
-  'support/sketch.cpp',
-  'support/support.cpp',
-  'tensor/cases.cpp',
-  'tensor/dlib_test.cpp',
-  'tensor/gradient_test.cpp',
-  'tensor/ops_test.cpp',
-  'train/data_test.cpp',
-  'train/model_test.cpp',
-)
-unit_folders = ['core', 'graph', 'runtime', 'cpu', 'image', 'picture', 'face', 'tensor', 'train', 'pipeline']
+test_folders = {
+  'core': files('core/core_test.cpp', 'core/resources_test.cpp'),
+  'cpu': files('cpu/resources_test.cpp'),
+  'face': files(
+    'face/alignment_test.cpp',
+    'face/jobs_test.cpp',
+    'face/models_test.cpp',
+    'face/neighbours_test.cpp',
+    'face/search_test.cpp',
+    'face/tracking_test.cpp',
+  ),
+  'graph': files('graph/import_test.cpp', 'graph/jobs_test.cpp'),
+  'image': files('image/jpeg_test.cpp', 'image/opencv_test.cpp', 'image/round_trip_test.cpp'),
+  'picture': files(
+    'picture/crop_test.cpp',
+    'picture/frames_test.cpp',
+    'picture/helpers.cpp',
+    'picture/paint_test.cpp',
+    'picture/smooth_test.cpp',
+    'picture/warp_test.cpp',
+  ),
+  'pipeline': files('pipeline/formats_test.cpp', 'pipeline/gpu_run_test.cpp'),
+  'runtime': files(
+    'runtime/choice_test.cpp',
+    'runtime/graphs_test.cpp',
+    'runtime/jobs_test.cpp',
+    'runtime/network_test.cpp',
+  ),
+  'support': files('support/backends.cpp', 'support/sketch.cpp', 'support/support.cpp'),
+  'tensor': files(
+    'tensor/cases.cpp',
+    'tensor/dlib_test.cpp',
+    'tensor/gradient_test.cpp',
+    'tensor/ops_test.cpp',
+  ),
+  'train': files('train/data_test.cpp', 'train/model_test.cpp'),
+}
 if cuda_dep.found()
-  unit_folders += 'cuda'
-  unit_sources += files(
-    'cuda/buffers_test.cpp',
-    'cuda/jpeg_test.cpp',
-    'cuda/kernels_test.cpp',
-    'cuda/libraries_test.cpp',
-  )
+  test_folders += {
+    'cuda': files('cuda/buffers_test.cpp', 'cuda/jpeg_test.cpp', 'cuda/kernels_test.cpp', 'cuda/libraries_test.cpp'),
+  }
 else
   test('cuda', find_program('sh'), args: ['-c', 'echo built without CUDA; exit 77'], suite: 'unit')
 endif
@@ -61,24 +55,38 @@ foreach module : modules
   module_links += custom_target(input: module, kwargs: link_module)
 endforeach
 
+test_deps = [
+  cli_dep,
+  dlib_dep,
+  dependency('doctest', include_type: 'system'),
+  dependency('libjpeg', include_type: 'system'),
+]
+# Tests compile faster unoptimised, and the code that they exercise is in the libraries.
+test_options = as_one_unit + ['optimization=0']
+test_libs = []
+foreach folder, sources : test_folders
+  test_libs += static_library(
+    'test_' + folder,
+    sources,
+    cpp_args: '-DFACEMILL_SOURCE_ROOT="@0@"'.format(meson.project_source_root()),
+    override_options: test_options,
+    dependencies: [pch_deps['tests'], test_deps],
+  )
+endforeach
 unit_program = executable(
   'unit_tests',
-  unit_sources,
+  'support/main.cpp',
+  link_whole: test_libs,
   link_depends: module_links,
-  cpp_args: '-DFACEMILL_SOURCE_ROOT="@0@"'.format(meson.project_source_root()),
-  cpp_pch: meson.project_source_root() / 'tools/pch/tests.h',
-  dependencies: [
-    cli_dep,
-    dlib_dep,
-    dependency('doctest', include_type: 'system'),
-    dependency('libjpeg', include_type: 'system'),
-  ],
-  # Tests compile faster unoptimised, and the code that they exercise is in the libraries.
-  override_options: 'optimization=0',
+  override_options: test_options,
+  dependencies: test_deps,
 )
 
 # Each folder is a test of its own, so that Meson runs them side by side.
-foreach folder : unit_folders
+foreach folder : test_folders.keys()
+  if folder == 'support'
+    continue
+  endif
   arguments = ['--reporters=tap', '--source-file=*/unit/@0@/*'.format(folder)]
   test(folder, unit_program, args: arguments, protocol: 'tap', suite: 'unit', timeout: 600)
 endforeach

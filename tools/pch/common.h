@@ -1,4 +1,4 @@
-// Precompiled for each library, since parsing these is most of a small file's time. Files still name what
+// These headers are precompiled, since parsing them is most of a small file's time. Files still name what
 // they use.
 #include <fmt/format.h>
 

@@ -1,4 +1,4 @@
-// The same for the unit tests.
+// These headers are precompiled for the unit tests.
 #include <doctest/doctest.h>
 
 #include <filesystem>

@@ -14,7 +14,7 @@
 namespace facemill::image {
 namespace {
 
-void check_size(Format format, const Pixels& pixels) {
+void check_encodable(Format format, const Pixels& pixels) {
   const int longest = std::max(pixels.size.width, pixels.size.height);
   // The lengths inside PNG, TIFF and BMP files have 31 or 32 bits.
   constexpr std::size_t most_bytes = 2'100'000'000;
@@ -50,7 +50,7 @@ Bytes encode(const Pixels& pixels, const Metadata& metadata, const EncodeOptions
   const Writer& writer = codec_of(options.format).writer;
   if (writer.encode == nullptr)
     throw UsageError(fmt::format("{} can be read but not written", name_of(options.format)));
-  check_size(options.format, pixels);
+  check_encodable(options.format, pixels);
   Image stored = converted({pixels}, writer.nearest(pixels.format));
   Metadata written = kept(metadata, options.keep);
   if (!writer.holds_profile ||

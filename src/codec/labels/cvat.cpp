@@ -69,7 +69,7 @@ void add_face(Node image, const Face& face, std::size_t group) {
   if (!points.empty()) add_all(add_shape(image, "points", group), {{"points", points}});
 }
 
-float number(std::string_view text) {
+float coordinate(std::string_view text) {
   const std::optional<float> value = parse_number(text, -1e9F, 1e9F);
   if (!value) refuse(fmt::format("'{}' is no coordinate", text));
   return *value;
@@ -79,14 +79,14 @@ std::vector<Point> points_of(Node shape) {
   std::vector<Point> points;
   for (const std::string_view pair : split(shape.attribute("points").value(), ';')) {
     const std::vector<std::string_view> both = split(pair, ',');
-    points.push_back({number(both.front()), number(both.size() == 2 ? both[1] : pair)});
+    points.push_back({coordinate(both.front()), coordinate(both.size() == 2 ? both[1] : pair)});
   }
   return points;
 }
 
 /// Nothing for a shape that outlines no area.
 std::optional<Face> read_face(Node shape, std::string_view kind) {
-  const auto at = [&](const char* name) { return number(shape.attribute(name).value()); };
+  const auto at = [&](const char* name) { return coordinate(shape.attribute(name).value()); };
   const std::string_view name = shape.name();
   Face face{.kind = std::string(kind)};
   if (name == "box") {

@@ -2,7 +2,7 @@ cluster_deps = [pipeline_dep]
 cluster_lib = static_library(
   'cluster',
   files('albums.cpp', 'collection.cpp', 'stored_embeddings.cpp'),
-  cpp_pch: common_pch,
-  dependencies: cluster_deps,
+  override_options: as_one_unit,
+  dependencies: [pch_deps['common'], cluster_deps],
 )
 cluster_dep = declare_dependency(link_with: cluster_lib, dependencies: cluster_deps)

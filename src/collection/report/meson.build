@@ -2,7 +2,7 @@ report_deps = [review_dep]
 report_lib = static_library(
   'report',
   files('html.cpp', 'report.cpp', 'tally.cpp'),
-  cpp_pch: common_pch,
-  dependencies: [report_deps, crypto_dep],
+  override_options: as_one_unit,
+  dependencies: [pch_deps['common'], report_deps, crypto_dep],
 )
 report_dep = declare_dependency(link_with: report_lib, dependencies: report_deps)

@@ -1,5 +1,6 @@
 #include "engine/cpu/rows.h"
 
+#include <algorithm>
 #include <array>
 
 // Highway compiles this file once for each instruction set.

@@ -66,9 +66,9 @@ std::size_t Call::choice(std::string_view name, std::initializer_list<std::strin
 
 namespace {
 
-class Importer {
+class OnnxImporter {
  public:
-  Importer(ByteView file, const std::string& path, Builder& builder)
+  OnnxImporter(ByteView file, const std::string& path, Builder& builder)
       : model_(parse_model(file)),
         path_(path),
         spare_bytes_(max_model_bytes - file.size()),
@@ -202,7 +202,7 @@ class Importer {
 }  // namespace onnx
 
 void import_onnx(ByteView file, const std::string& path, Builder& builder) {
-  onnx::Importer(file, path, builder).run();
+  onnx::OnnxImporter(file, path, builder).run();
 }
 
 }  // namespace facemill::net

@@ -109,9 +109,9 @@ void expand_rows(Tensor& tensor, const FlatTable& sparsity, ByteView data, Eleme
   }
 }
 
-class Importer {
+class TfliteImporter {
  public:
-  Importer(ByteView file, Builder& builder)
+  TfliteImporter(ByteView file, Builder& builder)
       : model_(FlatTable::root(file)), graph_(model_.table(ModelField::subgraphs, 0)), builder_(builder) {
     translations_.merge(custom_ops());
   }
@@ -212,6 +212,6 @@ class Importer {
 
 bool is_tflite(ByteView file) { return file.size() >= 8 && text_of(file.subspan(4, 4)) == "TFL3"; }
 
-void import_tflite(ByteView file, Builder& builder) { tflite::Importer(file, builder).run(); }
+void import_tflite(ByteView file, Builder& builder) { tflite::TfliteImporter(file, builder).run(); }
 
 }  // namespace facemill::net

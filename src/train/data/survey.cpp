@@ -23,7 +23,7 @@ namespace {
 constexpr std::size_t max_problems_told = 50;
 constexpr std::size_t max_numbers_told = 8;
 
-[[noreturn]] void refuse(const std::string& path, const std::string& cause) {
+[[noreturn]] void refuse_sample(const std::string& path, const std::string& cause) {
   throw InputError("damaged", path + ": " + cause);
 }
 
@@ -37,7 +37,7 @@ Image decode(const std::string& path, ByteView file, Contents contents) {
     }
     return image::decode(file, info);
   } catch (const InputError& error) {
-    refuse(path, error.what());
+    refuse_sample(path, error.what());
   }
 }
 
@@ -51,7 +51,7 @@ std::vector<Index> count_classes(const std::string& path, const Pixels& mask, in
   for (int y = 0; y < mask.size.height; ++y) {
     for (int x = 0; x < mask.size.width; ++x) {
       if (coloured && (mask.load(x, y, 1) != mask.load(x, y, 0) || mask.load(x, y, 2) != mask.load(x, y, 0)))
-        refuse(path, "holds colours; a mask is a grey or palette picture of class numbers");
+        refuse_sample(path, "holds colours; a mask is a grey or palette picture of class numbers");
       const int number = number_at(mask, x, y);
       if (number == ignored) continue;
       if (number < classes) {
@@ -64,7 +64,7 @@ std::vector<Index> count_classes(const std::string& path, const Pixels& mask, in
   if (unknown.empty()) return counts;
   const std::string cause =
       fmt::format("unknown class number {}: classes.txt has 0 to {}", fmt::join(unknown, ", "), classes - 1);
-  refuse(path, unknown.contains(255) ? with_cure(cause, Cure::ignore_255) : cause);
+  refuse_sample(path, unknown.contains(255) ? with_cure(cause, Cure::ignore_255) : cause);
 }
 
 void check_points(const LabelledPicture& picture) {
@@ -74,8 +74,8 @@ void check_points(const LabelledPicture& picture) {
   };
   for (const LabelledFace& face : picture.faces) {
     if (std::none_of(face.points.begin(), face.points.end(), inside)) {
-      refuse(picture.path, fmt::format("a face's points all lie outside its {}x{} pixels", picture.size.width,
-                                       picture.size.height));
+      refuse_sample(picture.path, fmt::format("a face's points all lie outside its {}x{} pixels",
+                                              picture.size.width, picture.size.height));
     }
   }
 }
@@ -90,9 +90,9 @@ std::string examine(LabelledPicture& picture, int classes, const Settings& setti
   const Bytes mask_file = read_file(picture.mask);
   const Image mask = decode(picture.mask, mask_file, Contents::class_numbers);
   if (mask.pixels.size != picture.size) {
-    refuse(picture.mask,
-           fmt::format("its size is {}x{}, but that of {} is {}x{}", mask.pixels.size.width,
-                       mask.pixels.size.height, picture.path, picture.size.width, picture.size.height));
+    refuse_sample(picture.mask, fmt::format("its size is {}x{}, but that of {} is {}x{}",
+                                            mask.pixels.size.width, mask.pixels.size.height, picture.path,
+                                            picture.size.width, picture.size.height));
   }
   picture.class_pixels = count_classes(picture.mask, mask.pixels, classes, settings.ignored_label);
   return models::sha256(file) + models::sha256(mask_file);
@@ -146,11 +146,11 @@ Survey survey_folder(const Settings& settings, const Observer& observer) {
   for (std::size_t i = 0; i < std::min(problems.size(), max_problems_told); ++i)
     observer.problem(problems[i]);
   if (!problems.empty()) {
-    refuse(folder, fmt::format("nothing was trained, because of {} problem{} in the data", problems.size(),
-                               problems.size() == 1 ? "" : "s"));
+    refuse_sample(folder, fmt::format("nothing was trained, because of {} problem{} in the data",
+                                      problems.size(), problems.size() == 1 ? "" : "s"));
   }
   if (survey.pictures.empty())
-    refuse(folder, has_masks ? "images/ has no pictures" : "no face has \"points\"");
+    refuse_sample(folder, has_masks ? "images/ has no pictures" : "no face has \"points\"");
   return survey;
 }
 

@@ -199,7 +199,7 @@ std::vector<const net::Node*> nodes_for(const net::Graph& graph, const net::Shap
   return nodes;
 }
 
-[[noreturn]] void refuse(const net::Graph& graph, std::string_view reason) {
+[[noreturn]] void refuse_graph(const net::Graph& graph, std::string_view reason) {
   throw ModelError(fmt::format("{}: cannot be fine-tuned: {}", graph.source, reason));
 }
 
@@ -219,7 +219,7 @@ std::string name_first_few(const std::vector<const net::Node*>& nodes) {
 Shape input_shape(const net::Graph& graph, Size size) {
   const bool one_picture = graph.inputs.size() == 1 && graph.inputs[0].declared.rank() == 4;
   const Index declared = one_picture ? graph.inputs[0].declared[3] : 0;
-  if (declared == 0 || declared == 2 || declared > 4) refuse(graph, "its input is not one picture");
+  if (declared == 0 || declared == 2 || declared > 4) refuse_graph(graph, "its input is not one picture");
   return {1, size.height, size.width, declared < 0 ? 3 : declared};
 }
 
@@ -227,7 +227,7 @@ Shape input_shape(const net::Graph& graph, Size size) {
 
 Model import_model(const net::Graph& graph, Size input, int output) {
   const Shape picture = input_shape(graph, input);
-  if (output >= std::ssize(graph.outputs)) refuse(graph, fmt::format("it has no output {}", output));
+  if (output >= std::ssize(graph.outputs)) refuse_graph(graph, fmt::format("it has no output {}", output));
   const net::Shapes shapes = net::infer_shapes(graph, {&picture, 1});
 
   Model model;
@@ -246,11 +246,12 @@ Model import_model(const net::Graph& graph, Size input, int output) {
     }
   }
   if (!refused.empty()) {
-    refuse(graph, fmt::format("there is no gradient for its {}, as used there; see docs/training.md",
-                              name_first_few(refused)));
+    refuse_graph(graph, fmt::format("there is no gradient for its {}, as used there; see docs/training.md",
+                                    name_first_few(refused)));
   }
   if (model.layers.empty() || model.size_of(model.output()).area() == 1)
-    refuse(graph, "its output is not a map of the picture, as a segmenter's or a heat-map landmarker's is");
+    refuse_graph(graph,
+                 "its output is not a map of the picture, as a segmenter's or a heat-map landmarker's is");
   return model;
 }
 

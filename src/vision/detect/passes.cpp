@@ -17,7 +17,7 @@ constexpr float thorough_enlargement = 1.5F;
 constexpr float thorough_pixels = 4e6F;
 
 /// Larger levels are cut into tiles, so that memory does not grow with the photo.
-constexpr Index max_input_pixels = 2'400'000;
+constexpr Index max_untiled_pixels = 2'400'000;
 constexpr int tile_side = 1536;
 constexpr int close_up_margin = 16;
 constexpr float close_up_max_side = 2048;
@@ -129,7 +129,7 @@ class Planner {
   bool is_tiled(const Level& level) const {
     const Size size = size_of(level, 0);
     if (fixed_size()) return size.width > input_.size.width || size.height > input_.size.height;
-    return size.area() > max_input_pixels;
+    return size.area() > max_untiled_pixels;
   }
 
   /// The largest face that a tiled level must find, and so about how far its tiles overlap.

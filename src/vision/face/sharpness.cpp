@@ -12,7 +12,7 @@ constexpr int side = 80;
 constexpr Size patch{side, side};
 /// The eyes, nose and mouth, without hair or background.
 constexpr models::Framing middle{.scale = 0.65F, .upright = false};
-constexpr std::size_t faces_per_round = 1024;
+constexpr std::size_t patches_per_round = 1024;
 
 std::vector<float> measure(Backend& backend, std::vector<ops::Warp> warps) {
   const auto count = static_cast<Index>(warps.size());
@@ -45,7 +45,7 @@ void measure_sharpness(Backend& backend, std::span<Scene> scenes) {
       const Affine region = scene.from_source * frame_face(face, middle, patch);
       warps.push_back(input_warp(scene.picture, region, patch, {.channels = models::Channels::gray}));
       faces.push_back(&face);
-      if (faces.size() == faces_per_round) finish_round();
+      if (faces.size() == patches_per_round) finish_round();
     }
   }
   if (!faces.empty()) finish_round();

@@ -12,7 +12,7 @@
 namespace facemill::people {
 namespace {
 
-constexpr std::size_t faces_per_round = 512;
+constexpr std::size_t crops_per_round = 512;
 
 }  // namespace
 
@@ -38,7 +38,7 @@ std::vector<Embedding> Embedder::embed(std::span<const face::Scene> scenes) {
   for (const face::Scene& scene : scenes) {
     for (const face::Face& face : scene.faces) {
       warps.push_back(face::input_warp(scene.picture, region_of(scene, face), input.size, input));
-      if (warps.size() == faces_per_round) embed_round(std::exchange(warps, {}), embeddings);
+      if (warps.size() == crops_per_round) embed_round(std::exchange(warps, {}), embeddings);
     }
   }
   if (!warps.empty()) embed_round(warps, embeddings);

@@ -112,7 +112,7 @@ void read_exif_item(const heif_image_handle* handle, Info& info) {
   info.orientation = 1;
 }
 
-heif_chroma layout_of(PixelFormat format) {
+heif_chroma chroma_of(PixelFormat format) {
   if (format.type == DataType::u8) {
     return format.has_alpha() ? heif_chroma_interleaved_RGBA : heif_chroma_interleaved_RGB;
   }
@@ -135,7 +135,7 @@ Image decode_heif(ByteView file, const Info& info) {
   const Owned<heif_decoding_options, heif_decoding_options_free> options(heif_decoding_options_alloc());
   options->decoder_id = quiet_decoder(info.format);
   heif_image* result = nullptr;
-  check(heif_decode_image(reader.handle(), &result, heif_colorspace_RGB, layout_of(info.pixel_format),
+  check(heif_decode_image(reader.handle(), &result, heif_colorspace_RGB, chroma_of(info.pixel_format),
                           options.get()));
   const Owned<heif_image, heif_image_release> decoded(result);
   constexpr heif_channel all = heif_channel_interleaved;
@@ -158,7 +158,7 @@ Image decode_heif(ByteView file, const Info& info) {
   return image;
 }
 
-Info probe_page(ByteView file, int page) {
+Info probe_heif_image(ByteView file, int page) {
   check_boxes_are_whole(file);
   const HeifReader reader(file, page);
   const heif_image_handle* handle = reader.handle();
@@ -174,7 +174,7 @@ Info probe_page(ByteView file, int page) {
   return info;
 }
 
-Info probe_heif(ByteView file) { return probe_page(file, 0); }
+Info probe_heif(ByteView file) { return probe_heif_image(file, 0); }
 
 /// Videos share this container, and differ in the brands that the first box lists.
 std::optional<Format> format_of_brands(ByteView start) {
@@ -197,7 +197,7 @@ const Codec heic_codec{.format = Format::heic,
                        .extensions = {"heic", "heif", "hif"},
                        .recognises = [](ByteView start) { return format_of_brands(start) == Format::heic; },
                        .probe = probe_heif,
-                       .probe_page = probe_page,
+                       .probe_page = probe_heif_image,
                        .written_as = Format::jpeg};
 
 const Codec avif_codec{.format = Format::avif,
@@ -205,7 +205,7 @@ const Codec avif_codec{.format = Format::avif,
                        .extensions = {"avif"},
                        .recognises = [](ByteView start) { return format_of_brands(start) == Format::avif; },
                        .probe = probe_heif,
-                       .probe_page = probe_page,
+                       .probe_page = probe_heif_image,
                        .written_as = Format::jpeg};
 
 }  // namespace facemill::image

@@ -15,7 +15,7 @@ constexpr std::string_view file_signature{
 constexpr std::string_view codestream_signature = "\xff\x4f\xff\x51";
 // In the codestream.
 constexpr std::size_t components_offset = 40;
-constexpr std::size_t depth_offset = 42;
+constexpr std::size_t precision_offset = 42;
 
 /// The contents of the first box of this type. Throws `truncated` if there is none.
 ByteView find_box(ByteView boxes, std::string_view type) {
@@ -34,7 +34,7 @@ ByteView codestream_of(ByteView file) {
   return has_text(file, 0, codestream_signature) ? file : find_box(file, "jp2c");
 }
 
-int bits_of(ByteView codestream) { return static_cast<int>(big_endian(codestream, depth_offset, 1)) + 1; }
+int bits_of(ByteView codestream) { return static_cast<int>(big_endian(codestream, precision_offset, 1)) + 1; }
 
 Image decode_jpeg2000(ByteView file, const Info& info) {
   Image image = decode_with_opencv(file, info);

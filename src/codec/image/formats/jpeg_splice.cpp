@@ -64,11 +64,11 @@ class Codes {
   std::array<Code, 256> by_symbol_{};
 };
 
-struct Component {
+struct ComponentCodes {
   Codes dc;
   Codes ac;
 
-  Component(const JHUFF_TBL& of_dc, const JHUFF_TBL& of_ac) : dc(of_dc), ac(of_ac) {}
+  ComponentCodes(const JHUFF_TBL& of_dc, const JHUFF_TBL& of_ac) : dc(of_dc), ac(of_ac) {}
 };
 
 class ScanReader {
@@ -98,7 +98,7 @@ class ScanReader {
     mcus_ = 1;
   }
 
-  Block read(int component, const Component& codes) {
+  Block read(int component, const ComponentCodes& codes) {
     const std::uint64_t start = window(position_);
     const auto [length, size] = codes.dc.find(start);
     const unsigned bits = length + size;
@@ -164,7 +164,8 @@ class ScanWriter {
  public:
   explicit ScanWriter(std::size_t likely_bytes) : bytes_(likely_bytes + spare_bytes) {}
 
-  void copy(int component, const Component& codes, const ScanReader& from, const ScanReader::Block& block) {
+  void copy(int component, const ComponentCodes& codes, const ScanReader& from,
+            const ScanReader::Block& block) {
     put_dc(codes, block.dc - std::exchange(dc_[component], block.dc));
     for (std::size_t position = block.first; position < block.end; position += most_bits) {
       const auto bits = static_cast<unsigned>(std::min<std::size_t>(block.end - position, most_bits));
@@ -173,7 +174,7 @@ class ScanWriter {
   }
 
   /// One that only fills an MCU, and could hide anything.
-  void put_blank(const Component& codes) {
+  void put_blank(const ComponentCodes& codes) {
     put_dc(codes, 0);
     put(codes.ac.of(0).value, codes.ac.of(0).length);
   }
@@ -195,7 +196,7 @@ class ScanWriter {
  private:
   static constexpr unsigned most_bits = 56;
 
-  void put_dc(const Component& codes, int difference) {
+  void put_dc(const ComponentCodes& codes, int difference) {
     if (size_ + spare_bytes > bytes_.size()) bytes_.resize(2 * bytes_.size());
     const unsigned size = std::bit_width(static_cast<unsigned>(std::abs(difference)));
     const Codes::Code code = codes.dc.of(size);
@@ -220,11 +221,11 @@ class ScanWriter {
 };
 
 /// Empty unless the source is one scan, in the codes of `packed`.
-std::deque<Component> common_codes(JpegReader& source, JpegReader& packed) {
+std::deque<ComponentCodes> common_codes(JpegReader& source, JpegReader& packed) {
   if (source->progressive_mode != FALSE || source->arith_code != FALSE ||
       source->comps_in_scan != source->num_components)
     return {};
-  std::deque<Component> all;
+  std::deque<ComponentCodes> all;
   for (const jpeg_component_info& own : std::span(source->comp_info, source->num_components)) {
     const int pair = packed->comp_info[all.size()].ac_tbl_no;
     const bool is_in_order = source->cur_comp_info[all.size()] == &own;
@@ -259,7 +260,7 @@ std::vector<Place> places_in_mcu(JpegReader& source, JpegReader& packed) {
 }  // namespace
 
 std::optional<Bytes> splice_scan(JpegReader& source, JpegReader& packed, std::span<const int> mcus) try {
-  const std::deque<Component> all_codes = common_codes(source, packed);
+  const std::deque<ComponentCodes> all_codes = common_codes(source, packed);
   if (all_codes.empty()) return {};
   const std::vector<Place> places = places_in_mcu(source, packed);
   const auto [columns, rows] = places.front().inside;
@@ -272,7 +273,7 @@ std::optional<Bytes> splice_scan(JpegReader& source, JpegReader& packed, std::sp
     const auto [row, column] = std::div(mcu, columns);
     old.begin_mcu();
     for (const auto& [component, inside] : places) {
-      const Component& codes = all_codes[component];
+      const ComponentCodes& codes = all_codes[component];
       ScanReader::Block block = old.read(component, codes);
       if (is_new) block = fresh.read(component, codes);
       column < inside.width&& row < inside.height ? writer.copy(component, codes, is_new ? fresh : old, block)

@@ -67,7 +67,7 @@ Image decode_jxl(ByteView file, const Info& info) {
   return image;
 }
 
-void read_colours(const JxlDecoder* decoder, Info& info) {
+void read_jxl_colours(const JxlDecoder* decoder, Info& info) {
   JxlColorEncoding named{.white_point = JXL_WHITE_POINT_D65,
                          .primaries = JXL_PRIMARIES_SRGB,
                          .transfer_function = JXL_TRANSFER_FUNCTION_SRGB};
@@ -99,7 +99,7 @@ Info probe_jxl(ByteView file) {
             .pixel_format = {static_cast<int>(basics.num_color_channels) + (basics.alpha_bits != 0 ? 1 : 0),
                              basics.bits_per_sample > 8 ? DataType::u16 : DataType::u8}};
   JxlReader::check(reader.next() == JXL_DEC_COLOR_ENCODING);
-  read_colours(reader.get(), info);
+  read_jxl_colours(reader.get(), info);
   for (const IsoBox& box : has_text(file, 0, boxed_signature) ? boxes_in(file) : std::vector<IsoBox>()) {
     if (box.type == "Exif" && box.body.size() > 4) read_exif(box.body.subspan(4), info);
     if (box.type == "xml ") read_xmp(box.body, info.metadata);

@@ -34,7 +34,7 @@ Bytes inflated(ByteView stream) {
   return {};
 }
 
-void read_header(ByteView body, Info& info) {
+void read_ihdr(ByteView body, Info& info) {
   if (body.size() != 13 || body[0] > 127 || body[4] > 127) throw_damaged("the PNG's header is malformed");
   info.stored_size = {static_cast<int>(big_endian(body, 0, 4)), static_cast<int>(big_endian(body, 4, 4))};
   info.pixel_format.type = body[8] == 16 ? DataType::u16 : DataType::u8;
@@ -83,7 +83,7 @@ class ChunkWalk {
  public:
   Info run(ByteView file) {
     if (text_of(slice(file, 12, 4)) != "IHDR") throw_damaged("the PNG does not start with its header");
-    read_header(slice(file, 16, big_endian(file, 8, 4)), info_);
+    read_ihdr(slice(file, 16, big_endian(file, 8, 4)), info_);
     for (std::size_t at = 8;;) {
       const std::size_t length = big_endian(file, at, 4);
       const ByteView chunk = slice(file, at + 4, length + 8);  // With its type and checksum.

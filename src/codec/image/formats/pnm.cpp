@@ -10,7 +10,7 @@ namespace facemill::image {
 
 namespace {
 
-struct Header {
+struct PnmHeader {
   Size size;
   int channels = 1;
   int white = 1;
@@ -29,10 +29,10 @@ int take_number(std::string_view& text) {
   return number;
 }
 
-Header read_header(ByteView file) {
+PnmHeader read_pnm_header(ByteView file) {
   const int kind = file[1] - '1';  // Bits, grey and colour as text, then the same as bytes.
   std::string_view rest = text_of(file).substr(2);
-  Header header{.channels = kind % 3 == 2 ? 3 : 1, .is_text = kind < 3};
+  PnmHeader header{.channels = kind % 3 == 2 ? 3 : 1, .is_text = kind < 3};
   header.size.width = take_number(rest);
   header.size.height = take_number(rest);
   header.white = kind % 3 == 0 ? 255 : take_number(rest);
@@ -46,7 +46,7 @@ Header read_header(ByteView file) {
 }
 
 Image decode_pnm(ByteView file, const Info& info) {
-  const Header header = read_header(file);
+  const PnmHeader header = read_pnm_header(file);
   Image image = decode_with_opencv(file, info);
   // OpenCV scales only 8-bit text.
   if (!header.is_text || header.white > 255) stretch_range(image.pixels, header.white);
@@ -54,7 +54,7 @@ Image decode_pnm(ByteView file, const Info& info) {
 }
 
 Info probe_pnm(ByteView file) {
-  const Header header = read_header(file);
+  const PnmHeader header = read_pnm_header(file);
   return {.decoder = {"opencv", decode_pnm},
           .stored_size = header.size,
           .pixel_format = {header.channels, header.white > 255 ? DataType::u16 : DataType::u8}};
