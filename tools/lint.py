@@ -4,14 +4,11 @@
 import argparse
 import json
 import os
+import re
 import shlex
 import subprocess
 import sys
-import tempfile
-from collections import defaultdict
-from collections.abc import Callable
 from concurrent.futures import ThreadPoolExecutor
-from functools import partial
 from pathlib import Path
 
 BUILD = Path("build")
@@ -21,10 +18,7 @@ COMMON_HEADERS = """algorithm array atomic chrono cmath condition_variable cstri
     vector"""
 LANGUAGE_FLAGS = ["-std=c++20", "-pthread", "-D_FILE_OFFSET_BITS=64", "-Wno-everything"]
 
-FILES_AT_ONCE = 6
-
 Command = list[str]
-Check = Callable[[], bool]
 
 
 def run(command: Command) -> bool:
@@ -67,36 +61,40 @@ def preprocessor_flags(command: str) -> Command:
     return flags
 
 
-def tidy(program: Command, flags: Command, sources: list[str]) -> bool:
-    """Checks files as one, which shares the cost of their headers. If that fails, perhaps only because their
-    private names clash, each is checked by itself."""
-    with tempfile.NamedTemporaryFile("w", suffix=".cpp", dir=BUILD) as joined:
-        # Pasted, since some checks pass over included files. A macro restarts the one for repeated includes.
-        joined.write("\n#undef NEXT_FILE\n".join(Path(name).read_text() for name in sources))
-        joined.flush()
-        command = [*program, joined.name, "--", *flags]
-        if subprocess.run(command, capture_output=True, check=False).returncode == 0:
-            return True
-    passed = [run([*program, name, "--", *flags]) for name in sources]
-    return all(passed)
+def members_of(source: Path) -> list[str]:
+    """The files that compiling `source` covers: those that it includes if it is a unit, or else itself."""
+    is_unit = re.search(r"-unity\d+$", source.stem)
+    paths = re.findall(r"#include ?<(.*)>", source.read_text()) if is_unit else [str(source)]
+    return [name for name in map(os.path.relpath, paths) if not Path(name).is_relative_to(BUILD)]
 
 
-def clang_tidy_checks(files: list[str], llvm_version: str) -> list[Check]:
-    """They cover each file that this configuration compiles."""
-    by_flags = defaultdict(list)
+def may_have_unused_using(name: str) -> bool:
+    """Whether a name that the file brings in with `using` never stands unqualified in its code."""
+    code = re.sub(r'//.*|"(?:\\.|[^"\\\n])*"', "", Path(name).read_text())
+    declarations = re.findall(r"\busing \w*::[\w:, ]+;", code)
+    names = re.findall(r"(\w+)[,;]", "".join(declarations))
+    return any(not re.search(rf"(?<!::)\b{name}\b", code) for name in names)
+
+
+def clang_tidy_commands(files: list[str], llvm_version: str) -> list[Command]:
+    """They cover those of the files that this configuration compiles, in the build's units where they can."""
+    jobs = []
     for entry in json.loads((BUILD / "compile_commands.json").read_text()):
-        name = os.path.relpath(BUILD / entry["file"])
-        if name in files and name.endswith(".cpp"):
-            by_flags[tuple(preprocessor_flags(entry["command"]))].append(name)
-    if not by_flags:
+        source = BUILD / entry["file"]
+        if source.suffix != ".cpp":
+            continue
+        flags = ["--", *preprocessor_flags(entry["command"])]
+        members = members_of(source)
+        alone = [name for name in members if name in files]
+        if len(alone) == len(members) > 1:
+            jobs.append(["--checks=-bugprone-suspicious-include", str(source), *flags])
+            # misc-unused-using-decls looks only at the main file, so it finds nothing in a unit.
+            alone = list(filter(may_have_unused_using, members))
+        jobs += [[name, *flags] for name in alone]
+    if not jobs:
         return []
     common = [*LANGUAGE_FLAGS, "-include-pch", str(precompile_common_headers(llvm_version))]
-    program = [f"clang-tidy-{llvm_version}", "--quiet"]
-    return [
-        partial(tidy, program, [*common, *flags], sources[first : first + FILES_AT_ONCE])
-        for flags, sources in by_flags.items()
-        for first in range(0, len(sources), FILES_AT_ONCE)
-    ]
+    return [[f"clang-tidy-{llvm_version}", "--quiet", *job, *common] for job in jobs]
 
 
 def other_commands(files: list[str]) -> list[Command]:
@@ -124,10 +122,9 @@ def main() -> int:
     parser.add_argument("paths", nargs="*", help="files or folders")
     arguments = parser.parse_args()
     files = project_files(arguments.paths)
-    checks = clang_tidy_checks(files, arguments.llvm_version)
-    checks += [partial(run, command) for command in other_commands(files)]
+    checks = clang_tidy_commands(files, arguments.llvm_version) + other_commands(files)
     with ThreadPoolExecutor(len(os.sched_getaffinity(0))) as pool:
-        failures = list(pool.map(lambda check: check(), checks)).count(False)
+        failures = list(pool.map(run, checks)).count(False)
     print(f"lint: {len(files)} files, {failures} of {len(checks)} checks failed")
     return 1 if failures or not files else 0
 
