@@ -1,7 +1,7 @@
 project(
   'facemill',
   'cpp',
-  version: '0.1.0',
+  version: '0.2.0',
   license: 'Apache-2.0',
   meson_version: '>=1.0.1',
   default_options: ['cpp_std=c++20', 'warning_level=2', 'optimization=2', 'debug=false'],
