@@ -58,7 +58,7 @@ int run_chain(Words words) {
 
 int dispatch(Words words) {
   occupy_standard_streams();
-  Hush::enable();
+  StderrMute::enable();
   survive_file_size_limit();
   set_cure_wording(wording_of);
   if (words.empty()) {

@@ -74,7 +74,7 @@ struct DenseLayer {
   Finish finish;
 };
 
-/// Where an eight of a sum's terms lies.
+/// Says where eight neighbouring terms of a sum lie.
 struct alignas(8) EightSource {
   /// A bit for the tap's column, and one for its row above `TiledLayer::most_taps`. Beyond the last term,
   /// all.

@@ -9,7 +9,7 @@ constexpr int tiled_threads = 128;
 constexpr int block_pixels = 128;
 constexpr int steps_in_flight = TiledLayer::steps_in_flight;
 constexpr int step_eights = TiledLayer::step_terms / eight;
-/// Each thread fetches one eight of the terms of so many pixels in each step.
+/// Each thread fetches eight terms of each of this many pixels in each step.
 constexpr int thread_pixels = block_pixels * step_eights / tiled_threads;
 
 /// Writes zeros unless `wanted`. From Ampere on it does not wait, and `await` does.
@@ -108,7 +108,7 @@ class Fetcher {
   unsigned outside_[thread_pixels];  ///< As `EightSource::tap_bits`.
 };
 
-/// Takes a lane's sums for an eight of channels, of every eighth pixel from `first_pixel`, to the output.
+/// Takes a lane's sums for eight channels, of every eighth pixel from `first_pixel`, to the output.
 template <int Pixels>
 __device__ void finish_eights(const ImageRun& run, const Finish& finish, int first_pixel, int channel,
                               float4 (&low)[Pixels], float4 (&high)[Pixels]) {

@@ -29,7 +29,7 @@ engine_units = {
     'graph/graph.cpp',
     'graph/jobs.cpp',
     'graph/merge_heads.cpp',
-    'graph/passes.cpp',
+    'graph/optimise.cpp',
     'graph/require.cpp',
     'graph/samples.cpp',
     'graph/shapes.cpp',

@@ -19,8 +19,8 @@ using tensor::ConstView;
 
 /// The fourth root of each class's rarity: full balance would buy recall with far more precision.
 /// The mean over all pixels is 1.
-std::vector<float> balancing_weights(const Survey& survey) {
-  const std::vector<float> shares = survey.class_shares();
+std::vector<float> balancing_weights(const LabelledSet& labelled) {
+  const std::vector<float> shares = labelled.class_shares();
   std::vector<float> weights(shares.size());
   std::transform(shares.begin(), shares.end(), weights.begin(),
                  [](float share) { return std::pow(share, -0.25F); });
@@ -85,14 +85,14 @@ class MaskObjective final : public Objective {
     const tensor::Array labels = tensor::allocate(backend_, pixels);
     const tensor::Array weights = class_weights_ ? tensor::allocate(backend_, pixels) : tensor::Array{};
     const auto* partners = static_cast<const std::uint8_t*>(partners_.get());
-    draw_examples(backend_, examples, [&](Index image, const Showing& showing) {
+    draw_examples(backend_, examples, [&](Index image, const Augmented& augmented) {
       return ops::AugmentMask{.labels = labels.slice(0, image, 1).data,
                               .weights = weights ? weights.slice(0, image, 1).data : nullptr,
                               .size = tensor::image_size(output),
-                              .source = showing.sample->mask.pixels,
-                              .to_source = showing.to_sample,
-                              .stencil = showing.stencil,
-                              .renumbering = showing.mirrored ? partners : nullptr,
+                              .source = augmented.sample->mask.pixels,
+                              .to_source = augmented.to_sample,
+                              .stencil = augmented.stencil,
+                              .renumbering = augmented.mirrored ? partners : nullptr,
                               .class_weights = class_weights_.data};
     });
     return {labels, weights};
@@ -177,10 +177,10 @@ class HeatmapObjective final : public Objective {
 
 }  // namespace
 
-std::unique_ptr<Objective> make_objective(Backend& backend, const Survey& survey, Size input,
+std::unique_ptr<Objective> make_objective(Backend& backend, const LabelledSet& labelled, Size input,
                                           const Partners& partners, const Settings& settings) {
-  if (!survey.has_masks()) return std::make_unique<HeatmapObjective>(backend, input, partners);
-  const auto classes = static_cast<int>(survey.classes.size());
+  if (!labelled.has_masks()) return std::make_unique<HeatmapObjective>(backend, input, partners);
+  const auto classes = static_cast<int>(labelled.classes.size());
   if (settings.weighting == Settings::Weighting::given && std::ssize(settings.class_weights) != classes) {
     throw UsageError(with_cure(fmt::format("expected one weight for each of the {} classes, not {}", classes,
                                            settings.class_weights.size()),
@@ -188,7 +188,7 @@ std::unique_ptr<Objective> make_objective(Backend& backend, const Survey& survey
   }
   const bool balances = settings.weighting == Settings::Weighting::automatic;
   return std::make_unique<MaskObjective>(backend, classes, partners,
-                                         balances ? balancing_weights(survey) : settings.class_weights);
+                                         balances ? balancing_weights(labelled) : settings.class_weights);
 }
 
 }  // namespace facemill::train

@@ -30,7 +30,7 @@ class Objective {
 
 /// A log loss for masks, and the mean squared loss of heat maps for points. `partners` may be empty if no
 /// example is mirrored. Throws UsageError for class weights that do not fit the data.
-std::unique_ptr<Objective> make_objective(Backend& backend, const Survey& survey, Size input,
+std::unique_ptr<Objective> make_objective(Backend& backend, const LabelledSet& labelled, Size input,
                                           const Partners& partners, const Settings& settings);
 
 }  // namespace facemill::train

@@ -4,7 +4,7 @@
 #include <optional>
 #include <string>
 
-#include "train/data/survey.h"
+#include "train/data/labelled_set.h"
 #include "train/network/model.h"
 #include "vision/models/manifest.h"
 
@@ -25,6 +25,6 @@ struct Start {
 std::string find_base_weights(const Settings& settings);
 
 /// Throws UsageError for a size that the network cannot take, and ModelError for one that cannot be trained.
-Start choose_start(const Survey& survey, const Settings& settings);
+Start choose_start(const LabelledSet& labelled, const Settings& settings);
 
 }  // namespace facemill::train

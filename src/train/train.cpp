@@ -44,14 +44,14 @@ void check_outputs(const Paths& paths, const Settings& settings) {
     throw FatalError(fmt::format("{}: cannot write in {}", paths.manifest, folder.string()));
 }
 
-Survey checked_survey(const Settings& settings, const Observer& observer) {
-  Survey survey = survey_folder(settings, observer);
+LabelledSet checked_set(const Settings& settings, const Observer& observer) {
+  LabelledSet labelled = read_labelled_set(settings, observer);
   const bool given = settings.weighting != Settings::Weighting::none || settings.ignored_label ||
                      settings.framing == Settings::Framing::picture;
-  if (given && !survey.has_masks())
+  if (given && !labelled.has_masks())
     throw UsageError(
         with_cure("some settings are for masks, and this data has points", Cure::drop_mask_options));
-  return survey;
+  return labelled;
 }
 
 /// The share of the full learning rate: it rises over the first steps, and falls to zero along a cosine.
@@ -74,13 +74,13 @@ class Run {
       : backend_(backend),
         settings_(settings),
         observer_(observer),
-        survey_(checked_survey(settings, observer)),
-        start_(choose_start(survey_, settings)),
-        data_(load_data_set(backend, survey_, start_.manifest.input.size, start_.face_framing, settings,
+        labelled_(checked_set(settings, observer)),
+        start_(choose_start(labelled_, settings)),
+        data_(load_data_set(backend, labelled_, start_.manifest.input.size, start_.face_framing, settings,
                             observer)),
-        partners_(choose_partners(survey_, data_, settings, observer)),
-        curriculum_(survey_, data_, settings, partners_.has_value()),
-        objective_(make_objective(backend, survey_, data_.input, partners_.value_or(Partners{}), settings)),
+        partners_(choose_partners(labelled_, data_, settings, observer)),
+        sampler_(labelled_, data_, settings, partners_.has_value()),
+        objective_(make_objective(backend, labelled_, data_.input, partners_.value_or(Partners{}), settings)),
         learner_(backend, start_.model, settings.batch),
         adam_{.rate = settings.rate.value_or(start_.rate),
               .square_decay = 0.99F,
@@ -154,7 +154,7 @@ class Run {
     for (const Value& value : start_.model.values) {
       if (value.is_learned()) learned += value.shape.elements();
     }
-    const std::size_t held_out = curriculum_.validation().size();
+    const std::size_t held_out = sampler_.validation().size();
     observer_.notice(
         fmt::format("training {} parameters on {}, from {} {} at {}x{}; {} more are for validation", learned,
                     backend_.traits().name, data_.samples.size() - held_out,
@@ -166,11 +166,11 @@ class Run {
   /// store.
   std::map<std::string, std::string> course() const {
     const bool balances = settings_.weighting == Settings::Weighting::automatic;
-    return {{"the data's fingerprint", survey_.fingerprint},
+    return {{"the data's fingerprint", labelled_.fingerprint},
             {"the network", start_.identity},
             {"--size", fmt::format("{}x{}", data_.input.width, data_.input.height)},
             {"--detector",
-             survey_.has_masks() || settings_.detector.empty() ? "the default" : settings_.detector},
+             labelled_.has_masks() || settings_.detector.empty() ? "the default" : settings_.detector},
             {"--batch", fmt::to_string(settings_.batch)},
             {"--seed", fmt::to_string(settings_.seed)},
             {"--learning-rate", fmt::format("{:g}", adam_.rate)},
@@ -184,7 +184,7 @@ class Run {
   }
 
   void take_step(const tensor::View& losses) {
-    const std::vector<Example> examples = curriculum_.examples(++step_);
+    const std::vector<Example> examples = sampler_.examples(++step_);
     write_inputs(backend_, learner_.input(), examples, data_, start_.manifest.input);
     learner_.forward(Learner::Phase::training);
     tensor::Array gradient = tensor::allocate(backend_, learner_.output().shape);
@@ -196,7 +196,7 @@ class Run {
   }
 
   std::optional<Score> validate() {
-    const std::span<const Example> all = curriculum_.validation();
+    const std::span<const Example> all = sampler_.validation();
     if (all.empty()) return {};
     const tensor::Array loss = tensor::allocate(backend_, {});
     float total = 0;
@@ -220,11 +220,11 @@ class Run {
   Backend& backend_;
   const Settings& settings_;
   const Observer& observer_;
-  Survey survey_;
+  LabelledSet labelled_;
   Start start_;
   DataSet data_;
   std::optional<Partners> partners_;
-  Curriculum curriculum_;
+  BatchSampler sampler_;
   std::unique_ptr<Objective> objective_;
   Learner learner_;
   tensor::AdamSettings adam_;

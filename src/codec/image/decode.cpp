@@ -46,7 +46,7 @@ Format require_image(ByteView start) {
 
 Info probe(ByteView file, Index max_pixels, int frame) {
   if (file.empty()) throw InputError("empty", "the file is empty");
-  const Hush hush;
+  const StderrMute mute;
   const Codec& codec = codec_of(require_image(file));
   Info info = codec.probe(file);
   if (const int frames = info.frames; frame > 0 && frames > 1) {
@@ -66,7 +66,7 @@ Info probe(ByteView file, Index max_pixels, int frame) {
 }
 
 Image decode(ByteView file, const Info& info) {
-  const Hush hush;
+  const StderrMute mute;
   const Image stored = info.decoder.decode(file, info);
   tone_map(stored.pixels, info.transfer);
   return upright(stored, info.orientation);

@@ -33,10 +33,10 @@ Terminal& terminal() {
   return state;
 }
 
-thread_local int hushes = 0;
+thread_local int mute_depth = 0;
 
-ssize_t pass_on(void* stream, const char* text, std::size_t size) {
-  return static_cast<ssize_t>(hushes > 0 ? size : std::fwrite(text, 1, size, static_cast<FILE*>(stream)));
+ssize_t write_unless_muted(void* stream, const char* text, std::size_t size) {
+  return static_cast<ssize_t>(mute_depth > 0 ? size : std::fwrite(text, 1, size, static_cast<FILE*>(stream)));
 }
 
 }  // namespace
@@ -68,11 +68,11 @@ void show_progress(std::string_view line) {
   terminal().progress_shown = !line.empty();
 }
 
-Hush::Hush() { ++hushes; }
-Hush::~Hush() { --hushes; }
+StderrMute::StderrMute() { ++mute_depth; }
+StderrMute::~StderrMute() { --mute_depth; }
 
-void Hush::enable() {
-  FILE* filter = ::fopencookie(stderr, "w", {.write = pass_on});
+void StderrMute::enable() {
+  FILE* filter = ::fopencookie(stderr, "w", {.write = write_unless_muted});
   if (filter != nullptr && std::setvbuf(filter, nullptr, _IONBF, 0) == 0) stderr = filter;
 }
 

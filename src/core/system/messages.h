@@ -15,16 +15,16 @@ void silence_notices();
 /// Shows a line that the next one, or any message, overwrites. Does nothing unless stderr is a terminal.
 void show_progress(std::string_view line);
 
-/// While it lives, what its thread prints on stderr is dropped. Debian's libjxl and libde265 print about
+/// Drops what its thread prints on stderr, for as long as it lives. Debian's libjxl and libde265 print about
 /// damaged files, and cannot be told not to.
-class Hush {
+class StderrMute {
  public:
-  Hush();
-  ~Hush();
-  Hush(const Hush&) = delete;
-  Hush& operator=(const Hush&) = delete;
+  StderrMute();
+  ~StderrMute();
+  StderrMute(const StderrMute&) = delete;
+  StderrMute& operator=(const StderrMute&) = delete;
 
-  /// Without this a Hush does nothing. It replaces `stderr`, so call it before any thread starts.
+  /// Muting needs this call. It replaces `stderr`, so it must come before any thread starts.
   static void enable();
 };
 

@@ -4,7 +4,7 @@
 #include <map>
 
 #include "engine/graph/constant_conv.h"
-#include "engine/graph/passes.h"
+#include "engine/graph/optimise.h"
 
 namespace facemill::net {
 namespace {

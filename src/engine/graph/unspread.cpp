@@ -2,7 +2,7 @@
 
 #include <utility>
 
-#include "engine/graph/passes.h"
+#include "engine/graph/optimise.h"
 
 namespace facemill::net {
 namespace {

@@ -4,7 +4,7 @@
 
 #include "engine/graph/evaluate.h"
 #include "engine/graph/node_view.h"
-#include "engine/graph/passes.h"
+#include "engine/graph/optimise.h"
 #include "engine/graph/require.h"
 #include "engine/graph/samples.h"
 #include "engine/import/compose.h"

@@ -224,7 +224,7 @@ ValueId depth_to_space(Call& call) {
   return to_nchw(call.builder, call.builder.add(op, {to_nhwc(call.builder, call[0])}));
 }
 
-/// x * scale + shift, each with a number a channel. Passes fold both into a convolution before them.
+/// x * scale + shift, each with a number a channel. `optimise` folds both into a convolution before them.
 ValueId scale_channels(const Call& call, ValueId x, ValueId scale, ValueId shift) {
   Builder& builder = call.builder;
   Regroup by_channel{std::vector<int>(std::max(call.rank(), 2), 1)};

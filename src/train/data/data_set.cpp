@@ -69,7 +69,7 @@ face::Face face_of(const LabelledFace& label) {
 }
 
 /// Leaves a margin around the points of nearly all faces.
-Framing framing_for_points(const Survey& survey, const std::vector<std::vector<face::Face>>& faces,
+Framing framing_for_points(const LabelledSet& labelled, const std::vector<std::vector<face::Face>>& faces,
                            Size input) {
   const Framing unit{.around = Framing::Around::face, .scale = 1};
   const Box frame = frame_of(input);
@@ -78,7 +78,7 @@ Framing framing_for_points(const Survey& survey, const std::vector<std::vector<f
     for (std::size_t k = 0; k < faces[i].size(); ++k) {
       const Affine to_input = face::frame_face(faces[i][k], unit, input).inverse();
       float reach = 0;
-      for (const Point point : survey.pictures[i].faces[k].points) {
+      for (const Point point : labelled.pictures[i].faces[k].points) {
         const Point offset = to_input(point) - frame.centre();
         reach = std::max({reach, std::fabs(offset.x) / frame.width, std::fabs(offset.y) / frame.height});
       }
@@ -90,9 +90,9 @@ Framing framing_for_points(const Survey& survey, const std::vector<std::vector<f
 
 class Loader {
  public:
-  Loader(Backend& backend, const Survey& survey, const Settings& settings, const Observer& observer)
+  Loader(Backend& backend, const LabelledSet& labelled, const Settings& settings, const Observer& observer)
       : backend_(backend),
-        survey_(survey),
+        labelled_(labelled),
         settings_(settings),
         observer_(observer),
         pool_(settings.threads) {}
@@ -100,11 +100,12 @@ class Loader {
   DataSet with_masks(Size input) {
     DataSet data{.input = input, .framing = framing_for_masks()};
     std::vector<Image> masks;
-    for_each_batch(spread(survey_.pictures.size()), [&](std::span<const int> sources,
-                                                        std::span<face::Scene> scenes) {
+    for_each_batch(spread(labelled_.pictures.size()), [&](std::span<const int> sources,
+                                                          std::span<face::Scene> scenes) {
       masks.resize(sources.size());
-      pool_.for_each(std::ssize(sources),
-                     [&](Index i) { masks[i] = read_mask(survey_.pictures[sources[i]], input, settings_); });
+      pool_.for_each(std::ssize(sources), [&](Index i) {
+        masks[i] = read_mask(labelled_.pictures[sources[i]], input, settings_);
+      });
       for (std::size_t i = 0; i < sources.size(); ++i) {
         const Picture& photo = scenes[i].picture;
         data.samples.push_back({.source = sources[i],
@@ -120,14 +121,14 @@ class Loader {
     const Size margin{input.width / 4, input.height / 4};
     const Size stored{input.width + 2 * margin.width, input.height + 2 * margin.height};
     DataSet data{.input = input,
-                 .framing = framing ? *framing : framing_for_points(survey_, faces, input),
+                 .framing = framing ? *framing : framing_for_points(labelled_, faces, input),
                  .to_stored = Affine::translation(
                      {static_cast<float>(margin.width), static_cast<float>(margin.height)})};
     for_each_batch(spread(faces.size()), [&](std::span<const int> sources, std::span<face::Scene> scenes) {
       for (std::size_t i = 0; i < sources.size(); ++i) {
         for (std::size_t k = 0; k < faces[sources[i]].size(); ++k) {
           const Affine to_photo = face::frame_face(faces[sources[i]][k], data.framing, input);
-          std::vector<Point> points = survey_.pictures[sources[i]].faces[k].points;
+          std::vector<Point> points = labelled_.pictures[sources[i]].faces[k].points;
           for (Point& point : points) point = to_photo.inverse()(point);
           data.samples.push_back(
               {.source = sources[i],
@@ -142,9 +143,9 @@ class Loader {
  private:
   /// Up to `count` of the pictures, evenly apart.
   std::vector<int> spread(std::size_t count) const {
-    std::vector<int> sources(std::min(count, survey_.pictures.size()));
+    std::vector<int> sources(std::min(count, labelled_.pictures.size()));
     for (std::size_t i = 0; i < sources.size(); ++i)
-      sources[i] = static_cast<int>(i * survey_.pictures.size() / sources.size());
+      sources[i] = static_cast<int>(i * labelled_.pictures.size() / sources.size());
     return sources;
   }
 
@@ -158,10 +159,10 @@ class Loader {
       std::size_t count = 0;
       for (Index pixels = 0; count < std::min(sources.size(), batch_pictures) && pixels < batch_pixels;
            ++count)
-        pixels += survey_.pictures[sources[count]].size.area();
+        pixels += labelled_.pictures[sources[count]].size.area();
       std::vector<std::pair<Image, Bytes>> decoded(count);
       pool_.for_each(std::ssize(decoded), [&](Index i) {
-        const Bytes file = read_file(survey_.pictures[sources[i]].path);
+        const Bytes file = read_file(labelled_.pictures[sources[i]].path);
         const image::Info info = image::probe(file);
         decoded[i] = {image::decode(file, info), info.metadata.profile};
       });
@@ -206,7 +207,7 @@ class Loader {
     std::vector<Framing> measured;
     for (std::size_t i = 0; i < sources.size(); ++i) {
       if (!faces[i].empty())
-        measured.push_back(face::measure_framing(faces[i].front(), survey_.pictures[sources[i]].size));
+        measured.push_back(face::measure_framing(faces[i].front(), labelled_.pictures[sources[i]].size));
     }
     const bool insists = settings_.framing == Settings::Framing::face;
     if (measured.empty()) return {.around = insists ? Framing::Around::face : Framing::Around::picture};
@@ -218,11 +219,11 @@ class Loader {
 
   /// For each labelled face of each picture, what a landmarker would be given of it.
   std::vector<std::vector<face::Face>> labelled_faces() {
-    const std::vector<std::vector<face::Face>> found = detect(spread(survey_.pictures.size()));
+    const std::vector<std::vector<face::Face>> found = detect(spread(labelled_.pictures.size()));
     std::vector<std::vector<face::Face>> faces(found.size());
     int missed = 0;
     for (std::size_t i = 0; i < found.size(); ++i) {
-      for (const LabelledFace& label : survey_.pictures[i].faces) {
+      for (const LabelledFace& label : labelled_.pictures[i].faces) {
         const face::Face* owner = find_owner(found[i], label);
         faces[i].push_back(owner != nullptr ? *owner : face_of(label));
         missed += owner == nullptr ? 1 : 0;
@@ -234,7 +235,7 @@ class Loader {
   }
 
   Backend& backend_;
-  const Survey& survey_;
+  const LabelledSet& labelled_;
   const Settings& settings_;
   const Observer& observer_;
   cpu::ThreadPool pool_;
@@ -242,11 +243,11 @@ class Loader {
 
 }  // namespace
 
-DataSet load_data_set(Backend& backend, const Survey& survey, Size input,
+DataSet load_data_set(Backend& backend, const LabelledSet& labelled, Size input,
                       const std::optional<Framing>& face_framing, const Settings& settings,
                       const Observer& observer) {
-  Loader loader(backend, survey, settings, observer);
-  return survey.has_masks() ? loader.with_masks(input) : loader.with_points(input, face_framing);
+  Loader loader(backend, labelled, settings, observer);
+  return labelled.has_masks() ? loader.with_masks(input) : loader.with_points(input, face_framing);
 }
 
 }  // namespace facemill::train

@@ -1,18 +1,18 @@
-// Puts a surveyed folder on the device, framed as the trained model will be shown its pictures.
+// Puts a labelled set on the device, framed as the trained model will be shown its pictures.
 #pragma once
 
 #include <optional>
 #include <vector>
 
 #include "engine/runtime/backend.h"
-#include "train/data/survey.h"
+#include "train/data/labelled_set.h"
 #include "vision/models/manifest.h"
 
 namespace facemill::train {
 
 /// A picture with its mask, or one face with its points.
 struct Sample {
-  int source = 0;   ///< Its place in `Survey::pictures`.
+  int source = 0;   ///< Its place in `LabelledSet::pictures`.
   Picture picture;  ///< u8 sRGB, at the scale of the network's input.
   Picture mask;
   std::vector<Point> points;  ///< In the input's pixels.
@@ -27,7 +27,7 @@ struct DataSet {
 };
 
 /// Faces are framed by `face_framing` if there is one, and else so that their points fit.
-DataSet load_data_set(Backend& backend, const Survey& survey, Size input,
+DataSet load_data_set(Backend& backend, const LabelledSet& labelled, Size input,
                       const std::optional<models::Framing>& face_framing, const Settings& settings,
                       const Observer& observer);
 

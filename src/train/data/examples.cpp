@@ -88,9 +88,10 @@ Box random_box(Size size, Random& random) {
 
 }  // namespace
 
-Curriculum::Curriculum(const Survey& survey, const DataSet& data, const Settings& settings, bool mirror)
+BatchSampler::BatchSampler(const LabelledSet& labelled, const DataSet& data, const Settings& settings,
+                           bool mirror)
     : data_(data), settings_(settings), mirror_(mirror) {
-  const std::vector<bool> held_out = choose_validation(survey.pictures.size(), settings);
+  const std::vector<bool> held_out = choose_validation(labelled.pictures.size(), settings);
   std::vector<int> training;
   for (int i = 0; i < std::ssize(data.samples); ++i) {
     if (held_out[data.samples[i].source]) {
@@ -101,10 +102,10 @@ Curriculum::Curriculum(const Survey& survey, const DataSet& data, const Settings
   }
   // An epoch shows a sample more often by the root of its rarest class's rarity.
   std::vector<int> times(data.samples.size(), 1);
-  for (int label = 1; label < std::ssize(survey.classes); ++label) {
+  for (int label = 1; label < std::ssize(labelled.classes); ++label) {
     RareClass rare{label};
     std::copy_if(training.begin(), training.end(), std::back_inserter(rare.samples),
-                 [&](int i) { return survey.pictures[data.samples[i].source].class_pixels[label] > 0; });
+                 [&](int i) { return labelled.pictures[data.samples[i].source].class_pixels[label] > 0; });
     const float share = static_cast<float>(rare.samples.size()) / static_cast<float>(training.size());
     if (share == 0 || share >= rare_share) continue;
     const int repeats =
@@ -116,7 +117,7 @@ Curriculum::Curriculum(const Survey& survey, const DataSet& data, const Settings
 }
 
 /// A patch lands near where it was in its own picture, so that on face crops a hat stays on the head.
-void Curriculum::add_patches(Example& example, Random& random) const {
+void BatchSampler::add_patches(Example& example, Random& random) const {
   const float strength = settings_.augmentation;
   const auto paste = [&](int from, const Box& box, int label, float recolouring) {
     const Sample& sample = data_.samples[from];
@@ -137,7 +138,7 @@ void Curriculum::add_patches(Example& example, Random& random) const {
   }
 }
 
-int Curriculum::sample_at(Index position) {
+int BatchSampler::sample_at(Index position) {
   if (const Index epoch = position / std::ssize(epoch_); epoch != shuffled_epoch_) {
     shuffled_ = epoch_;
     Random(settings_.seed, Random::Use::order, epoch).shuffle(shuffled_);
@@ -146,7 +147,7 @@ int Curriculum::sample_at(Index position) {
   return shuffled_[position % std::ssize(epoch_)];
 }
 
-std::vector<Example> Curriculum::examples(int step) {
+std::vector<Example> BatchSampler::examples(int step) {
   Random random(settings_.seed, Random::Use::augmentation, step);
   std::vector<Example> batch(settings_.batch);
   Index position = Index{step - 1} * settings_.batch;
@@ -162,14 +163,14 @@ std::vector<Example> Curriculum::examples(int step) {
 
 void write_inputs(Backend& backend, const tensor::View& input, std::span<const Example> examples,
                   const DataSet& data, const models::Manifest::Input& wanted) {
-  draw_examples(backend, examples, [&](Index image, const Showing& showing) {
+  draw_examples(backend, examples, [&](Index image, const Augmented& augmented) {
     return ops::AugmentPicture{.out = input.slice(0, image, 1).data,
                                .size = data.input,
                                .channels = static_cast<int>(input.shape[3]),
-                               .source = showing.sample->picture.pixels,
-                               .to_source = data.to_stored * showing.to_sample,
-                               .stencil = showing.stencil,
-                               .jitter = showing.colours,
+                               .source = augmented.sample->picture.pixels,
+                               .to_source = data.to_stored * augmented.to_sample,
+                               .stencil = augmented.stencil,
+                               .jitter = augmented.colours,
                                .to_input = to_numbers(wanted)};
   });
 }

@@ -12,7 +12,7 @@
 namespace facemill::train {
 
 /// A sample, or a part of one, moved and recoloured.
-struct Showing {
+struct Augmented {
   const Sample* sample = nullptr;
   Affine to_sample;  ///< From the input's pixels to where they would lie without augmentation.
   bool mirrored = false;
@@ -21,15 +21,15 @@ struct Showing {
 };
 
 /// What the network is shown: one whole sample, then any parts of others that are pasted over it.
-struct Example : Showing {
-  std::vector<Showing> patches;
+struct Example : Augmented {
+  std::vector<Augmented> patches;
 };
 
-/// Runs `job_for(image, showing)` for all that the examples show, each patch after what lies under it.
+/// Runs `job_for(image, augmented)` for all that the examples show, each patch after what lies under it.
 template <class JobFor>
 void draw_examples(Backend& backend, std::span<const Example> examples, const JobFor& job_for) {
   for (std::size_t depth = 0;; ++depth) {
-    std::vector<std::invoke_result_t<JobFor, Index, Showing>> jobs;
+    std::vector<std::invoke_result_t<JobFor, Index, Augmented>> jobs;
     for (Index image = 0; image < std::ssize(examples); ++image) {
       const Example& example = examples[image];
       if (depth <= example.patches.size())
@@ -40,10 +40,10 @@ void draw_examples(Backend& backend, std::span<const Example> examples, const Jo
   }
 }
 
-class Curriculum {
+class BatchSampler {
  public:
   /// `data` must outlive it.
-  Curriculum(const Survey& survey, const DataSet& data, const Settings& settings, bool mirror);
+  BatchSampler(const LabelledSet& labelled, const DataSet& data, const Settings& settings, bool mirror);
 
   /// The batch for a step, counted from 1.
   std::vector<Example> examples(int step);

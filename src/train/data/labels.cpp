@@ -99,10 +99,10 @@ LabelledPicture parse_line(const std::string& line, const fs::path& folder, int&
 
 }  // namespace
 
-Survey list_masked_pictures(const std::string& folder, Problems& problems, const Observer& observer) {
+LabelledSet list_masked_pictures(const std::string& folder, Problems& problems, const Observer& observer) {
   const fs::path root = folder;
-  Survey survey{.classes = read_classes(root / "classes.txt")};
-  survey.fingerprint = json(survey.classes).dump();
+  LabelledSet labelled{.classes = read_classes(root / "classes.txt")};
+  labelled.fingerprint = json(labelled.classes).dump();
   const auto pictures = files_by_stem(root / "images");
   const auto masks = files_by_stem(root / "masks");
   for (const auto& [stem, path] : pictures) {
@@ -111,7 +111,7 @@ Survey list_masked_pictures(const std::string& folder, Problems& problems, const
     } else if (pictures.count(stem) > 1 || masks.count(stem) > 1) {
       problems.push_back(fmt::format("{}: several pictures or masks are called {}", path, stem));
     } else {
-      survey.pictures.push_back({.path = path, .mask = masks.find(stem)->second});
+      labelled.pictures.push_back({.path = path, .mask = masks.find(stem)->second});
     }
   }
   const auto unused = [&](const auto& mask) { return !pictures.contains(mask.first); };
@@ -119,25 +119,25 @@ Survey list_masked_pictures(const std::string& folder, Problems& problems, const
     observer.notice(fmt::format("leaving out the masks that have no picture ({}), such as {}",
                                 std::count_if(first, masks.end(), unused), first->second));
   }
-  return survey;
+  return labelled;
 }
 
-Survey list_pictures_with_points(const std::string& path, Problems& problems) {
+LabelledSet list_pictures_with_points(const std::string& path, Problems& problems) {
   const fs::path folder = fs::path(path).parent_path();
   const Bytes file = read_file(path);
-  Survey survey{.fingerprint = models::sha256(file)};
+  LabelledSet labelled{.fingerprint = models::sha256(file)};
   int number = 0;
   for (const std::string& line : trimmed_lines(path, file)) {
     ++number;
     if (line.empty()) continue;
     try {
-      LabelledPicture picture = parse_line(line, folder, survey.points);
-      if (!picture.faces.empty()) survey.pictures.push_back(std::move(picture));
+      LabelledPicture picture = parse_line(line, folder, labelled.points);
+      if (!picture.faces.empty()) labelled.pictures.push_back(std::move(picture));
     } catch (const Error& error) {
       problems.push_back(fmt::format("{}: line {}: {}", path, number, error.what()));
     }
   }
-  return survey;
+  return labelled;
 }
 
 }  // namespace facemill::train

@@ -121,13 +121,13 @@ std::optional<Partners> point_partners(std::span<const Sample> samples) {
   return partners;
 }
 
-std::optional<Partners> choose_partners(const Survey& survey, const DataSet& data, const Settings& settings,
-                                        const Observer& observer) {
+std::optional<Partners> choose_partners(const LabelledSet& labelled, const DataSet& data,
+                                        const Settings& settings, const Observer& observer) {
   if (!settings.mirror) return {};
   if (!settings.swaps.empty())
     return from_swaps(settings.swaps,
-                      survey.has_masks() ? static_cast<int>(survey.classes.size()) : survey.points);
-  auto partners = survey.has_masks() ? class_partners(survey.classes) : point_partners(data.samples);
+                      labelled.has_masks() ? static_cast<int>(labelled.classes.size()) : labelled.points);
+  auto partners = labelled.has_masks() ? class_partners(labelled.classes) : point_partners(data.samples);
   if (!partners)
     observer.notice(
         with_cure("not mirroring, since left and right cannot be paired", Cure::name_mirror_pairs));

@@ -20,7 +20,7 @@ std::optional<Partners> class_partners(const std::vector<std::string>& classes);
 std::optional<Partners> point_partners(std::span<const Sample> samples);
 
 /// Nothing if pictures must not be mirrored. Throws UsageError for swaps that do not fit the data.
-std::optional<Partners> choose_partners(const Survey& survey, const DataSet& data, const Settings& settings,
-                                        const Observer& observer);
+std::optional<Partners> choose_partners(const LabelledSet& labelled, const DataSet& data,
+                                        const Settings& settings, const Observer& observer);
 
 }  // namespace facemill::train

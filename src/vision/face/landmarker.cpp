@@ -17,7 +17,7 @@ namespace {
 
 /// Bounds the memory that outputs take, however many faces a batch has.
 constexpr std::size_t faces_per_round = 1024;
-constexpr int max_passes = 4;
+constexpr int max_iterations = 4;
 
 // Logits of a mesh's presence. A clear face the right way up gives 13 or more, and the wrong way up under 15.
 constexpr float sure_belief = 15;
@@ -256,11 +256,11 @@ void Landmarker::fit_round(std::vector<Subject> subjects, int points) {
 
 void Landmarker::settle(std::vector<Subject*> open) {
   const bool mesh = is_mesh(manifest().output.points);
-  for (int pass = 0; pass < max_passes && !open.empty(); ++pass) {
+  for (int iteration = 0; iteration < max_iterations && !open.empty(); ++iteration) {
     look_at(open);
     std::erase_if(open, [&](Subject* subject) {
       // A box from elsewhere may have any style, and tells no angle, so its first fit only locates it.
-      const bool rough = pass == 0 && subject->face->keypoints.empty();
+      const bool rough = iteration == 0 && subject->face->keypoints.empty();
       if (!rough) subject->doubt *= mesh ? doubt_about(subject->guess, subject->points) : 0;
       if (subject->doubt > 0) subject->guess = better_guess(subject->guess, subject->points);
       return subject->doubt == 0;

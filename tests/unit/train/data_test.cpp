@@ -42,17 +42,17 @@ TEST_CASE("five points are paired only if they lie like a face's") {
 }
 
 TEST_CASE("labels move with their pixels, and change sides in a mirror") {
-  const Survey survey{.classes = {"background", "r_cheek", "l_cheek"},
-                      .pictures = {{.class_pixels = {0, 1, 1}}}};
+  const LabelledSet labelled{.classes = {"background", "r_cheek", "l_cheek"},
+                             .pictures = {{.class_pixels = {0, 1, 1}}}};
   const Settings settings{.batch = 8, .paste = 0.5F};
   for (Backend& backend : test::backends()) {
     INFO(test::name(backend));
     const DataSet data{.input = side, .samples = {two_halves(backend)}};
-    const std::vector<Example> examples = Curriculum(survey, data, settings, true).examples(1);
+    const std::vector<Example> examples = BatchSampler(labelled, data, settings, true).examples(1);
     const tensor::Array input = tensor::allocate(backend, {settings.batch, side.height, side.width, 3});
     write_inputs(backend, input, examples, data, {});
     const std::vector<float> colours = tensor::download(backend, input).values;
-    const auto objective = make_objective(backend, survey, side, {0, 2, 1}, settings);
+    const auto objective = make_objective(backend, labelled, side, {0, 2, 1}, settings);
     const std::vector<float> slopes = gradient_at_zero(backend, *objective, input.shape, examples).values;
 
     std::map<bool, int> labelled;  // By whether the example is mirrored.
@@ -99,19 +99,19 @@ TEST_CASE("F1 is the mean over the classes that occur") {
 
 TEST_CASE("patches come only from training pictures, and bring a rare class to others") {
   Backend& backend = test::reference();
-  Survey survey{.classes = {"background", "common", "rare"}};
+  LabelledSet labelled{.classes = {"background", "common", "rare"}};
   DataSet data{.input = side};
   for (int i = 0; i < 20; ++i) {
-    survey.pictures.push_back({.class_pixels = {0, 1, i < 2 ? 1 : 0}});
+    labelled.pictures.push_back({.class_pixels = {0, 1, i < 2 ? 1 : 0}});
     data.samples.push_back(two_halves(backend));
     data.samples.back().source = i;
   }
   const Settings settings{.batch = 200, .paste = 1, .validation = 0.25F};
-  Curriculum curriculum(survey, data, settings, false);
-  for (const Example& example : curriculum.examples(1)) {
+  BatchSampler sampler(labelled, data, settings, false);
+  for (const Example& example : sampler.examples(1)) {
     REQUIRE(example.patches.size() == 2);
     CHECK((example.patches[1].stencil.label == 2 && example.patches[1].sample->source < 2));
-    for (const Example& held_out : curriculum.validation())
+    for (const Example& held_out : sampler.validation())
       CHECK((held_out.sample != example.patches[0].sample && held_out.sample != example.patches[1].sample));
   }
 
@@ -125,7 +125,7 @@ TEST_CASE("patches come only from training pictures, and bring a rare class to o
   write_inputs(backend, input, {&pasted, 1}, data, {});
   const std::vector<float> colours = tensor::download(backend, input).values;
   const std::vector<float> slopes =
-      gradient_at_zero(backend, *make_objective(backend, survey, side, {}, settings), input.shape,
+      gradient_at_zero(backend, *make_objective(backend, labelled, side, {}, settings), input.shape,
                        {&pasted, 1})
           .values;
   int blue_and_rare = 0;
@@ -135,20 +135,20 @@ TEST_CASE("patches come only from training pictures, and bring a rare class to o
 }
 
 TEST_CASE("training never sees the validation pictures, and sees rare classes more often") {
-  Survey survey{.classes = {"background", "hat"}};
+  LabelledSet labelled{.classes = {"background", "hat"}};
   DataSet data{.input = side};
   for (int i = 0; i < 40; ++i) {
-    survey.pictures.push_back({.class_pixels = {1, i < 4 ? 1 : 0}});
+    labelled.pictures.push_back({.class_pixels = {1, i < 4 ? 1 : 0}});
     data.samples.push_back({.source = i});
   }
   const Settings settings{.batch = 10, .validation = 0.25F};
-  Curriculum curriculum(survey, data, settings, false);
+  BatchSampler sampler(labelled, data, settings, false);
   std::map<int, int> shown;
   for (int step = 1; step <= 100; ++step)
-    for (const Example& example : curriculum.examples(step)) ++shown[example.sample->source];
-  CHECK(curriculum.validation().size() == 10);
+    for (const Example& example : sampler.examples(step)) ++shown[example.sample->source];
+  CHECK(sampler.validation().size() == 10);
   CHECK(shown.size() == 30);
-  for (const Example& example : curriculum.validation()) CHECK_FALSE(shown.contains(example.sample->source));
+  for (const Example& example : sampler.validation()) CHECK_FALSE(shown.contains(example.sample->source));
   CHECK(shown.begin()->second == doctest::Approx(2 * shown.rbegin()->second).epsilon(0.1));
 }
 

@@ -1,4 +1,4 @@
-#include "train/data/survey.h"
+#include "train/data/labelled_set.h"
 
 #include <fmt/format.h>
 #include <fmt/ranges.h>
@@ -98,25 +98,25 @@ std::string examine(LabelledPicture& picture, int classes, const Settings& setti
   return models::sha256(file) + models::sha256(mask_file);
 }
 
-void examine_all(Survey& survey, const Settings& settings, Problems& problems) {
-  std::vector<std::string> hashes(survey.pictures.size());
-  Problems faults(survey.pictures.size());
-  cpu::ThreadPool(settings.threads).for_each(std::ssize(survey.pictures), [&](Index i) {
+void examine_all(LabelledSet& labelled, const Settings& settings, Problems& problems) {
+  std::vector<std::string> hashes(labelled.pictures.size());
+  Problems faults(labelled.pictures.size());
+  cpu::ThreadPool(settings.threads).for_each(std::ssize(labelled.pictures), [&](Index i) {
     try {
-      hashes[i] = examine(survey.pictures[i], static_cast<int>(survey.classes.size()), settings);
+      hashes[i] = examine(labelled.pictures[i], static_cast<int>(labelled.classes.size()), settings);
     } catch (const InputError& error) {
       faults[i] = error.what();
     }
   });
   std::copy_if(faults.begin(), faults.end(), std::back_inserter(problems),
                [](const std::string& fault) { return !fault.empty(); });
-  survey.fingerprint =
-      models::sha256(bytes_of(fmt::format("{}{}", survey.fingerprint, fmt::join(hashes, ""))));
+  labelled.fingerprint =
+      models::sha256(bytes_of(fmt::format("{}{}", labelled.fingerprint, fmt::join(hashes, ""))));
 }
 
 }  // namespace
 
-std::vector<float> Survey::class_shares() const {
+std::vector<float> LabelledSet::class_shares() const {
   constexpr double least = 1e-4;
   std::vector<float> shares;
   for (std::size_t c = 0; c < classes.size(); ++c) {
@@ -128,7 +128,7 @@ std::vector<float> Survey::class_shares() const {
   return shares;
 }
 
-Survey survey_folder(const Settings& settings, const Observer& observer) {
+LabelledSet read_labelled_set(const Settings& settings, const Observer& observer) {
   const std::string& folder = settings.folder;
   const bool has_masks = exists(folder + "/masks");
   const bool is_file = status_of(folder).value_or(FileStatus{}).type == FileStatus::Type::regular;
@@ -139,9 +139,9 @@ Survey survey_folder(const Settings& settings, const Observer& observer) {
                                       "labels.jsonl; or a file of records");
   }
   Problems problems;
-  Survey survey = has_masks ? list_masked_pictures(folder, problems, observer)
-                            : list_pictures_with_points(labels, problems);
-  examine_all(survey, settings, problems);
+  LabelledSet labelled = has_masks ? list_masked_pictures(folder, problems, observer)
+                                   : list_pictures_with_points(labels, problems);
+  examine_all(labelled, settings, problems);
 
   for (std::size_t i = 0; i < std::min(problems.size(), max_problems_told); ++i)
     observer.problem(problems[i]);
@@ -149,9 +149,9 @@ Survey survey_folder(const Settings& settings, const Observer& observer) {
     refuse_sample(folder, fmt::format("nothing was trained, because of {} problem{} in the data",
                                       problems.size(), problems.size() == 1 ? "" : "s"));
   }
-  if (survey.pictures.empty())
+  if (labelled.pictures.empty())
     refuse_sample(folder, has_masks ? "images/ has no pictures" : "no face has \"points\"");
-  return survey;
+  return labelled;
 }
 
 Image read_mask(const LabelledPicture& picture, Size size, const Settings& settings) {

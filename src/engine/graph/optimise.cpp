@@ -1,4 +1,4 @@
-#include "engine/graph/passes.h"
+#include "engine/graph/optimise.h"
 
 #include <algorithm>
 #include <utility>

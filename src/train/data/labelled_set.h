@@ -23,7 +23,7 @@ struct LabelledPicture {
   std::vector<LabelledFace> faces;  ///< For a set with points.
 };
 
-struct Survey {
+struct LabelledSet {
   std::vector<std::string> classes;  ///< None for a set with points.
   int points = 0;                    ///< Of each face.
   std::vector<LabelledPicture> pictures;
@@ -35,9 +35,9 @@ struct Survey {
 };
 
 /// Decodes every file. Tells `observer` what is wrong with each bad one, and then throws InputError.
-Survey survey_folder(const Settings& settings, const Observer& observer);
+LabelledSet read_labelled_set(const Settings& settings, const Observer& observer);
 
-/// A surveyed mask's class numbers as u8, stretched to `size`. Ignored pixels are
+/// Returns the class numbers of a checked mask as u8, stretched to `size`. Ignored pixels are
 /// `ops::unlabelled`.
 Image read_mask(const LabelledPicture& picture, Size size, const Settings& settings);
 
