@@ -6,6 +6,7 @@ FACEMILL_MODELS and FACEMILL_TEST_DATA. With FACEMILL_TAP set, results go to std
 
 import json
 import os
+import signal
 import subprocess
 import sys
 from collections.abc import Callable
@@ -14,6 +15,7 @@ from pathlib import Path
 import pytest
 
 ROOT = Path(__file__).resolve().parents[2]
+CRASHES = {signal.SIGABRT, signal.SIGBUS, signal.SIGFPE, signal.SIGILL, signal.SIGSEGV}
 WITHOUT_DEVICE = {"models", "devices", "help", "review", "report", "export", "import"}
 
 
@@ -47,7 +49,7 @@ class Facemill:
         return [str(self.program), *words]
 
     def __call__(self, *arguments, stdin=b"", status=0, cwd=None, env=None, **options):
-        """`stdin` is bytes, text, or a list of paths and records. A `status` of None accepts any."""
+        """`stdin` is bytes, text, or a list of paths and records. With `status=None` only a crash fails."""
         if isinstance(stdin, list):
             stdin = "".join(f"{json.dumps(item) if isinstance(item, dict) else item}\n" for item in stdin)
         done = subprocess.run(
@@ -61,6 +63,7 @@ class Facemill:
             **options,
         )
         result = Result(done.args, done.returncode, done.stdout, done.stderr.decode(errors="replace"))
+        assert -result.returncode not in CRASHES, f"{done.args} crashed\n{result.stderr}"
         assert status in (None, result.returncode), f"{done.args}\n{result.stderr}\n{done.stdout[:2000]}"
         if result.stdout.startswith(b'{"v":') and b'"status":' in result.stdout:
             for record in result.records[:20]:

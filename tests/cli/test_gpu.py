@@ -149,6 +149,8 @@ def test_a_manifest_holds_a_network_that_overflows_to_fp32(facemill, samples, tm
         return np.asarray(Image.open(tmp_path / "m.png"))
 
     want = mask("fp16", CPU)
+    # Only 4.8% of this mask is light. An overflow that ends in NaN, or is clamped, turns all of it dark, so
+    # no more than that share can differ. The bound lies between that and the 1% that rounding is allowed.
     assert (mask("fp16", CUDA) != want).mean() > 0.03
     assert all((mask(precision, CUDA) != want).mean() < 0.01 for precision in ("bf16", "fp32"))
 

@@ -37,7 +37,9 @@ def test_the_examples_of_steps_are_right_usage(facemill, tmp_path):
         for example in examples:
             result = facemill(*shlex.split(example), "--existing", "replace", status=None)
             lacks_input = "no input" in result.stderr or "No such file" in result.stderr
-            assert result.returncode != 2 or lacks_input, example
+            lacks_model = "models fetch" in result.stderr
+            allowed = {0: True, 1: True, 2: lacks_input, 3: lacks_input or lacks_model}
+            assert allowed.get(result.returncode), f"{example}: {result.returncode}\n{result.stderr}"
 
 
 @pytest.mark.parametrize(
