@@ -7,6 +7,7 @@ vision_deps = [engine_dep]
 vision_units = {
   'face': files(
     'detect/detector.cpp',
+    'detect/evidence.cpp',
     'detect/finder.cpp',
     'detect/merge.cpp',
     'detect/passes.cpp',

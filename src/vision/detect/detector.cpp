@@ -6,26 +6,27 @@
 #include "vision/detect/merge.h"
 #include "vision/detect/passes.h"
 #include "vision/face/outputs.h"
+#include "vision/face/same_face.h"
 #include "vision/picture/layer.h"
 
 namespace facemill::face {
 namespace {
 
-/// Passes run in rounds of about this many input pixels, which bounds the memory that their outputs take.
+/// Tiles run in rounds of about this many input pixels, which bounds the memory that their outputs take.
 constexpr Index round_pixels = 128'000'000;
-/// Room for candidates at the first try.
-constexpr int candidates_per_pass = 512;
+/// The first try has room for this many candidates.
+constexpr int candidates_per_tile = 512;
 
-struct ScenePass : Pass {
+struct SceneTile : Tile {
   std::size_t scene = 0;
-  std::size_t list = 0;  ///< That its sightings go to.
+  std::size_t list = 0;  ///< Its detections go to the list with this number.
 };
 
-ops::Warp warp_for(const Pass& pass, const Picture& picture, const models::Manifest& manifest) {
-  ops::Warp warp = input_warp(picture, pass.to_picture, pass.size, manifest.input);
+ops::Warp warp_for(const Tile& tile, const Picture& picture, const models::Manifest& manifest) {
+  ops::Warp warp = input_warp(picture, tile.to_picture, tile.size, manifest.input);
   warp.border = ops::Border::fill;
   // From here on a box filter averages well enough, and reads each pixel once instead of four times.
-  if (pass.to_picture.scale() > 3) warp.filter = ops::Filter::box;
+  if (tile.to_picture.scale() > 3) warp.filter = ops::Filter::box;
   return warp;
 }
 
@@ -49,14 +50,15 @@ std::vector<ops::Candidate> collect(Backend& backend, std::vector<ops::FindCandi
   }
 }
 
-/// Also refuses what only a network gone wrong would give: boxes without area, NaN, and points far away.
-bool counts(const ops::Candidate& found, const Pass& pass) {
+/// Says whether a candidate belongs to this tile. It also refuses what only a network gone wrong would give:
+/// boxes without area, NaN, and points far away.
+bool counts(const ops::Candidate& found, const Tile& tile) {
   const Box& box = found.box;
   const float side = longer_side(box);
   const Box near = grown(box, side);
-  return box.width >= 1 && box.height >= 1 && side >= pass.min_size && contains(pass.own, box.centre()) &&
-         contains(pass.whole, {box.x, box.y}) &&
-         contains(pass.whole, {box.x + box.width, box.y + box.height}) &&
+  return box.width >= 1 && box.height >= 1 && side >= tile.min_size && contains(tile.own, box.centre()) &&
+         contains(tile.whole, {box.x, box.y}) &&
+         contains(tile.whole, {box.x + box.width, box.y + box.height}) &&
          std::all_of(found.points.begin(), found.points.end(), [&](Point p) { return contains(near, p); });
 }
 
@@ -75,73 +77,74 @@ Box restyled(const Box& box, const models::BoxStyle& style) {
           size.y};
 }
 
-std::optional<Sighting> sighting_of(const ops::Candidate& found, const Pass& pass, const Scene& scene,
-                                    const models::BoxStyle& style) {
-  if (!counts(found, pass)) return {};
-  const Affine to_picture = pass.to_picture * Affine::translation({-0.5F, -0.5F});
+std::optional<Detection> detection_of(const ops::Candidate& found, const Tile& tile, const Scene& scene,
+                                      const models::BoxStyle& style) {
+  if (!counts(found, tile)) return {};
+  const Affine to_picture = tile.to_picture * Affine::translation({-0.5F, -0.5F});
   const Box box = mapped(restyled(found.box, style), to_picture);
   // A box that is nearly all padding is no face.
   if (common_area(box, frame_of(scene.picture.pixels.size)) < box.area() / 5) return {};
 
   const Affine to_source = scene.from_source.inverse();
-  Sighting sighting{
+  Detection detection{
       .box = mapped(box, to_source),
       .score = found.score,
-      .turns = pass.turns,
+      .turns = tile.turns,
       .weak =
-          found.score < pass.threshold.at(box.area() / static_cast<float>(scene.picture.pixels.size.area()))};
+          found.score < tile.threshold.at(box.area() / static_cast<float>(scene.picture.pixels.size.area()))};
   for (std::size_t k = 0; k < found.points.size(); ++k)
-    sighting.points[k] = to_source(to_picture(found.points[k]));
-  if (points_are_astray({.box = sighting.box, .keypoints = {sighting.points.begin(), sighting.points.end()}}))
+    detection.points[k] = to_source(to_picture(found.points[k]));
+  if (points_are_astray(
+          {.box = detection.box, .keypoints = {detection.points.begin(), detection.points.end()}}))
     return {};
-  return sighting;
+  return detection;
 }
 
-/// Runs some passes, and adds what they see to their scenes' lists.
+/// Runs some tiles, and adds what they see to their scenes' lists.
 void run_round(Backend& backend, Network& network, const models::Manifest& manifest,
-               std::span<const Scene> scenes, std::span<const ScenePass> passes,
-               std::vector<std::vector<Sighting>>& sightings) {
+               std::span<const Scene> scenes, std::span<const SceneTile> tiles,
+               std::vector<std::vector<Detection>>& detections) {
   std::vector<ops::Warp> warps;
-  warps.reserve(passes.size());
-  for (const ScenePass& pass : passes) warps.push_back(warp_for(pass, scenes[pass.scene].picture, manifest));
+  warps.reserve(tiles.size());
+  for (const SceneTile& tile : tiles) warps.push_back(warp_for(tile, scenes[tile.scene].picture, manifest));
   const NetworkOutputs outputs = network.run(warps);
 
   std::vector<ops::FindCandidates> jobs;
-  std::vector<const ScenePass*> pass_of_job;
-  for (std::size_t i = 0; i < passes.size(); ++i) {
-    for (const ops::AnchorGrid& grid : anchor_grids(manifest, outputs.samples[i], passes[i].size)) {
-      // Much lower than half the threshold, nearly every anchor would pass.
-      const float floor = std::max(passes[i].threshold.small - support_margin, passes[i].threshold.small / 2);
+  std::vector<const SceneTile*> tile_of_job;
+  for (std::size_t i = 0; i < tiles.size(); ++i) {
+    for (const ops::AnchorGrid& grid : anchor_grids(manifest, outputs.samples[i], tiles[i].size)) {
+      // Much lower than half the threshold, nearly every anchor would qualify.
+      const float floor = std::max(tiles[i].threshold.small - support_margin, tiles[i].threshold.small / 2);
       jobs.push_back({.grid = grid, .min_score = floor, .job = static_cast<int>(jobs.size())});
-      pass_of_job.push_back(&passes[i]);
+      tile_of_job.push_back(&tiles[i]);
     }
   }
 
   std::vector<ops::Candidate> found =
-      collect(backend, jobs, static_cast<int>(passes.size()) * candidates_per_pass);
+      collect(backend, jobs, static_cast<int>(tiles.size()) * candidates_per_tile);
   std::sort(found.begin(), found.end(), [](const ops::Candidate& a, const ops::Candidate& b) {
     return std::pair(a.job, a.anchor) < std::pair(b.job, b.anchor);
   });
   for (const ops::Candidate& candidate : found) {
-    const ScenePass& pass = *pass_of_job[candidate.job];
-    if (const auto sighting = sighting_of(candidate, pass, scenes[pass.scene], manifest.output.box)) {
-      sightings[pass.list].push_back(*sighting);
+    const SceneTile& tile = *tile_of_job[candidate.job];
+    if (const auto detection = detection_of(candidate, tile, scenes[tile.scene], manifest.output.box)) {
+      detections[tile.list].push_back(*detection);
     }
   }
 }
 
-std::vector<std::vector<Sighting>> run_passes(Backend& backend, Network& network,
+std::vector<std::vector<Detection>> run_tiles(Backend& backend, Network& network,
                                               const models::Manifest& manifest, std::span<const Scene> scenes,
-                                              std::span<const ScenePass> passes, std::size_t lists) {
-  std::vector<std::vector<Sighting>> sightings(lists);
-  while (!passes.empty()) {
+                                              std::span<const SceneTile> tiles, std::size_t lists) {
+  std::vector<std::vector<Detection>> detections(lists);
+  while (!tiles.empty()) {
     std::size_t count = 0;
-    for (Index pixels = 0; count < passes.size() && pixels < round_pixels; ++count)
-      pixels += passes[count].size.area();
-    run_round(backend, network, manifest, scenes, passes.first(count), sightings);
-    passes = passes.subspan(count);
+    for (Index pixels = 0; count < tiles.size() && pixels < round_pixels; ++count)
+      pixels += tiles[count].size.area();
+    run_round(backend, network, manifest, scenes, tiles.first(count), detections);
+    tiles = tiles.subspan(count);
   }
-  return sightings;
+  return detections;
 }
 
 }  // namespace
@@ -159,32 +162,32 @@ Detector::Detector(Backend& backend, std::shared_ptr<const models::Model> model)
     : backend_(backend), model_(std::move(model)), network_(backend, model_->graph) {}
 
 void Detector::detect(std::span<Scene> scenes, const Search& search) {
-  std::vector<ScenePass> passes;
+  std::vector<SceneTile> tiles;
   for (std::size_t i = 0; i < scenes.size(); ++i) {
     Search in_picture = search;
     if (search.min_face) in_picture.min_face = *search.min_face * scenes[i].from_source.scale();
-    for (const Pass& pass : plan_passes(scenes[i].picture.pixels.size, manifest(), in_picture))
-      passes.push_back({pass, i, i});
+    for (const Tile& tile : plan_tiles(scenes[i].picture.pixels.size, manifest(), in_picture))
+      tiles.push_back({tile, i, i});
   }
-  auto sightings = run_passes(backend_, network_, manifest(), scenes, passes, scenes.size());
-  for (std::size_t i = 0; i < scenes.size(); ++i) scenes[i].faces = merge(std::move(sightings[i]));
+  auto detections = run_tiles(backend_, network_, manifest(), scenes, tiles, scenes.size());
+  for (std::size_t i = 0; i < scenes.size(); ++i) scenes[i].faces = merge(std::move(detections[i]));
 }
 
 std::vector<float> Detector::look_closer(std::span<const Scene> scenes, int steps) {
-  std::vector<ScenePass> passes;
+  std::vector<SceneTile> tiles;
   std::vector<Box> boxes;
   for (std::size_t i = 0; i < scenes.size(); ++i) {
     for (const Face& face : scenes[i].faces) {
-      passes.push_back({close_up_of(face, steps, scenes[i].from_source, manifest()), i, passes.size()});
+      tiles.push_back({close_up_of(face, steps, scenes[i].from_source, manifest()), i, tiles.size()});
       boxes.push_back(face.box);
     }
   }
   std::vector<float> scores;
-  for (const auto& sightings : run_passes(backend_, network_, manifest(), scenes, passes, passes.size())) {
+  for (const auto& detections : run_tiles(backend_, network_, manifest(), scenes, tiles, tiles.size())) {
     const Box& box = boxes[scores.size()];
     float& best = scores.emplace_back();
-    for (const Sighting& sighting : sightings) {
-      if (overlap_of(sighting.box, box) > 0.3F) best = std::max(best, sighting.score);
+    for (const Detection& detection : detections) {
+      if (overlap_of(detection.box, box) > confirming_overlap) best = std::max(best, detection.score);
     }
   }
   return scores;

@@ -11,7 +11,7 @@
 
 namespace facemill::face {
 
-/// `name`, or if that is empty yunet, or blazeface if only that is installed.
+/// Returns `name`, or if that is empty yunet, or blazeface if only that is installed.
 std::string choose_detector(const std::string& name);
 std::shared_ptr<const models::Model> load_detector(const std::string& name);
 
@@ -24,8 +24,8 @@ class Detector {
   /// Replaces each scene's faces with those found, largest first and numbered from 0.
   void detect(std::span<Scene> scenes, const Search& search);
 
-  /// For each face of each scene, in order: its best score in an upright close-up, where it has a handy size.
-  /// It is turned by whole `steps`, of which so many make a circle.
+  /// Returns the best score of each face of each scene in an upright close-up, where it has a handy size. The
+  /// close-up is turned by a whole number of steps, and `steps` of them make a circle.
   std::vector<float> look_closer(std::span<const Scene> scenes, int steps = 4);
 
  private:

@@ -6,40 +6,27 @@
 #include "core/boxes.h"
 #include "vision/detect/merge.h"
 #include "vision/detect/renditions.h"
+#include "vision/face/same_face.h"
 
 namespace facemill::face {
 
 namespace {
 
-constexpr float paired_overlap = 0.35F;
+/// A face is turned if its eyes slope by more than this, in radians: about half of a quarter turn.
+constexpr float upright_angle = 0.8F;
 
-/// How a thorough search weighs a doubtful face. Covering a large false one spoils a photo and a small one
-/// does not, so the evidence needed grows with the box.
-struct Weights {
-  float first = 0;   ///< Of the first detector's score.
-  float others = 0;  ///< Of the others'. What is left of 1 goes to the closer look.
-  float needed_if_small = 0;
-  float needed_if_large = 0;
-  float large_share = 0;  ///< Of the picture's area.
-};
-constexpr Weights two_detectors{0.2F, 0.25F, 0.15F, 0.4F, 0.005F};
-constexpr Weights one_detector{0.7F, 0, 0.15F, 0.45F, 0.02F};
-constexpr float turned_penalty = 0.25F;
-constexpr float firm_belief = 2;  // A logit.
-constexpr float mesh_bonus = 0.2F;
+bool is_turned(const Face& face) { return std::fabs(eye_angle(face)) > upright_angle; }
 
-bool is_turned(const Face& face) { return std::fabs(eye_angle(face)) > 0.8F; }
-
-/// Scores to the power that takes one threshold to the other, so that 0 and 1 stay.
+/// Raises a score to the power that takes one threshold to the other, so that 0 and 1 stay as they are.
 float on_scale(float score, float from_threshold, float to_threshold) {
   const auto logarithm = [](float threshold) { return std::log(std::clamp(threshold, 0.01F, 0.99F)); };
   return std::pow(score, logarithm(to_threshold) / logarithm(from_threshold));
 }
 
-/// Among the first `count`, the one that `box` overlaps most, if enough; else null.
+/// Returns the one of the first `count` faces that `box` overlaps most, or null if none is the same face.
 Face* partner_of(const Box& box, std::vector<Face>& faces, std::size_t count) {
   Face* best = nullptr;
-  float most = paired_overlap;
+  float most = same_face_overlap;
   for (Face& face : std::span(faces).first(count)) {
     const float overlap = overlap_of(box, face.box);
     if (overlap > most) best = &face;
@@ -73,9 +60,7 @@ void add_opinion(std::vector<Face>& faces, std::vector<Face> others) {
 void add_new(std::vector<Face>& faces, const std::vector<Face>& more) {
   const std::size_t known = faces.size();
   for (const Face& face : more) {
-    const auto hides_it = [&](const Face& other) {
-      return is_same_face(face.box, other.box) && common_area(face.box, other.box) > face.box.area() / 2;
-    };
+    const auto hides_it = [&](const Face& other) { return is_redundant(face.box, other.box); };
     if (std::none_of(faces.begin(), faces.begin() + static_cast<std::ptrdiff_t>(known), hides_it))
       faces.push_back(face);
   }
@@ -94,7 +79,7 @@ void include(std::vector<Face>& faces, const std::vector<Face>& sure) {
   }
 }
 
-/// A face across a panorama's left edge, once at either end.
+/// Returns each face that lies across a panorama's left edge twice, once at either end.
 std::vector<Face> at_both_ends(const std::vector<Face>& found, const Scene& panorama) {
   const Affine round_trip = panorama.from_source.inverse() *
                             Affine::translation({static_cast<float>(panorama.picture.pixels.size.width), 0}) *
@@ -155,7 +140,7 @@ void FaceFinder::fuse(std::span<Scene> scenes, const Search& search) {
   std::vector<Scene> seen(scenes.begin(), scenes.end());
   for (Scene& scene : scenes) scene.faces.clear();
   for (Detector& detector : detectors_) {
-    // A face that one detector doubts may still pass on the others' word.
+    // A face that one detector doubts may still be kept for the others' scores.
     Search wide = search;
     wide.min_score = std::min(threshold, detector.manifest().output.thorough_min_score);
     detector.detect(seen, wide);
@@ -197,11 +182,24 @@ void FaceFinder::search_thoroughly(std::span<Scene> scenes, const Search& search
 }
 
 void FaceFinder::find_and_weigh(std::span<Scene> scenes, const Search& search) {
+  std::vector<std::vector<DoubtfulFace>> doubtful = find_sure_and_doubtful(scenes, search);
+  for (std::size_t i = 0; i < scenes.size(); ++i) {
+    std::vector<Face> kept;
+    for (auto& [face, evidence] : doubtful[i]) {
+      const float score = weights().score(evidence);
+      face.score = std::min(score, 1.F);
+      if (score >= weights().needed(evidence)) kept.push_back(std::move(face));
+    }
+    add_new(scenes[i].faces, kept);
+  }
+}
+
+std::vector<std::vector<DoubtfulFace>> FaceFinder::find_sure_and_doubtful(std::span<Scene> scenes,
+                                                                          const Search& search) {
   detectors_.front().detect(scenes, search);
 
-  const bool alone = detectors_.size() == 1;
-  const Weights weights = alone ? one_detector : two_detectors;
-  const float first_share = weights.first / (weights.first + weights.others);
+  const float first_share = weights().first_share();
+  std::vector<std::vector<float>> first_scores(scenes.size());
   std::vector<Scene> doubtful(scenes.begin(), scenes.end());
   for (std::size_t i = 0; i < scenes.size(); ++i) {
     const auto is_sure = [&](const Face& face) {
@@ -209,7 +207,10 @@ void FaceFinder::find_and_weigh(std::span<Scene> scenes, const Search& search) {
     };
     std::erase_if(doubtful[i].faces, is_sure);
     std::erase_if(scenes[i].faces, std::not_fn(is_sure));
-    for (Face& face : doubtful[i].faces) *face.score *= first_share;
+    for (Face& face : doubtful[i].faces) {
+      first_scores[i].push_back(*face.score);
+      *face.score *= first_share;
+    }
   }
 
   std::vector<Scene> seen(scenes.begin(), scenes.end());
@@ -226,37 +227,38 @@ void FaceFinder::find_and_weigh(std::span<Scene> scenes, const Search& search) {
     }
   }
 
-  weed(doubtful);
-  for (std::size_t i = 0; i < scenes.size(); ++i) add_new(scenes[i].faces, doubtful[i].faces);
+  std::vector<std::vector<DoubtfulFace>> examined = gather_evidence(doubtful);
+  for (std::size_t i = 0; i < scenes.size(); ++i) {
+    // The faces that only other detectors found come last.
+    for (std::size_t k = 0; k < first_scores[i].size(); ++k)
+      examined[i][k].evidence.first = first_scores[i][k];
+  }
+  return examined;
 }
 
-void FaceFinder::weed(std::span<Scene> doubtful) {
-  const bool alone = detectors_.size() == 1;
-  const Weights weights = alone ? one_detector : two_detectors;
-  const std::vector<float> closer = detectors_.back().look_closer(doubtful);
-  Landmarker* const mesh = alone ? mesh_() : nullptr;
+std::vector<std::vector<DoubtfulFace>> FaceFinder::gather_evidence(std::span<Scene> doubtful) {
+  const std::vector<float> close_ups = detectors_.back().look_closer(doubtful);
+  Landmarker* const mesh = detectors_.size() == 1 ? mesh_() : nullptr;
   const std::vector<float> beliefs =
-      mesh != nullptr ? mesh->believe(doubtful) : std::vector<float>(closer.size());
+      mesh != nullptr ? mesh->believe(doubtful) : std::vector<float>(close_ups.size());
 
+  std::vector<std::vector<DoubtfulFace>> all;
   std::size_t next = 0;
   for (Scene& scene : doubtful) {
     const float pixels =
         static_cast<float>(scene.picture.pixels.size.area()) / std::fabs(scene.from_source.determinant());
-    std::vector<Face> kept;
+    std::vector<DoubtfulFace>& faces = all.emplace_back();
     for (Face& face : scene.faces) {
-      const float look = rescaled(closer[next], detectors_.back());
-      float evidence =
-          (weights.first + weights.others) * *face.score + (1 - weights.first - weights.others) * look;
-      if (beliefs[next++] > firm_belief) evidence += mesh_bonus;
-      // The other detectors search upright only, so their closer look stands in.
-      if (is_turned(face)) evidence += weights.others * look - turned_penalty;
-      const float size = std::min(1.F, std::sqrt(face.box.area() / pixels / weights.large_share));
-      face.score = std::min(evidence, 1.F);
-      if (evidence >= std::lerp(weights.needed_if_small, weights.needed_if_large, size))
-        kept.push_back(std::move(face));
+      const Evidence evidence{.detectors = *face.score,
+                              .close_up = rescaled(close_ups[next], detectors_.back()),
+                              .mesh_belief = beliefs[next],
+                              .turned = is_turned(face),
+                              .share = face.box.area() / pixels};
+      faces.push_back({std::move(face), evidence});
+      ++next;
     }
-    scene.faces = std::move(kept);
   }
+  return all;
 }
 
 }  // namespace facemill::face

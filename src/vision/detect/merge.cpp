@@ -7,29 +7,26 @@
 namespace facemill::face {
 namespace {
 
-constexpr float same_face_overlap = 0.35F;
-constexpr float support_overlap = 0.5F;
-
 // A face is often found the wrong way up too, at times with the best score, but by fewer anchors. So the way
 // up is settled by the score with these bonuses: for all of the agreement, and for being upright.
 constexpr float agreement_bonus = 0.3F;
 constexpr float upright_bonus = 0.03F;
 
-/// A face's sightings at one turn, the best first. They must outlive it.
+/// A face's detections at one turn, the best first. They must outlive it.
 class Estimate {
  public:
-  explicit Estimate(const Sighting& best) : sightings_{&best} {}
+  explicit Estimate(const Detection& best) : detections_{&best} {}
 
-  const Sighting& best() const { return *sightings_.front(); }
-  void add(const Sighting& other) { sightings_.push_back(&other); }
+  const Detection& best() const { return *detections_.front(); }
+  void add(const Detection& other) { detections_.push_back(&other); }
 
   float agreement() const {
     float sum = 0;
-    for (const Sighting* other : sightings_) sum += fit(best().box, *other) * other->score * other->score;
+    for (const Detection* other : detections_) sum += fit(best().box, *other) * other->score * other->score;
     return sum;
   }
 
-  /// Averaging again round each average forgets which sighting was best, which is often a near tie.
+  /// Averaging again round each average forgets which detection was best, which is often a near tie.
   Face face() const {
     constexpr int rounds = 5;
     Mean mean{best().box, best().points};
@@ -43,8 +40,8 @@ class Estimate {
     FivePoints points{};
   };
 
-  static float fit(const Box& box, const Sighting& other) {
-    return std::max(0.F, overlap_of(box, other.box) - support_overlap);
+  static float fit(const Box& box, const Detection& other) {
+    return std::max(0.F, overlap_of(box, other.box) - placing_overlap);
   }
 
   /// Weights fall to zero at the limits of agreement, so a small change in the network's numbers cannot make
@@ -54,7 +51,7 @@ class Estimate {
     Point corner;
     Point size;
     FivePoints points{};
-    for (const Sighting* other : sightings_) {
+    for (const Detection* other : detections_) {
       const float weight =
           fit(centre.box, *other) * std::max(0.F, other->score - best().score + support_margin);
       total += weight;
@@ -67,16 +64,16 @@ class Estimate {
     return {{corner.x / total, corner.y / total, size.x / total, size.y / total}, points};
   }
 
-  std::vector<const Sighting*> sightings_;
+  std::vector<const Detection*> detections_;
 };
 
-/// The sightings of one face, which come best first.
+/// The detections of one face, which come best first.
 class Cluster {
  public:
-  explicit Cluster(const Sighting& best) : box_(best.box), estimates_{Estimate(best)} {}
+  explicit Cluster(const Detection& best) : box_(best.box), estimates_{Estimate(best)} {}
 
-  /// Whether the sighting is of this face.
-  bool absorb(const Sighting& other) {
+  /// Whether the detection is of this face.
+  bool absorb(const Detection& other) {
     if (!is_same_face(box_, other.box)) return false;
     if (overlap_of(box_, other.box) <= same_face_overlap) return true;
     const auto same_turn = std::find_if(estimates_.begin(), estimates_.end(),
@@ -108,27 +105,20 @@ class Cluster {
 
 }  // namespace
 
-bool is_same_face(const Box& a, const Box& b) {
-  const float common = common_area(a, b);
-  if (common <= 0) return false;
-  const float overlap = overlap_of(a, b);
-  return overlap > same_face_overlap || (common > 0.8F * std::min(a.area(), b.area()) && overlap > 0.1F);
-}
-
 void put_in_order(std::vector<Face>& faces) {
   std::stable_sort(faces.begin(), faces.end(),
                    [](const Face& a, const Face& b) { return a.box.area() > b.box.area(); });
   for (std::size_t i = 0; i < faces.size(); ++i) faces[i].id = static_cast<int>(i);
 }
 
-std::vector<Face> merge(std::vector<Sighting> sightings) {
-  std::stable_sort(sightings.begin(), sightings.end(),
-                   [](const Sighting& a, const Sighting& b) { return a.score > b.score; });
+std::vector<Face> merge(std::vector<Detection> detections) {
+  std::stable_sort(detections.begin(), detections.end(),
+                   [](const Detection& a, const Detection& b) { return a.score > b.score; });
   std::vector<Cluster> clusters;
-  for (const Sighting& sighting : sightings) {
+  for (const Detection& detection : detections) {
     const bool known =
-        std::any_of(clusters.begin(), clusters.end(), [&](Cluster& c) { return c.absorb(sighting); });
-    if (!known && !sighting.weak) clusters.emplace_back(sighting);
+        std::any_of(clusters.begin(), clusters.end(), [&](Cluster& c) { return c.absorb(detection); });
+    if (!known && !detection.weak) clusters.emplace_back(detection);
     if (clusters.size() == max_merged_faces) break;
   }
 

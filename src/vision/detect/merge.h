@@ -4,31 +4,28 @@
 #include <vector>
 
 #include "vision/face/framing.h"
+#include "vision/face/same_face.h"
 
 namespace facemill::face {
 
-/// Sightings within this much of a face's best score help to place it, so gather them below the threshold.
+/// Detections within this much of a face's best score help to place it, so gather them below the threshold.
 inline constexpr float support_margin = 0.1F;
 
-/// Merging stops here. No record may hold so many, so the loss does not pass unnoticed.
+/// Merging stops here. No record may hold so many, so the loss is noticed.
 inline constexpr std::size_t max_merged_faces = 10'001;
 
-struct Sighting {
+struct Detection {
   Box box;
   FivePoints points;
   float score = 0;
-  int turns = 0;      ///< Of the pass that made it.
-  bool weak = false;  ///< Below the threshold: it can support a face, but not be one.
+  int turns = 0;      ///< These are the quarter turns of its tile.
+  bool weak = false;  ///< It is below the threshold, so it can support a face but not be one.
 };
 
-/// Whether two boxes mark one face. Part of a face can pass for a face; but a far smaller box is someone
-/// else, further back.
-bool is_same_face(const Box& a, const Box& b);
-
-/// Sorts them largest first, and numbers them from 0.
+/// Sorts faces largest first, and numbers them from 0.
 void put_in_order(std::vector<Face>& faces);
 
-/// Largest first, numbered from 0. Equal scores are settled by the order given.
-std::vector<Face> merge(std::vector<Sighting> sightings);
+/// Returns the faces largest first, numbered from 0. Equal scores are settled by the order given.
+std::vector<Face> merge(std::vector<Detection> detections);
 
 }  // namespace facemill::face

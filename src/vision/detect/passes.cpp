@@ -88,20 +88,20 @@ class Planner {
     return levels;
   }
 
-  void add_passes(const Level& level, int turns, Threshold threshold, std::vector<Pass>& passes) const {
+  void add_tiles(const Level& level, int turns, Threshold threshold, std::vector<Tile>& tiles) const {
     const Size size = size_of(level, turns);
-    const Size tile = fixed_size() ? input_.size : is_tiled(level) ? Size{tile_side, tile_side} : size;
+    const Size most = fixed_size() ? input_.size : is_tiled(level) ? Size{tile_side, tile_side} : size;
     const Affine to_picture = level_to_picture(level, turns);
-    for (const Span& rows : spans(size.height, tile.height)) {
-      for (const Span& columns : spans(size.width, tile.width)) {
+    for (const Span& rows : spans(size.height, most.height)) {
+      for (const Span& columns : spans(size.width, most.width)) {
         const Point origin{static_cast<float>(columns.start), static_cast<float>(rows.start)};
-        passes.push_back({.size = fixed_size() ? tile : Size{padded(columns.length), padded(rows.length)},
-                          .to_picture = to_picture * Affine::translation(origin),
-                          .turns = turns,
-                          .threshold = threshold,
-                          .min_size = level.min_size * level.scale,
-                          .own = inset(columns, rows, 0.4F * static_cast<float>(overlap())),
-                          .whole = inset(columns, rows, 0)});
+        tiles.push_back({.size = fixed_size() ? most : Size{padded(columns.length), padded(rows.length)},
+                         .to_picture = to_picture * Affine::translation(origin),
+                         .turns = turns,
+                         .threshold = threshold,
+                         .min_size = level.min_size * level.scale,
+                         .own = inset(columns, rows, 0.4F * static_cast<float>(overlap())),
+                         .whole = inset(columns, rows, 0)});
       }
     }
   }
@@ -190,26 +190,26 @@ float Threshold::at(float share) const {
   return std::lerp(small, large, std::min(1.F, std::sqrt(share / large_share)));
 }
 
-std::vector<Pass> plan_passes(Size picture, const models::Manifest& detector, const Search& search) {
+std::vector<Tile> plan_tiles(Size picture, const models::Manifest& detector, const Search& search) {
   const Planner planner(picture, detector);
-  std::vector<Pass> passes;
+  std::vector<Tile> tiles;
   for (int turns = 0; turns < (search.rotations || search.thorough() ? 4 : 1); ++turns) {
     for (const Level& level : planner.levels(planner.finest_scale(search, turns))) {
-      planner.add_passes(level, turns, threshold_for(detector.output, search, turns), passes);
+      planner.add_tiles(level, turns, threshold_for(detector.output, search, turns), tiles);
     }
   }
   if (search.thorough()) {
     for (const Level& level : planner.softened_levels())
-      planner.add_passes(level, 0, threshold_for(detector.output, search, 0), passes);
+      planner.add_tiles(level, 0, threshold_for(detector.output, search, 0), tiles);
   }
-  return passes;
+  return tiles;
 }
 
 float finest_scale(Size picture, const models::Manifest& detector, const Search& search) {
   return Planner(picture, detector).finest_scale(search, 0);
 }
 
-Pass close_up_of(const Face& face, int steps, const Affine& to_picture, const models::Manifest& detector) {
+Tile close_up_of(const Face& face, int steps, const Affine& to_picture, const models::Manifest& detector) {
   constexpr int usual_side = 128;
   const float turn = 2 * std::numbers::pi_v<float> / static_cast<float>(steps);
   const int side =

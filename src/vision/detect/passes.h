@@ -1,4 +1,4 @@
-// Which looks a detector takes at a picture: levels of a pyramid, their tiles, and quarter turns.
+// Plans a detector's inputs: the tiles of each level of a pyramid, at each quarter turn.
 #pragma once
 
 #include <vector>
@@ -18,25 +18,25 @@ struct Threshold {
   float at(float share) const;
 };
 
-/// One input to the network, and which of its findings count.
-struct Pass {
+/// A tile is one input to the network. It also says which of the detections in it count.
+struct Tile {
   Size size;
   Affine to_picture;
   int turns = 0;  ///< How many quarter turns clockwise the faces that it sees upright have.
   Threshold threshold;
-  float min_size = 0;  ///< In the input's pixels. Smaller faces are left to a finer level.
-  /// Likewise. A face counts if its centre is in `own` and its box is in `whole`; a neighbouring tile or a
-  /// coarser level has a better view of the others.
+  float min_size = 0;  ///< It is in the input's pixels. Smaller faces are left to a finer level.
+  /// These are in the input's pixels too. A face counts if its centre is in `own` and its box is in `whole`;
+  /// a neighbouring tile or a coarser level has a better view of the others.
   Box own;
   Box whole;
 };
 
-std::vector<Pass> plan_passes(Size picture, const models::Manifest& detector, const Search& search);
+std::vector<Tile> plan_tiles(Size picture, const models::Manifest& detector, const Search& search);
 
-/// The input's pixels per pixel of the picture, in the finest upright pass.
+/// Returns the input's pixels per pixel of the picture, in the finest upright tile.
 float finest_scale(Size picture, const models::Manifest& detector, const Search& search);
 
-/// One small pass round a face, turned by the steps that bring it upright. A full turn has `steps`.
-Pass close_up_of(const Face& face, int steps, const Affine& to_picture, const models::Manifest& detector);
+/// Returns one small tile round a face, turned by the steps that bring it upright. A full turn has `steps`.
+Tile close_up_of(const Face& face, int steps, const Affine& to_picture, const models::Manifest& detector);
 
 }  // namespace facemill::face

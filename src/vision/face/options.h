@@ -9,7 +9,7 @@
 namespace facemill::face {
 
 enum class Effort : std::uint8_t {
-  normal,    ///< Up to 2 MP, and a small padded pass for faces that fill the frame.
+  normal,    ///< Up to 2 MP, and a small padded copy for faces that fill the frame.
   thorough,  ///< Full size, all rotations, and a low threshold.
 };
 

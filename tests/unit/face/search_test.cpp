@@ -14,25 +14,25 @@ namespace {
 
 using doctest::Approx;
 
-/// Whether some pass shows the face whole, at a size that the network finds, and would let it count.
-bool is_seen(const std::vector<Pass>& passes, const models::Manifest& detector, Point centre, float side,
+/// Whether some tile shows the face whole, at a size that the network finds, and would let it count.
+bool is_seen(const std::vector<Tile>& tiles, const models::Manifest& detector, Point centre, float side,
              int turns) {
-  return std::any_of(passes.begin(), passes.end(), [&](const Pass& pass) {
-    const Point middle = pass.to_picture.inverse()(centre) + Point{0.5F, 0.5F};
-    const float size = side / pass.to_picture.scale();
-    const Box input{-1, -1, static_cast<float>(pass.size.width + 2),
-                    static_cast<float>(pass.size.height + 2)};
+  return std::any_of(tiles.begin(), tiles.end(), [&](const Tile& tile) {
+    const Point middle = tile.to_picture.inverse()(centre) + Point{0.5F, 0.5F};
+    const float size = side / tile.to_picture.scale();
+    const Box input{-1, -1, static_cast<float>(tile.size.width + 2),
+                    static_cast<float>(tile.size.height + 2)};
     const auto holds = [&](const Box& box) {
       return contains(box, middle - Point{size, size} * 0.5F) &&
              contains(box, middle + Point{size, size} * 0.5F);
     };
-    return pass.turns == turns && size >= std::max(pass.min_size, 0.99F * detector.output.smallest_face) &&
-           size <= detector.output.largest_face && contains(pass.own, middle) && holds(pass.whole) &&
+    return tile.turns == turns && size >= std::max(tile.min_size, 0.99F * detector.output.smallest_face) &&
+           size <= detector.output.largest_face && contains(tile.own, middle) && holds(tile.whole) &&
            holds(input);
   });
 }
 
-TEST_CASE("every face from --min-face up to the frame is seen whole by some pass") {
+TEST_CASE("every face from --min-face up to the frame is seen whole by some tile") {
   models::Manifest fixed = models::find_manifest("yunet");
   fixed.input.multiple = 0;
   fixed.input.size = {640, 480};
@@ -41,8 +41,8 @@ TEST_CASE("every face from --min-face up to the frame is seen whole by some pass
   for (const models::Manifest& detector :
        {models::find_manifest("yunet"), models::find_manifest("blazeface"), fixed}) {
     for (const Size size : {Size{6000, 4000}, {1024, 683}, {700, 9000}, {97, 131}}) {
-      const std::vector<Pass> passes = plan_passes(size, detector, {.min_face = 16, .rotations = true});
-      for (const Pass& pass : passes) REQUIRE(pass.size.area() < 2'600'000);
+      const std::vector<Tile> tiles = plan_tiles(size, detector, {.min_face = 16, .rotations = true});
+      for (const Tile& tile : tiles) REQUIRE(tile.size.area() < 2'600'000);
       for (int i = 0; i < 300; ++i) {
         const float side =
             16 * std::pow(static_cast<float>(std::min(size.width, size.height)) / 16, share(random));
@@ -51,21 +51,21 @@ TEST_CASE("every face from --min-face up to the frame is seen whole by some pass
         };
         const Point centre{place(size.width), place(size.height)};
         INFO(detector.name, " ", size.width, "x", size.height, ": ", side, " at ", centre.x, ",", centre.y);
-        REQUIRE(is_seen(passes, detector, centre, side, i % 4));
+        REQUIRE(is_seen(tiles, detector, centre, side, i % 4));
       }
     }
   }
 }
 
-TEST_CASE("a normal search is the photo, up to 2 MP, and one small pass") {
+TEST_CASE("a normal search is the photo, up to 2 MP, and one small tile") {
   const models::Manifest yunet = models::find_manifest("yunet");
-  const std::vector<Pass> passes = plan_passes({1024, 683}, yunet, {});
-  REQUIRE(passes.size() == 2);
-  CHECK(passes[0].size == Size{1024, 704});
-  CHECK(passes[0].to_picture == Affine{});
-  CHECK(passes[1].size == Size{224, 160});
+  const std::vector<Tile> tiles = plan_tiles({1024, 683}, yunet, {});
+  REQUIRE(tiles.size() == 2);
+  CHECK(tiles[0].size == Size{1024, 704});
+  CHECK(tiles[0].to_picture == Affine{});
+  CHECK(tiles[1].size == Size{224, 160});
 
-  const std::vector<Pass> large = plan_passes({4000, 3000}, yunet, {});
+  const std::vector<Tile> large = plan_tiles({4000, 3000}, yunet, {});
   REQUIRE(large.size() == 2);
   CHECK(large[0].size == Size{1664, 1248});
 }
@@ -74,16 +74,16 @@ TEST_CASE("pictures of any shape get a bounded search") {
   for (const Size size : {Size{1, 1}, {65500, 1}, {2, 65500}, {65500, 300}}) {
     for (const Effort effort : {Effort::normal, Effort::thorough}) {
       Index pixels = 0;
-      for (const Pass& pass : plan_passes(size, models::find_manifest("yunet"), {.effort = effort})) {
-        CHECK(pass.size.area() > 0);
-        pixels += pass.size.area();
+      for (const Tile& tile : plan_tiles(size, models::find_manifest("yunet"), {.effort = effort})) {
+        CHECK(tile.size.area() > 0);
+        pixels += tile.size.area();
       }
       CHECK(pixels < 10 * size.area() + 40'000'000);
     }
   }
 }
 
-TEST_CASE("sightings merge into faces, largest first") {
+TEST_CASE("detections merge into faces, largest first") {
   const std::vector<Face> faces = merge({{.box = {0, 0, 20, 20}, .score = 0.9F},
                                          {.box = {2, 0, 20, 20}, .score = 0.88F, .weak = true},
                                          {.box = {0, 3, 20, 20}, .score = 0.88F, .turns = 2},
@@ -102,7 +102,7 @@ TEST_CASE("sightings merge into faces, largest first") {
   CHECK(faces[1].score == 0.9F);
 }
 
-TEST_CASE("it does not matter which of two nearly tied sightings is the best") {
+TEST_CASE("it does not matter which of two nearly tied detections is the best") {
   const auto merged_x = [](float lead) {
     return merge({{.box = {0, 0, 20, 20}, .score = 0.9F + lead}, {.box = {2, 0, 20, 20}, .score = 0.9F}})[0]
         .box.x;

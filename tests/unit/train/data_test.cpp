@@ -55,18 +55,18 @@ TEST_CASE("labels move with their pixels, and change sides in a mirror") {
     const auto objective = make_objective(backend, labelled, side, {0, 2, 1}, settings);
     const std::vector<float> slopes = gradient_at_zero(backend, *objective, input.shape, examples).values;
 
-    std::map<bool, int> labelled;  // By whether the example is mirrored.
+    std::map<bool, int> marked;  // By whether the example is mirrored.
     int wrong = 0;
     for (std::size_t i = 0; i < colours.size(); i += 3) {
       const float redness = colours[i] - colours[i + 2];
       if (slopes[i] == 0 || std::fabs(redness) < 0.3F) continue;
       const bool mirrored = examples[i / 3 / side.area()].mirrored;
-      ++labelled[mirrored];
+      ++marked[mirrored];
       wrong += slopes[i + ((redness > 0) != mirrored ? 1 : 2)] < 0 ? 0 : 1;
     }
     CHECK(wrong == 0);
-    CHECK(labelled[false] > 500);
-    CHECK(labelled[true] > 500);
+    CHECK(marked[false] > 500);
+    CHECK(marked[true] > 500);
   }
 }
 
