@@ -10,7 +10,7 @@
 #include "cli/chain/video_options.h"
 #include "core/hash.h"
 #include "core/text.h"
-#include "pipeline/sinks/journal.h"
+#include "pipeline/resume/journal.h"
 #include "steps/registry.h"
 
 namespace facemill::cli {

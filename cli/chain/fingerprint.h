@@ -2,7 +2,7 @@
 #pragma once
 
 #include "cli/parse.h"
-#include "pipeline/plan/settings.h"
+#include "pipeline/plan/plan.h"
 
 namespace facemill::cli {
 

@@ -1,7 +1,7 @@
 // -o, --format and --quality, which each step has for itself.
 #pragma once
 
-#include "pipeline/plan/settings.h"
+#include "pipeline/plan/plan.h"
 #include "steps/options/arguments.h"
 
 namespace facemill::cli {

@@ -4,7 +4,7 @@
 #include <array>
 #include <map>
 
-#include "pipeline/plan/settings.h"
+#include "pipeline/plan/plan.h"
 #include "pipeline/run/observer.h"
 
 namespace facemill::cli {

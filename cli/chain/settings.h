@@ -1,7 +1,7 @@
 // From a chain's command line to what a run is to do.
 #pragma once
 
-#include "pipeline/plan/settings.h"
+#include "pipeline/plan/plan.h"
 #include "steps/step_type.h"
 
 namespace facemill::cli {

@@ -1,7 +1,7 @@
 // What is done with clips. It holds for a whole chain.
 #pragma once
 
-#include "pipeline/plan/settings.h"
+#include "pipeline/plan/plan.h"
 #include "steps/options/arguments.h"
 
 namespace facemill::cli {

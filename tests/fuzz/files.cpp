@@ -6,7 +6,7 @@
 #include "codec/tar/tar.h"
 #include "core/error.h"
 #include "core/system/messages.h"
-#include "pipeline/sinks/journal.h"
+#include "pipeline/resume/journal.h"
 #include "refusal.h"
 #include "train/data/text_files.h"
 #include "vision/models/manifest.h"

@@ -12,8 +12,8 @@
 #include <thread>
 #include <vector>
 
-#include "pipeline/faces/frame_source.h"
-#include "pipeline/plan/settings.h"
+#include "pipeline/plan/plan.h"
+#include "pipeline/sources/clip_decoder.h"
 #include "pipeline/step/stats.h"
 
 namespace facemill::pipeline {

@@ -6,7 +6,7 @@
 #include <set>
 
 #include "pipeline/faces/analysts.h"
-#include "pipeline/faces/verdicts.h"
+#include "pipeline/faces/track_decisions.h"
 #include "pipeline/records/frame_records.h"
 #include "vision/tracking/smoother.h"
 

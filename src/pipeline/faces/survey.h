@@ -7,7 +7,7 @@
 #include <stop_token>
 
 #include "pipeline/faces/analysts.h"
-#include "pipeline/faces/verdicts.h"
+#include "pipeline/faces/track_decisions.h"
 #include "pipeline/sinks/output_files.h"
 
 namespace facemill::pipeline {

@@ -5,7 +5,7 @@
 
 #include "core/system/signals.h"
 #include "engine/devices/devices.h"
-#include "pipeline/plan/settings.h"
+#include "pipeline/plan/plan.h"
 #include "pipeline/run/observer.h"
 
 namespace facemill::pipeline {

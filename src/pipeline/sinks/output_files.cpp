@@ -12,7 +12,7 @@
 #include "core/paths.h"
 #include "core/system/file.h"
 #include "core/system/file_system.h"
-#include "pipeline/sinks/intact.h"
+#include "pipeline/resume/intact.h"
 
 namespace facemill::pipeline {
 namespace {

@@ -8,7 +8,7 @@
 
 #include "core/hash.h"
 #include "core/system/file_system.h"
-#include "pipeline/sinks/record_log.h"
+#include "pipeline/resume/record_log.h"
 
 namespace facemill::pipeline {
 

@@ -13,7 +13,7 @@
 #include "core/system/file.h"
 #include "core/system/file_system.h"
 #include "engine/import/npy.h"
-#include "pipeline/sinks/tar_parts.h"
+#include "pipeline/resume/tar_parts.h"
 
 namespace facemill::pipeline {
 namespace {

@@ -4,7 +4,7 @@
 #include <functional>
 #include <memory>
 
-#include "pipeline/plan/settings.h"
+#include "pipeline/plan/plan.h"
 #include "pipeline/sources/standard_input.h"
 #include "pipeline/step/stats.h"
 #include "pipeline/step/task.h"

@@ -2,7 +2,7 @@
 
 #include <span>
 
-#include "pipeline/plan/settings.h"
+#include "pipeline/plan/plan.h"
 #include "vision/face/options.h"
 
 namespace facemill::steps {

@@ -1,6 +1,6 @@
 #pragma once
 
-#include "pipeline/plan/settings.h"
+#include "pipeline/plan/plan.h"
 
 namespace facemill::pipeline {
 

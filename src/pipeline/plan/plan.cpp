@@ -1,4 +1,4 @@
-#include "pipeline/plan/settings.h"
+#include "pipeline/plan/plan.h"
 
 #include <algorithm>
 

@@ -4,7 +4,7 @@
 #include <future>
 #include <set>
 
-#include "pipeline/sinks/journal.h"
+#include "pipeline/resume/journal.h"
 
 namespace facemill::pipeline {
 

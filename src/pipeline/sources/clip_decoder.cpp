@@ -1,4 +1,4 @@
-#include "pipeline/faces/frame_source.h"
+#include "pipeline/sources/clip_decoder.h"
 
 #include <fmt/format.h>
 

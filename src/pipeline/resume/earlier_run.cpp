@@ -1,4 +1,4 @@
-#include "pipeline/sinks/earlier_run.h"
+#include "pipeline/resume/earlier_run.h"
 
 #include <fmt/format.h>
 
@@ -11,8 +11,8 @@
 #include "core/system/messages.h"
 #include "core/system/signals.h"
 #include "pipeline/records/json.h"
-#include "pipeline/sinks/intact.h"
-#include "pipeline/sinks/tar_parts.h"
+#include "pipeline/resume/intact.h"
+#include "pipeline/resume/tar_parts.h"
 
 namespace facemill::pipeline {
 

@@ -1,4 +1,4 @@
-#include "pipeline/sinks/intact.h"
+#include "pipeline/resume/intact.h"
 
 #include "codec/image/decode.h"
 #include "codec/video/clip.h"

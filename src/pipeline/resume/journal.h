@@ -18,7 +18,7 @@
 #include <functional>
 
 #include "core/system/file.h"
-#include "pipeline/plan/settings.h"
+#include "pipeline/plan/plan.h"
 
 namespace facemill::pipeline {
 

@@ -1,4 +1,4 @@
-#include "pipeline/sinks/tar_parts.h"
+#include "pipeline/resume/tar_parts.h"
 
 #include "codec/tar/tar.h"
 #include "core/system/file.h"

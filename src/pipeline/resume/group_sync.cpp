@@ -1,4 +1,4 @@
-#include "pipeline/sinks/group_sync.h"
+#include "pipeline/resume/group_sync.h"
 
 #include <thread>
 

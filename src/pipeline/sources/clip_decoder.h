@@ -7,7 +7,7 @@
 #include <mutex>
 #include <thread>
 
-#include "pipeline/plan/settings.h"
+#include "pipeline/plan/plan.h"
 #include "pipeline/step/stats.h"
 
 namespace facemill::pipeline {

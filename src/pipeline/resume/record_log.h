@@ -8,8 +8,8 @@
 #pragma once
 
 #include "core/system/publish.h"
-#include "pipeline/sinks/earlier_run.h"
-#include "pipeline/sinks/group_sync.h"
+#include "pipeline/resume/earlier_run.h"
+#include "pipeline/resume/group_sync.h"
 
 namespace facemill::pipeline {
 

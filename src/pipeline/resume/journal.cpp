@@ -1,4 +1,4 @@
-#include "pipeline/sinks/journal.h"
+#include "pipeline/resume/journal.h"
 
 #include <fmt/format.h>
 

@@ -6,7 +6,7 @@
 #include <utility>
 #include <vector>
 
-#include "pipeline/plan/settings.h"
+#include "pipeline/plan/plan.h"
 
 namespace facemill::pipeline {
 

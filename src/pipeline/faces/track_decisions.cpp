@@ -1,4 +1,4 @@
-#include "pipeline/faces/verdicts.h"
+#include "pipeline/faces/track_decisions.h"
 
 #include <algorithm>
 #include <optional>

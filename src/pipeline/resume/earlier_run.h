@@ -4,8 +4,8 @@
 
 #include "core/hash.h"
 #include "core/system/lines.h"
-#include "pipeline/sinks/journal.h"
-#include "pipeline/sinks/output_keys.h"
+#include "pipeline/resume/journal.h"
+#include "pipeline/resume/output_keys.h"
 #include "pipeline/step/task.h"
 
 namespace facemill::pipeline {

@@ -1,4 +1,4 @@
-#include "pipeline/sinks/record_log.h"
+#include "pipeline/resume/record_log.h"
 
 #include <fmt/format.h>
 

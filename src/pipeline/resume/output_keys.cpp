@@ -1,4 +1,4 @@
-#include "pipeline/sinks/output_keys.h"
+#include "pipeline/resume/output_keys.h"
 
 #include "core/hash.h"
 #include "core/paths.h"
