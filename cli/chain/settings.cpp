@@ -14,8 +14,8 @@
 #include "core/system/messages.h"
 #include "core/system/resources.h"
 #include "core/text.h"
+#include "pipeline/faces/face_tools.h"
 #include "pipeline/resume/journal.h"
-#include "steps/common/faces.h"
 #include "steps/registry.h"
 #include "vision/models/catalog.h"
 

@@ -5,7 +5,7 @@
 
 #include "core/error.h"
 #include "core/text.h"
-#include "steps/common/faces.h"
+#include "pipeline/faces/face_tools.h"
 #include "steps/common/frame_analyst.h"
 
 namespace facemill::cli {

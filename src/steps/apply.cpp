@@ -7,9 +7,9 @@
 
 #include "core/error.h"
 #include "core/text.h"
+#include "pipeline/faces/face_tools.h"
 #include "pipeline/records/json.h"
-#include "steps/common/faces.h"
-#include "steps/common/views.h"
+#include "pipeline/step/views.h"
 #include "steps/registry.h"
 #include "vision/face/applied.h"
 #include "vision/picture/profiles.h"

@@ -1,7 +1,7 @@
 // The steps that only add to records: detect and landmarks.
 #include <fmt/format.h>
 
-#include "steps/common/faces.h"
+#include "pipeline/faces/face_tools.h"
 #include "steps/registry.h"
 #include "vision/face/landmarker.h"
 

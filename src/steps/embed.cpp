@@ -1,7 +1,7 @@
 #include <utility>
 
-#include "steps/common/faces.h"
-#include "steps/common/views.h"
+#include "pipeline/faces/face_tools.h"
+#include "pipeline/step/views.h"
 #include "steps/registry.h"
 #include "vision/people/embedder.h"
 

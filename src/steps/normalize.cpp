@@ -1,5 +1,5 @@
 #include "ops/picture/warp.h"
-#include "steps/common/views.h"
+#include "pipeline/step/views.h"
 #include "steps/registry.h"
 
 namespace facemill::steps {

@@ -4,9 +4,9 @@
 
 #include "core/boxes.h"
 #include "core/error.h"
-#include "steps/common/covers.h"
-#include "steps/common/faces.h"
-#include "steps/common/views.h"
+#include "pipeline/faces/covers.h"
+#include "pipeline/faces/face_tools.h"
+#include "pipeline/step/views.h"
 #include "steps/registry.h"
 #include "vision/picture/blend.h"
 #include "vision/picture/paint.h"

@@ -3,9 +3,9 @@
 #include <algorithm>
 
 #include "core/error.h"
-#include "steps/common/faces.h"
-#include "steps/common/own_masks.h"
-#include "steps/common/views.h"
+#include "pipeline/faces/face_tools.h"
+#include "pipeline/sources/own_masks.h"
+#include "pipeline/step/views.h"
 #include "steps/registry.h"
 #include "vision/detect/finder.h"
 #include "vision/models/catalog.h"

@@ -8,8 +8,8 @@
 #include <vector>
 
 #include "core/boxes.h"
-#include "steps/common/faces.h"
-#include "steps/common/naming.h"
+#include "pipeline/faces/face_tools.h"
+#include "pipeline/faces/naming.h"
 #include "vision/face/filters.h"
 
 namespace facemill::steps {

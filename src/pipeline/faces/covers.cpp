@@ -1,4 +1,4 @@
-#include "steps/common/covers.h"
+#include "pipeline/faces/covers.h"
 
 #include <algorithm>
 
@@ -6,8 +6,8 @@
 #include "core/error.h"
 #include "core/system/messages.h"
 #include "core/text.h"
-#include "steps/common/naming.h"
-#include "steps/common/references.h"
+#include "pipeline/faces/naming.h"
+#include "pipeline/faces/references.h"
 #include "vision/detect/merge.h"
 #include "vision/picture/paint.h"
 

@@ -1,4 +1,4 @@
-#include "steps/common/faces.h"
+#include "pipeline/faces/face_tools.h"
 
 #include <fmt/format.h>
 
@@ -9,10 +9,10 @@
 #include <utility>
 #include "core/boxes.h"
 #include "core/system/messages.h"
+#include "pipeline/faces/naming.h"
+#include "pipeline/faces/references.h"
+#include "pipeline/faces/selection.h"
 #include "pipeline/records/base64.h"
-#include "steps/common/naming.h"
-#include "steps/common/references.h"
-#include "steps/common/selection.h"
 #include "vision/detect/finder.h"
 #include "vision/detect/merge.h"
 #include "vision/detect/passes.h"

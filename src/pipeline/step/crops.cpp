@@ -1,9 +1,9 @@
-#include "steps/common/crops.h"
+#include "pipeline/step/crops.h"
 
 #include <fmt/format.h>
 
 #include "core/boxes.h"
-#include "steps/common/views.h"
+#include "pipeline/step/views.h"
 
 namespace facemill::steps {
 namespace {

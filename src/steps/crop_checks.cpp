@@ -1,4 +1,4 @@
-#include "steps/common/checks.h"
+#include "steps/crop_checks.h"
 
 #include <fmt/format.h>
 #include <nlohmann/json.hpp>

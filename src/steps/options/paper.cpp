@@ -1,4 +1,4 @@
-#include "steps/common/paper.h"
+#include "steps/options/paper.h"
 
 #include <charconv>
 

@@ -1,9 +1,9 @@
-#include "steps/common/sheet.h"
+#include "steps/draw_sheet.h"
 
 #include <fmt/format.h>
 
 #include "core/boxes.h"
-#include "steps/common/views.h"
+#include "pipeline/step/views.h"
 #include "vision/picture/lettering.h"
 
 namespace facemill::steps {

@@ -1,4 +1,4 @@
-#include "steps/common/views.h"
+#include "pipeline/step/views.h"
 
 #include <fmt/format.h>
 

@@ -1,4 +1,4 @@
-#include "steps/common/selection.h"
+#include "pipeline/faces/selection.h"
 
 #include <fmt/format.h>
 

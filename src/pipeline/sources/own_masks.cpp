@@ -1,4 +1,4 @@
-#include "steps/common/own_masks.h"
+#include "pipeline/sources/own_masks.h"
 
 #include <fmt/format.h>
 
@@ -7,7 +7,7 @@
 #include "core/error.h"
 #include "core/paths.h"
 #include "core/system/file_system.h"
-#include "steps/common/edited_crops.h"
+#include "pipeline/sources/edited_crops.h"
 
 namespace facemill::steps {
 

@@ -1,4 +1,4 @@
-#include "steps/common/references.h"
+#include "pipeline/faces/references.h"
 
 #include <fmt/format.h>
 
@@ -11,8 +11,8 @@
 #include "core/system/file_system.h"
 #include "core/system/signals.h"
 #include "core/text.h"
+#include "pipeline/faces/face_tools.h"
 #include "pipeline/sources/walk.h"
-#include "steps/common/faces.h"
 #include "vision/models/catalog.h"
 
 namespace facemill::steps {

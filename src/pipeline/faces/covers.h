@@ -1,7 +1,7 @@
 // What `redact` hides, and `draw --cover` shows.
 #pragma once
 
-#include "steps/common/faces.h"
+#include "pipeline/faces/face_tools.h"
 #include "vision/face/cover.h"
 
 namespace facemill::steps {

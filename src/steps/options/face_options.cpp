@@ -1,7 +1,7 @@
 #include <fmt/format.h>
 
-#include "steps/common/faces.h"
-#include "steps/common/references.h"
+#include "pipeline/faces/face_tools.h"
+#include "pipeline/faces/references.h"
 #include "steps/registry.h"
 #include "vision/detect/finder.h"
 #include "vision/face/landmarker.h"

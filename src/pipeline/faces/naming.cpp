@@ -1,4 +1,4 @@
-#include "steps/common/naming.h"
+#include "pipeline/faces/naming.h"
 
 #include <fmt/format.h>
 

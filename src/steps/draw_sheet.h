@@ -1,6 +1,6 @@
 #pragma once
 
-#include "steps/common/faces.h"
+#include "pipeline/faces/face_tools.h"
 
 namespace facemill::steps {
 

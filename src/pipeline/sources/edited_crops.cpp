@@ -1,4 +1,4 @@
-#include "steps/common/edited_crops.h"
+#include "pipeline/sources/edited_crops.h"
 
 #include <fmt/format.h>
 
