@@ -36,6 +36,32 @@ std::string_view wording_of(Cure cure) {
       return "--root says where the photos are";
     case Cure::name_classes:
       return "--class says which are faces";
+    case Cure::lower_min_size:
+      return "lower --min-size";
+    case Cure::lower_min_presence:
+      return "lower --min-presence";
+    case Cure::lower_min_sharpness:
+      return "lower --min-sharpness";
+    case Cure::raise_max_yaw:
+      return "raise --max-yaw";
+    case Cure::raise_max_pitch:
+      return "raise --max-pitch";
+    case Cure::raise_max_upscale:
+      return "raise --max-upscale";
+    case Cure::raise_max_padded:
+      return "raise --max-padded";
+    case Cure::allow_cut_heads:
+      return "--max-padded 1 allows it";
+    case Cure::raise_min_score:
+      return "raise --min-score";
+    case Cure::look_for_small_faces:
+      return "--min-face 20 looks for those, and takes longer";
+    case Cure::search_thoroughly:
+      return "detect with --search thorough, approve it in review, or give --trust-faces";
+    case Cure::mend_references:
+      return "--people takes a folder of photos with one face each";
+    case Cure::name_one_crop:
+      return "remove one, or give --from a template that ends in the extension";
     case Cure::other_output:
       return "give another -o";
     case Cure::output_many:

@@ -12,6 +12,7 @@
 #include "core/system/messages.h"
 #include "core/system/signals.h"
 #include "engine/devices/devices.h"
+#include "pipeline/records/json.h"
 #include "pipeline/run/run.h"
 
 namespace facemill::cli {
@@ -26,10 +27,11 @@ int print(const std::string& text) {
 std::string generated(Words words) {
   const std::string_view what = words.size() == 2 ? words[1] : "";
   if (what == "man") return man_page();
+  if (what == "schema") return record_schema();
   if (what == "bash") return bash_completions();
   if (what == "zsh") return zsh_completions();
   if (what == "fish") return fish_completions();
-  throw UsageError("--generate takes man, bash, zsh or fish");
+  throw UsageError("--generate takes man, bash, zsh, fish or schema");
 }
 
 int run_command(const Command& command, Words words) {
@@ -46,13 +48,13 @@ int run_chain(Words words) {
     if (const std::string text = type.listing != nullptr ? type.listing(arguments) : ""; !text.empty())
       return print(text);
   }
-  const bool quiet = is_quiet(calls);
+  const bool quiet = is_quiet(calls.front().arguments);
   if (quiet) silence_notices();
-  const pipeline::Settings settings = read_settings(calls);
+  const pipeline::Plan plan = read_plan(calls);
   catch_signals();
   devices::ask_for_many_queues();
-  Progress progress(settings, quiet);
-  if (const int signal = pipeline::run(settings, progress); signal != 0) return by_signal + signal;
+  Progress progress(plan, quiet);
+  if (const int signal = pipeline::run(plan, progress); signal != 0) return by_signal + signal;
   return progress.some_failed() ? some_failed : 0;
 }
 

@@ -16,7 +16,7 @@ cli_units = {
     'chain/fingerprint.cpp',
     'chain/output_options.cpp',
     'chain/progress.cpp',
-    'chain/settings.cpp',
+    'chain/plan.cpp',
     'chain/video_options.cpp',
   ),
   'commands': files(

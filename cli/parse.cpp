@@ -10,6 +10,8 @@
 #include "cli/common_options.h"
 #include "core/error.h"
 #include "core/text.h"
+#include "pipeline/faces/face_stage.h"
+#include "steps/options/face_options.h"
 #include "steps/registry.h"
 
 namespace facemill::cli {
@@ -156,7 +158,8 @@ Arguments parse_command(Words words) { return parse_topic(words); }
 
 pipeline::StepPlan plan_step(Words words) {
   const StepCall call = parse_chain(words).front();
-  return call.type.plan(call.arguments);
+  const pipeline::FacePlan faces(steps::read_face_options(call.arguments), pipeline::installed_models());
+  return pipeline::with_face_stage(call.type.plan(call.arguments, faces), faces);
 }
 
 std::vector<StepCall> parse_chain(Words words) {

@@ -5,7 +5,7 @@
 #include <string>
 #include <vector>
 
-#include "cli/chain/settings.h"
+#include "cli/chain/plan.h"
 #include "cli/commands/commands.h"
 
 namespace facemill::cli {

@@ -6,13 +6,9 @@
 
 namespace facemill::cli {
 
-/// The regular files that the steps' options name, such as templates, backgrounds and manifests.
-std::vector<std::string> files_named_in(const std::vector<StepCall>& calls);
+/// The regular files that these options name, such as templates, backgrounds and manifests.
+std::set<std::string> files_named_in(const Arguments& arguments, const Options& options);
 
-pipeline::Fingerprint fingerprint_of(const pipeline::Settings& settings, const std::vector<StepCall>& calls);
-
-/// Whether any shard of the job began with tars dealt by their hashes. All must go on so, or some tars would
-/// be taken twice and others never. `records` is spelled as for --records.
-bool job_deals_tars_by_hash(const std::string& records, pipeline::Shard shard);
+pipeline::Fingerprint fingerprint_of(const pipeline::Plan& plan, const std::vector<StepCall>& calls);
 
 }  // namespace facemill::cli

@@ -2,11 +2,14 @@
 
 #include <fmt/format.h>
 
+#include <algorithm>
+
 #include "codec/video/clip.h"
 #include "core/error.h"
 #include "core/keywords.h"
 #include "core/paths.h"
-#include "core/system/messages.h"
+#include "core/text.h"
+#include "pipeline/sinks/registry.h"
 
 namespace facemill::cli {
 
@@ -16,9 +19,37 @@ using pipeline::Destination;
 using pipeline::PathTemplate;
 using Kind = Destination::Kind;
 
+const pipeline::Container* container_for(std::string_view path) {
+  const auto* found = std::ranges::find(pipeline::containers, lower_case(extension_of(path)),
+                                        &pipeline::Container::extension);
+  return found == pipeline::containers.end() ? nullptr : found;
+}
+
 bool has_known_extension(std::string_view path) {
-  return image::format_of_extension(extension_of(path)) || has_extension(path, "tar") ||
-         has_extension(path, "npy") || video::is_named_like_a_clip(path);
+  return image::format_of_extension(extension_of(path)) || container_for(path) != nullptr ||
+         video::is_named_like_a_clip(path);
+}
+
+/// "x.pdf" and "x.mp3" are taken for files, but "shoot.2024", "crops.v2" and "faces.aligned" for folders.
+bool is_named_like_a_file(std::string_view path) {
+  constexpr std::array<std::string_view, 12> odd_ones{"7z",     "h5",       "arrow",     "feather",
+                                                      "jsonl",  "ndjson",   "parquet",   "pickle",
+                                                      "sqlite", "tfrecord", "tfrecords", "safetensors"};
+  const std::string extension = lower_case(extension_of(path));
+  const auto letters = std::ranges::count_if(extension, [](unsigned char c) { return std::isalpha(c) != 0; });
+  const bool is_plain = std::ranges::all_of(extension, [](unsigned char c) { return std::isalnum(c) != 0; });
+  return !path.ends_with('/') && ((is_plain && letters >= 2 && extension.size() <= 4) ||
+                                  std::ranges::find(odd_ones, extension) != odd_ones.end());
+}
+
+/// Nobody who asks for x.pdf wants a folder, or a JPEG, of that name.
+void refuse_other_files(const std::string& text, const Arguments& arguments) {
+  if (has_known_extension(text) || !is_named_like_a_file(text)) return;
+  const bool is_template = PathTemplate(text).varies();
+  if (is_template && arguments.given(format_option)) return;
+  throw UsageError(
+      fmt::format("-o {}: .{} files are not written; name a picture, a video, a .tar or a .npy, or {}", text,
+                  extension_of(text), is_template ? "give --format" : "end a folder's name with /"));
 }
 
 /// `text` as a template without fields.
@@ -40,10 +71,6 @@ void read_template(Destination& destination, const std::string& text, const Yiel
 }
 
 void read_folder(Destination& destination, const std::string& text, const Yield& yield, int shard_count) {
-  for (const std::string_view archive : {"gz", "tgz", "xz", "zst", "zip"}) {
-    if (has_extension(text, archive))
-      notice(fmt::format("-o {} is taken as a folder; only .tar is an archive", text));
-  }
   const std::string folder = PathTemplate(text).fill({.shard = destination.shard});
   if (yield.cells) path_of_run_file("-o", text, destination.shard, shard_count);
   destination.names = PathTemplate::in_folder(folder, yield.per_face && !yield.cells);
@@ -52,11 +79,13 @@ void read_folder(Destination& destination, const std::string& text, const Yield&
 void read_file(Destination& destination, const std::string& text, const Yield& yield, int shard_count) {
   destination.path = text == "-" ? text : path_of_run_file("-o", text, destination.shard, shard_count);
   destination.names = literally(destination.path);
-  destination.kind = text == "-" ? Kind::stream : has_extension(text, "npy") ? Kind::stack : Kind::file;
-  if (yield.cells && text == "-") throw UsageError("-o -: sheets go to a picture file or a folder");
-  if (!has_extension(text, "tar")) return;
-  if (yield.cells) throw UsageError(fmt::format("-o {}: sheets go to a picture file or a folder", text));
-  destination.kind = Kind::tar;
+  const pipeline::Container* container = container_for(text);
+  if (yield.cells && (text == "-" || container != nullptr))
+    throw UsageError(fmt::format("-o {}: sheets go to a picture file or a folder", text));
+  destination.kind = text == "-" ? Kind::stream : container != nullptr ? container->kind : Kind::file;
+  if (text == "-") destination.open = pipeline::open_stdout_sink;
+  if (container != nullptr) destination.open = container->open;
+  if (destination.kind != Kind::tar) return;
   destination.parts = PathTemplate(text);
   destination.names = PathTemplate::in_folder("", yield.per_face);
 }
@@ -91,7 +120,9 @@ std::string path_of_run_file(std::string_view option, const std::string& text, i
 }
 
 Options output_options() {
-  return {output_option, format_option, quality_option, metadata_option, sidecar_option};
+  return Options{output_option, format_option} +
+         option::about(pipeline::Subject::lossy_picture, {quality_option}) +
+         Options{metadata_option, sidecar_option};
 }
 
 image::Keep read_kept_metadata(const Arguments& arguments, image::Keep keep) {
@@ -112,7 +143,8 @@ Destination read_destination(const Arguments& arguments, const Yield& yield, int
   const std::string text = arguments[output_option];
   if (text.empty()) arguments.refuse(output_option, "a folder, a file, a template or -");
   const bool tensor = yield.content == pipeline::Content::tensor;
-  Destination destination{.quality = arguments[quality_option],
+  Destination destination{.open = pipeline::open_file_sink,
+                          .quality = arguments[quality_option],
                           .shard = shard,
                           .per_face = yield.per_face,
                           .makes = yield.content};
@@ -128,6 +160,7 @@ Destination read_destination(const Arguments& arguments, const Yield& yield, int
       (!has_extension(text, "tar") || folder_of(text).find("{part}") != std::string_view::npos))
     throw UsageError(fmt::format("-o {}: {{part}} numbers tars, as in 'set-{{part}}.tar'", text));
   if (video::is_named_like_a_clip(text)) check_video(text, yield, arguments);
+  refuse_other_files(text, arguments);
   if (PathTemplate(text).varies()) {
     read_template(destination, text, yield);
   } else if (text == "-" || has_known_extension(text)) {
@@ -135,7 +168,10 @@ Destination read_destination(const Arguments& arguments, const Yield& yield, int
   } else {
     read_folder(destination, text, yield, shard_count);
   }
-  if (yield.cells) destination.kind = Kind::sheets;
+  if (yield.cells) {
+    destination.kind = Kind::sheets;
+    destination.open = pipeline::open_sheet_sink;
+  }
   destination.has_sidecars = arguments.given(sidecar_option);
   const bool has_names =
       destination.kind == Kind::files || destination.kind == Kind::file || destination.kind == Kind::tar;

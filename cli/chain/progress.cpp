@@ -59,36 +59,32 @@ std::size_t peak_host_kib() {
 
 }  // namespace
 
-Progress::Progress(const Settings& settings, bool quiet)
-    : settings_(settings),
+Progress::Progress(const Plan& plan, bool quiet)
+    : plan_(plan),
       shows_progress_(!quiet && ::isatty(STDERR_FILENO) != 0 &&
-                      (settings.records != "-" || ::isatty(STDOUT_FILENO) == 0)) {}
+                      (plan.records != "-" || ::isatty(STDOUT_FILENO) == 0)) {}
 
-void Progress::finished(const Task& task) {
-  const Record& record = task.item.record;
+void Progress::finished(Record& record, const Outcome& outcome) {
   ++inputs_;
-  ++by_status_.at(static_cast<std::size_t>(task.replayed ? status_of_line(task.text) : record.status));
-  if (task.replayed) ++replayed_;
-  if (task.frame) ++frames_;
-  if (task.clip_goes_on) ++later_frames_;
-  if (record.faces && !record.failed() && !task.replayed) {
+  ++by_status_.at(static_cast<std::size_t>(outcome.replayed.value_or(record.status)));
+  if (outcome.replayed) ++replayed_;
+  if (outcome.is_frame) ++frames_;
+  if (outcome.clip_goes_on) ++later_frames_;
+  if (record.faces && !record.failed() && !outcome.replayed) {
     faces_ += record.faces->size();
     for (const DroppedFace& face : record.dropped) ++dropped_[face.reason];
   }
   if (record.status == Status::no_face && !record.dropped.empty()) ++all_filtered_;
-  if (task.info.frames > 1 && !record.frame && !record.failed()) {
+  if (outcome.unread_pages > 0) {
     notice(with_cure("some files have several pages or frames, and only the first is read",
                      Cure::take_all_pages));
-    unread_pages_ += task.info.frames - 1;
+    unread_pages_ += outcome.unread_pages;
   }
-  for (const Draft& draft : task.drafts) {
-    // A sheet counts once, by its first cell.
-    if (draft.listed && draft.page != Draft::Page::bound_earlier && draft.output.cell.value_or(0) == 0)
-      ++(draft.obstacle == Draft::Obstacle::kept ? kept_ : written_);
-  }
+  written_ += outcome.written;
+  kept_ += outcome.kept;
   if (!record.failed()) return;
   const std::string message = (record.error.earlier ? "failed earlier: " : "") + record.error.message;
-  if (settings_.records.empty()) {
+  if (plan_.records.empty()) {
     say(message);
   } else if (of(Status::rejected) + of(Status::error) <= failures_shown) {
     notice(message);
@@ -98,8 +94,9 @@ void Progress::finished(const Task& task) {
 void Progress::progress(std::optional<std::size_t> total, const Stats& stats) {
   if (!shows_progress_ || Clock::now() - shown_ < tuning::tick) return;
   shown_ = Clock::now();
-  // Most of a frame's work is done before the chain sees it, unless there are pictures to make.
-  const std::size_t done = inputs_ + (stats.frames_surveyed - frames_) * (settings_.writes() ? 6 : 9) / 10;
+  // A clip's records come only at its end, so a frame counts as nearly done once it has been read.
+  const std::size_t done =
+      inputs_ + (stats.frames_read - frames_) * (plan_.tracks.needs_whole_tracks ? 6 : 9) / 10;
   const double speed = static_cast<double>(done - replayed_) / seconds();
   if (!total || *total == 0 || *total < done)
     return show_progress(fmt::format("{} done, {:.1f}/s", done, speed));
@@ -110,13 +107,28 @@ void Progress::progress(std::optional<std::size_t> total, const Stats& stats) {
 }
 
 void Progress::ended(const Stats& stats, bool complete) {
+  if (shows_progress_) show_progress("");
+  if (complete && inputs_ > replayed_ + of(Status::error)) mention_idle_options(stats);
   if (pending_signal() != SIGPIPE) summarise(stats, complete);
-  if (settings_.stats) print_stats(stats);
+  if (plan_.stats) print_stats(stats);
+}
+
+void Progress::mention_idle_options(const Stats& stats) const {
+  constexpr std::array<Keyword<Subject>, 6> reasons{
+      {{"no picture was searched for faces", Subject::search},
+       {"no landmarks were fitted", Subject::landmarks},
+       {"no face was embedded", Subject::embeddings},
+       {"no input was a clip", Subject::clip},
+       {"no video was written", Subject::video},
+       {"no whole JPEG or WebP was encoded", Subject::lossy_picture}}};
+  for (const auto& [name, subject] : plan_.options) {
+    if (const std::string_view reason = word_of(reasons, subject); !reason.empty() && !stats.has_met(subject))
+      notice(fmt::format("{} had nothing to act on: {}", name, reason));
+  }
 }
 
 void Progress::summarise(const Stats& stats, bool complete) const {
-  if (shows_progress_) show_progress("");
-  if (settings_.records.empty() || (!complete && inputs_ == 0)) return;
+  if (plan_.records.empty() || (!complete && inputs_ == 0)) return;
   std::string text =
       fmt::format("{}{}: {} ok, {} no face{}, {} rejected, {}", complete ? "" : "stopped after ",
                   counted(inputs_ - later_frames_, "input") +
@@ -125,7 +137,7 @@ void Progress::summarise(const Stats& stats, bool complete) const {
                   all_filtered_ == 0 ? "" : fmt::format(" ({} with all faces filtered)", all_filtered_),
                   of(Status::rejected), counted(of(Status::error), "error"));
   if (replayed_ != 0) text += fmt::format("; {} done before", replayed_);
-  if (settings_.uses_faces()) text += "; " + counted(faces_, "face");
+  if (plan_.requires_faces()) text += "; " + counted(faces_, "face");
   for (const auto& [reason, count] : dropped_) text += fmt::format("; {} dropped for {}", count, reason);
   if (written_ != 0) text += fmt::format("; {} written", counted(written_, "output"));
   if (kept_ != 0) text += fmt::format("; {} kept", counted(kept_, "existing output"));
@@ -144,7 +156,7 @@ void Progress::print_stats(const Stats& stats) const {
   for (const auto& [name, count] : on_host) decoders += fmt::format(", {} by {}", count, name);
   say("stats: decoders: " + decoders);
   if (stats.frames_by_card + stats.frames_by_host != 0)
-    say(fmt::format("stats: frames decoded, in all passes: {} by nvdec, {} by ffmpeg (on the host)",
+    say(fmt::format("stats: frames decoded: {} by nvdec, {} by ffmpeg (on the host)",
                     stats.frames_by_card.load(), stats.frames_by_host.load()));
   if (stats.device_encoded != 0)
     say(fmt::format("stats: encoders: {} by nvjpeg", stats.device_encoded.load()));
@@ -158,14 +170,14 @@ void Progress::print_stats(const Stats& stats) const {
         1000 * watch.seconds() / static_cast<double>(std::max<std::size_t>(inputs_ - replayed_, 1))));
   };
   stage("open", stats.open);
-  stage("survey", stats.survey);
+  stage("track faces", stats.track_faces);
   stage("read", stats.read);
   stage("host decode", stats.host_decode);
   stage("workers idle", stats.wait_for_batch);
   stage("device decode", stats.device_decode);
   stage("upload", stats.upload);
   for (std::size_t link = 0; link < stats.steps.size(); ++link)
-    stage(settings_.chain[link].name, stats.steps[link]);
+    stage(plan_.chain[link].name, stats.steps[link]);
   stage("download", stats.download);
   stage("encode", stats.encode);
   stage("write", stats.write);

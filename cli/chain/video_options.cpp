@@ -5,8 +5,6 @@
 
 #include "core/error.h"
 #include "core/text.h"
-#include "pipeline/faces/face_tools.h"
-#include "steps/common/frame_analyst.h"
 
 namespace facemill::cli {
 namespace {
@@ -38,19 +36,21 @@ const auto crf_option =
 
 }  // namespace
 
-Options video_options() { return {every_option, best_option, audio_option, codec_option, crf_option}; }
+Options video_options() {
+  return option::about(pipeline::Subject::clip, {every_option, best_option}) +
+         option::about(pipeline::Subject::video, {audio_option, codec_option, crf_option});
+}
 
-pipeline::ClipSettings read_clip_settings(const Arguments& arguments, const pipeline::Settings& settings) {
+pipeline::ClipSettings read_clip_settings(const Arguments& arguments, const pipeline::Plan& plan) {
   const int best = arguments.if_given(best_option).value_or(0);
-  if (best != 0 && settings.sanitises())
+  if (best != 0 && plan.sanitises())
     throw UsageError("--best would leave the other faces visible; run it after redact");
-  if (best != 0 && !settings.uses_faces())
+  if (best != 0 && !plan.requires_faces())
     throw UsageError("--best needs a step that looks at faces, such as align");
   return {.every = arguments[every_option],
           .best = best,
           .encoding = {arguments.if_given(codec_option).value_or(""), arguments.if_given(crf_option),
-                       arguments[audio_option]},
-          .analysis = steps::plan_analysis(steps::read_face_options(arguments), settings.chain, best != 0)};
+                       arguments[audio_option]}};
 }
 
 }  // namespace facemill::cli

@@ -8,7 +8,7 @@ namespace facemill::cli {
 
 Options video_options();
 
-/// Requires the rest of `settings`. Throws UsageError.
-pipeline::ClipSettings read_clip_settings(const Arguments& arguments, const pipeline::Settings& settings);
+/// Requires the rest of `plan`. Throws UsageError.
+pipeline::ClipSettings read_clip_settings(const Arguments& arguments, const pipeline::Plan& plan);
 
 }  // namespace facemill::cli

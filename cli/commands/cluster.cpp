@@ -9,12 +9,12 @@
 #include "core/error.h"
 #include "core/paths.h"
 #include "core/system/messages.h"
-#include "pipeline/faces/face_tools.h"
 #include "pipeline/faces/references.h"
 #include "pipeline/faces/selection.h"
 #include "pipeline/records/json.h"
 #include "pipeline/resume/record_log.h"
 #include "pipeline/run/run.h"
+#include "steps/options/face_options.h"
 #include "steps/registry.h"
 #include "vision/models/catalog.h"
 
@@ -34,24 +34,19 @@ const auto albums_option = option::text(
 const auto link_option = option::flag("--link", "Make symbolic links instead of copies");
 
 /// The run that gives every face an embedding. Names come later, from the groups.
-pipeline::Settings read_embedding_run(const Arguments& arguments) {
+pipeline::Plan read_embedding_run(const Arguments& arguments) {
   for (const std::string_view name : {"--resume", "--shard"}) {
     if (arguments.given(*arguments.find(name)))
       throw UsageError(
           fmt::format("cluster needs all faces at once; give {} to embed, and its records to cluster", name));
   }
-  StepCall call{steps::embed_step()};
-  call.type.plan = [](const Arguments& own) {
-    return steps::plan_missing_embeddings(steps::read_face_options(own));
-  };
-  call.arguments.declare(find_topic("embed").options());
-  call.arguments.operands = arguments.operands;
-  for (const OptionInfo& option : Topic{.groups = chain_groups()}.options()) {
-    if (arguments.given(option) && option.name != "--people" && option.name != "--person")
-      call.arguments.set(option, arguments.spelled(option));
-  }
-  if (is_quiet({call})) silence_notices();
-  return read_settings({call});
+  if (is_quiet(arguments)) silence_notices();
+  pipeline::Plan plan = read_run_options(arguments, pipeline::installed_models());
+  plan.faces.options.people.references.clear();
+  plan.faces.options.people.only.clear();
+  plan.chain = {{"embed", steps::plan_missing_embeddings(plan.faces)}};
+  complete_plan(arguments, plan);
+  return plan;
 }
 
 /// Spares reading the photo of a record that has its embeddings.
@@ -61,8 +56,8 @@ bool finish_unread(Record& record, const face::Options& options) {
     return !record.embedder.empty() && cluster::StoredEmbeddings::has(face);
   };
   if (!std::all_of(record.faces->begin(), record.faces->end(), is_embedded)) return false;
-  steps::filter_faces(record, options.filters);
-  steps::select_faces(record, options.filters.faces);
+  pipeline::filter_faces(record, options.filters);
+  pipeline::select_faces(record, options.filters.faces);
   if (!record.failed() && record.faces->empty()) record.status = Status::no_face;
   return true;
 }
@@ -94,14 +89,10 @@ class Gatherer final : public pipeline::Observer {
   }
   void ended(const pipeline::Stats& stats, bool complete) override { progress_.ended(stats, complete); }
 
-  void finished(const pipeline::Task& task) override {
-    pipeline::Task copy{.frame = task.frame,
-                        .clip_goes_on = task.clip_goes_on,
-                        .item = {task.item.record},
-                        .info = task.info};
-    collection_.add(copy.item.record);
-    inputs_.protect(copy.item.record.path);
-    progress_.finished(copy);
+  void finished(Record& record, const pipeline::Outcome& outcome) override {
+    collection_.add(record);
+    inputs_.protect(record.path);
+    progress_.finished(record, outcome);
   }
 
  private:
@@ -110,13 +101,13 @@ class Gatherer final : public pipeline::Observer {
   InputGuard& inputs_;
 };
 
-void add_references(cluster::Collection& collection, const face::Options& options,
-                    const pipeline::Settings& settings, InputGuard& inputs) {
+void add_references(cluster::Collection& collection, const face::Options& options, const pipeline::Plan& plan,
+                    InputGuard& inputs) {
   if (options.people.references.empty()) return;
-  const std::unique_ptr<Backend> backend = devices::open_one(settings.device, false);
-  pipeline::Workbench workbench(*backend, settings.max_pixels,
+  const std::unique_ptr<Backend> backend = devices::open_one(plan.device, false);
+  pipeline::Workbench workbench(*backend, plan.max_pixels,
                                 [&](const std::string& path) { inputs.protect(path); });
-  collection.add_references(steps::load_gallery(workbench, options));
+  collection.add_references(pipeline::load_gallery(workbench, {options, plan.faces.installed}));
 }
 
 /// Null if the CPU is to group them.
@@ -134,13 +125,13 @@ std::size_t write_results(cluster::Collection& collection, const face::People& p
   std::size_t count = 0;
   log.start();
   collection.for_each_record([&](Record& record) {
-    steps::keep_people(record, people.only);
+    pipeline::keep_people(record, people.only);
     if (record.status == Status::ok && record.faces.value().empty()) record.status = Status::no_face;
     if (albums != nullptr && !record.failed()) {
       albums->add(record);
       if (record.failed() && failures++ < 5) notice(record.error.message);
     }
-    log.add({.text = format_record(record)}, {});
+    log.add(format_record(record));
     if (++count % 256 == 0) log.flush();
   });
   log.flush();
@@ -151,30 +142,30 @@ std::size_t write_results(cluster::Collection& collection, const face::People& p
 int run(const Arguments& arguments) try {
   const face::Options options = steps::read_face_options(arguments);
   const models::Manifest embedder = models::find_manifest(options.people.embedder, models::Role::embedder);
-  const pipeline::Settings settings = read_embedding_run(arguments);
+  const pipeline::Plan plan = read_embedding_run(arguments);
   const std::optional<float> max_distance = arguments.if_given(distance_option);
   const int min_group = arguments[group_option];
-  pipeline::NamedInputs inputs(settings);
+  pipeline::NamedInputs inputs(plan);
   std::optional<cluster::Albums> albums;
-  if (auto wanted = read_albums(arguments, settings.existing)) albums.emplace(std::move(*wanted), inputs);
-  pipeline::RecordLog log(settings, inputs);
+  if (auto wanted = read_albums(arguments, plan.existing)) albums.emplace(std::move(*wanted), inputs);
+  pipeline::RecordLog log(plan, inputs);
   catch_signals();
   devices::ask_for_many_queues();
 
-  cluster::Collection collection(embedder.name, settings.device.threads);
-  add_references(collection, options, settings, inputs);
-  pipeline::Settings gathering = settings;
+  cluster::Collection collection(embedder.name, plan.device.threads);
+  add_references(collection, options, plan, inputs);
+  pipeline::Plan gathering = plan;
   gathering.records.clear();
   gathering.finish_unread = [&](Record& record) { return finish_unread(record, options); };
   if (albums) gathering.inputs.skipped_folder = albums->folder();
-  Progress progress(settings, arguments.given(*arguments.find("--quiet")));
+  Progress progress(plan, is_quiet(arguments));
   Gatherer gatherer(progress, collection, inputs);
   if (const int signal = pipeline::run(gathering, gatherer); signal != 0) return by_signal + signal;
 
   const float limit =
       max_distance.value_or(people::limit_among(collection.face_count(), embedder.output.max_distance));
   const auto [found, strangers] =
-      collection.group({limit, min_group, open_gpu_for(collection.face_count(), settings.device).get()});
+      collection.group({limit, min_group, open_gpu_for(collection.face_count(), plan.device).get()});
   const std::size_t failures = write_results(collection, options.people, albums ? &*albums : nullptr, log);
   notice(fmt::format("people: {}, within a distance of {:.3f}; faces of nobody: {}{}", found, limit,
                      strangers,

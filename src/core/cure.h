@@ -52,6 +52,20 @@ enum class Cure : std::uint8_t {
   fix_class_weights,
   ignore_255,
   name_mirror_pairs,
+  // Faces.
+  lower_min_size,
+  lower_min_presence,
+  lower_min_sharpness,
+  raise_max_yaw,
+  raise_max_pitch,
+  raise_max_upscale,
+  raise_max_padded,
+  allow_cut_heads,
+  raise_min_score,
+  look_for_small_faces,
+  search_thoroughly,
+  mend_references,
+  name_one_crop,
 };
 
 /// Set once, before any thread starts.

@@ -4,10 +4,10 @@
 #include "core/boxes.h"
 #include "core/error.h"
 #include "core/system/file.h"
-#include "pipeline/faces/face_tools.h"
 #include "pipeline/faces/selection.h"
 #include "pipeline/step/crops.h"
 #include "pipeline/step/views.h"
+#include "steps/options/picture_options.h"
 #include "steps/registry.h"
 #include "vision/face/alignment.h"
 
@@ -15,22 +15,24 @@ namespace facemill::steps {
 namespace {
 
 using picture::Padding;
+using Detail = pipeline::FaceNeeds::Detail;
 
 constexpr std::size_t max_layout_bytes = 1 << 20;
 
 const auto template_option =
     option::text({"--template", "ffhq|arcface|dlib|FILE", "Where the face lies in the crop", "ffhq"});
-const auto size_option =
+const auto align_size_option =
     option::size({"--size", "WxH|N", "In pixels: 512, but 112 for arcface and a file's own size"});
-const auto pad_option = padding_of("What shows beyond the photo: blur for ffhq, and black for the others");
+const auto align_pad_option =
+    padding_of("What shows beyond the photo: blur for ffhq, and black for the others");
 
 enum class Template : std::uint8_t { ffhq, arcface, dlib, file };
 
 constexpr std::array<Keyword<Template>, 3> templates{
     {{"ffhq", Template::ffhq}, {"arcface", Template::arcface}, {"dlib", Template::dlib}}};
 
-struct Settings {
-  face::Options faces;
+struct AlignSettings {
+  face::Filters filters;
   Template kind = Template::file;
   face::Layout layout;  ///< Of a file.
   Size size;
@@ -55,28 +57,24 @@ struct Settings {
 
 class Align : public pipeline::Step {
  public:
-  Align(pipeline::Workbench& workbench, Settings settings)
-      : workbench_(workbench),
-        settings_(std::move(settings)),
-        tools_(FaceTools::of(workbench, settings_.faces)) {}
+  Align(pipeline::Workbench& workbench, AlignSettings settings)
+      : workbench_(workbench), settings_(std::move(settings)) {}
 
   void run(pipeline::Items items) override {
     check_size(workbench_, settings_.size);
-    tools_.ensure(items, settings_.needs_contours() ? Needs::contours : Needs::five_points);
     for (pipeline::Item* item : items) {
       if (item->record.failed()) continue;
       for (FaceRecord& face : item->record.faces.value()) {
         place_crop(*item, face, settings_.matrix(face), settings_.size, settings_.padding);
       }
-      filter_crops(item->record, settings_.faces.filters);
+      pipeline::filter_crops(item->record, settings_.filters);
     }
     cut_crops(workbench_, items, settings_.filter, settings_.padding);
   }
 
  private:
   pipeline::Workbench& workbench_;
-  Settings settings_;
-  FaceTools& tools_;
+  AlignSettings settings_;
 };
 
 face::Layout parse_layout(ByteView text) {
@@ -104,9 +102,9 @@ face::Layout read_layout(const std::string& path) {
   }
 }
 
-pipeline::StepPlan plan(const Arguments& arguments) {
-  Settings settings{
-      .faces = read_face_options(arguments), .size = {512, 512}, .filter = arguments[filter_option]};
+pipeline::StepPlan plan_align(const Arguments& arguments, const pipeline::FacePlan& faces) {
+  AlignSettings settings{
+      .filters = faces.options.filters, .size = {512, 512}, .filter = arguments[filter_option]};
   if (const std::string name = arguments[template_option]; names_a_file(name)) {
     settings.layout = read_layout(name);
     settings.size = settings.layout.size;
@@ -117,13 +115,11 @@ pipeline::StepPlan plan(const Arguments& arguments) {
   }
   if (settings.kind == Template::arcface) settings.size = {112, 112};
   if (settings.kind == Template::ffhq) settings.padding.kind = Padding::Kind::blur;
-  if (arguments.given(size_option)) settings.size = arguments[size_option];
-  if (arguments.given(pad_option)) settings.padding = arguments[pad_option];
+  if (arguments.given(align_size_option)) settings.size = arguments[align_size_option];
+  if (arguments.given(align_pad_option)) settings.padding = arguments[align_pad_option];
   return {.makes = pipeline::StepPlan::Makes::per_face,
-          .uses_faces = true,
-          .of_tracks = {.landmarks = true},
-          .models = face_models(settings.faces),
-          .start = starter<Align>(settings)};
+          .faces = pipeline::FaceNeeds{settings.needs_contours() ? Detail::contours : Detail::five_points},
+          .start = pipeline::starter<Align>(settings)};
 }
 
 }  // namespace
@@ -138,13 +134,13 @@ StepType align_step() {
                "matrix from photo to crop, which composite uses to paste an edited crop back.\n"
                "A template FILE is JSON such as {\"v\": 1, \"size\": [112, 112], \"points\": [[38, 52], "
                "...]}, with the places of the 5 key points or the 68 landmarks.",
-           .options = {template_option, size_option, pad_option, filter_option},
+           .options = {template_option, align_size_option, align_pad_option, filter_option},
            .examples = {{"Crops like those of FFHQ", "facemill align samples/ -o crops/"},
                         {"Inputs for a recognition network",
                          "facemill align samples/ --template arcface -o ids/"},
                         {"Only faces with enough pixels and room",
                          "facemill align samples/ --size 256 --max-upscale 1.5 --max-padded 0.1 -o good/"}}},
-      .plan = plan};
+      .plan = plan_align};
 }
 
 }  // namespace facemill::steps

@@ -7,7 +7,6 @@
 
 #include "core/error.h"
 #include "core/text.h"
-#include "pipeline/faces/face_tools.h"
 #include "pipeline/records/json.h"
 #include "pipeline/step/views.h"
 #include "steps/registry.h"
@@ -19,8 +18,7 @@ namespace {
 
 const auto model_option = option::text({"--model", "FILE", "A manifest with the role values or picture"});
 
-struct Settings {
-  face::Options faces;
+struct ApplySettings {
   std::string model;
   models::Role role = models::Role::values;
   bool frames_faces = false;
@@ -40,7 +38,7 @@ nlohmann::json json_of(const face::AppliedNetwork::Value& value) {
 
 class Apply : public pipeline::Step {
  public:
-  Apply(pipeline::Workbench& workbench, Settings settings)
+  Apply(pipeline::Workbench& workbench, ApplySettings settings)
       : workbench_(workbench),
         settings_(std::move(settings)),
         network_(workbench.backend(), models::load_model(settings_.model, settings_.role)) {}
@@ -51,7 +49,6 @@ class Apply : public pipeline::Step {
 
  private:
   void note_values(pipeline::Items items) {
-    if (settings_.frames_faces) FaceTools::of(workbench_, settings_.faces).ensure(items, Needs::box);
     std::vector<face::Scene> scenes;
     std::vector<UnknownFields*> homes;
     for (pipeline::Item* item : items) {
@@ -95,26 +92,25 @@ class Apply : public pipeline::Step {
   }
 
   pipeline::Workbench& workbench_;
-  Settings settings_;
+  ApplySettings settings_;
   face::AppliedNetwork network_;
 };
 
-pipeline::StepPlan plan(const Arguments& arguments) {
+pipeline::StepPlan plan_apply(const Arguments& arguments, const pipeline::FacePlan& /*faces*/) {
   const std::string model = arguments[model_option];
   const models::Manifest manifest = models::find_manifest(model);
   const bool makes_pictures = manifest.role == models::Role::picture;
   if (!makes_pictures && manifest.role != models::Role::values)
     arguments.refuse(model_option, "a manifest with the role values or picture");
-  const Settings settings{read_face_options(arguments), model, manifest.role,
-                          manifest.input.framing.around == models::Framing::Around::face};
+  const ApplySettings settings{model, manifest.role,
+                               manifest.input.framing.around == models::Framing::Around::face};
   if (makes_pictures && settings.frames_faces)
     throw UsageError(
         fmt::format("{} makes pictures, so it cannot frame faces itself; put 'align +' before apply", model));
   return {.makes = makes_pictures ? pipeline::StepPlan::Makes::per_view : pipeline::StepPlan::Makes::nothing,
-          .uses_faces = settings.frames_faces,
-          .models = models::fingerprint(model, manifest.role) +
-                    (settings.frames_faces ? face_models(settings.faces) : ""),
-          .start = starter<Apply>(settings)};
+          .faces = settings.frames_faces ? std::optional(pipeline::FaceNeeds{}) : std::nullopt,
+          .models = {models::fingerprint(model, manifest.role)},
+          .start = pipeline::starter<Apply>(settings)};
 }
 
 }  // namespace
@@ -131,7 +127,7 @@ StepType apply_step() {
                           "facemill align samples/ + apply --model restorer.json + composite -o restored/"},
                          {"Numbers for each face",
                           "facemill align samples/ --size 224 + apply --model age.json"}}},
-          .plan = plan};
+          .plan = plan_apply};
 }
 
 }  // namespace facemill::steps

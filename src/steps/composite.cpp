@@ -43,9 +43,10 @@ std::optional<Feather> parse_feather(std::string_view text) {
 
 const auto from_option =
     option::text({"--from", "DIR|TEMPLATE", "Where the edited crops are, spelled as for align's -o"});
-const auto keep_option = option::list({"--keep", "CLASS,...", "Take only these parts from the edited crop"});
+const auto keep_parts_option =
+    option::list({"--keep", "CLASS,...", "Take only these parts from the edited crop"});
 const auto exclude_option = option::list({"--exclude", "CLASS,...", "Keep these parts from the original"});
-const auto segmenter_option = option::text({"--segmenter", "NAME|FILE", "The model that finds the parts"});
+const auto parts_model_option = option::text({"--segmenter", "NAME|FILE", "The model that finds the parts"});
 const Option<Feather> feather_option{
     {"--feather", "PX|N%", "How wide the crop's edge fades; a part's gets a quarter", "10%"},
     parse_feather,
@@ -53,9 +54,8 @@ const Option<Feather> feather_option{
 const auto match_option =
     option::flag("--match-color", "Give each crop the brightness and colour of the original");
 
-struct Settings {
-  face::Options faces;
-  EditedCrops crops;
+struct CompositeSettings {
+  pipeline::EditedCrops crops;
   Feather feather;
   bool match_colour = false;
   std::string segmenter;  ///< Empty unless parts are chosen.
@@ -76,7 +76,7 @@ struct EditedCrop {
 
 class Composite : public pipeline::Step {
  public:
-  Composite(pipeline::Workbench& workbench, Settings settings)
+  Composite(pipeline::Workbench& workbench, CompositeSettings settings)
       : workbench_(workbench), backend_(workbench.backend()), settings_(std::move(settings)) {}
 
   void run(pipeline::Items items) override {
@@ -166,7 +166,7 @@ class Composite : public pipeline::Step {
   Paste paste_of(const Picture& photo, const Alignment& made, const EditedCrop& edited,
                  const pipeline::View& canvas) const {
     check_size(workbench_, made.size);
-    if (!is_sane_crop(made.matrix, made.size, photo.pixels.size)) {
+    if (!pipeline::is_sane_crop(made.matrix, made.size, photo.pixels.size)) {
       throw InputError("no_alignment", "the record's matrix is not that of a crop of this picture");
     }
     picture::Padding padding =
@@ -193,7 +193,7 @@ class Composite : public pipeline::Step {
       scenes.push_back({edited[i], paste.crop.to_crop, {*gathered.faces[i]}});
       scenes.back().faces.front().landmarks.clear();
     }
-    const std::vector<Picture> found = FaceTools::of(workbench_, settings_.faces)
+    const std::vector<Picture> found = workbench_.made<pipeline::FaceTools>()
                                            .segmenter(settings_.segmenter)
                                            .coverage(scenes, settings_.parts);
     std::vector<Picture> parts;
@@ -208,27 +208,26 @@ class Composite : public pipeline::Step {
 
   pipeline::Workbench& workbench_;
   Backend& backend_;
-  Settings settings_;
+  CompositeSettings settings_;
 };
 
-pipeline::StepPlan plan(const Arguments& arguments) {
-  Settings settings{.faces = read_face_options(arguments),
-                    .feather = arguments[feather_option],
-                    .match_colour = arguments.given(match_option),
-                    .exclude = arguments.given(exclude_option)};
-  if (arguments.given(from_option)) settings.crops = EditedCrops(arguments[from_option]);
-  if (arguments.given(keep_option) && settings.exclude)
+pipeline::StepPlan plan_composite(const Arguments& arguments, const pipeline::FacePlan& /*faces*/) {
+  CompositeSettings settings{.feather = arguments[feather_option],
+                             .match_colour = arguments.given(match_option),
+                             .exclude = arguments.given(exclude_option)};
+  if (arguments.given(from_option)) settings.crops = pipeline::EditedCrops(arguments[from_option]);
+  if (arguments.given(keep_parts_option) && settings.exclude)
     throw UsageError("give --keep or --exclude, not both");
-  if (arguments.given(keep_option) || settings.exclude) {
-    settings.segmenter = arguments.given(segmenter_option) ? arguments[segmenter_option]
-                                                           : face::default_segmenter(face::What::parts);
+  if (arguments.given(keep_parts_option) || settings.exclude) {
+    settings.segmenter = arguments.given(parts_model_option) ? arguments[parts_model_option]
+                                                             : face::default_segmenter(face::What::parts);
     settings.parts = face::find_classes(models::find_manifest(settings.segmenter),
-                                        arguments[settings.exclude ? exclude_option : keep_option]);
+                                        arguments[settings.exclude ? exclude_option : keep_parts_option]);
   }
   return {.makes = pipeline::StepPlan::Makes::per_photo,
-          .uses_faces = true,
-          .models = settings.segmenter,
-          .start = starter<Composite>(settings)};
+          .faces = pipeline::FaceNeeds{pipeline::FaceNeeds::Detail::given},
+          .models = settings.segmenter.empty() ? std::vector<std::string>() : std::vector{settings.segmenter},
+          .start = pipeline::starter<Composite>(settings)};
 }
 
 }  // namespace
@@ -243,14 +242,14 @@ StepType composite_step() {
                "been enlarged, or saved in another format. Nothing outside the mask changes.\n"
                "Without --from, the crops are those that the chain has made, or else the files that align "
                "wrote.",
-           .options = {from_option, keep_option, exclude_option, segmenter_option, feather_option,
+           .options = {from_option, keep_parts_option, exclude_option, parts_model_option, feather_option,
                        match_option},
            .examples = {{"Paste crops back",
                          "facemill align samples/ -o crops/ | facemill composite --from crops/ -o pasted/"},
                         {"Keep each person's own mouth",
                          "facemill align samples/ -o aged/ | facemill composite --from aged/ --exclude "
                          "mouth,u_lip,l_lip -o older/"}}},
-      .plan = plan};
+      .plan = plan_composite};
 }
 
 }  // namespace facemill::steps

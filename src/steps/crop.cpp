@@ -11,6 +11,7 @@
 #include "pipeline/step/views.h"
 #include "steps/crop_checks.h"
 #include "steps/options/paper.h"
+#include "steps/options/picture_options.h"
 #include "steps/registry.h"
 #include "vision/models/catalog.h"
 #include "vision/segment/head.h"
@@ -24,7 +25,7 @@ constexpr float default_dpi = 300;
 constexpr float strict_max_padded = 0.1F;
 constexpr float strict_min_head = 100;  // Pixels of the photo; but doubling is always allowed.
 
-const auto size_option =
+const auto crop_size_option =
     option::size({"--size", "WxH|N|WxHmm", "In pixels, or on paper in mm, cm or in", "512"});
 const auto dpi_option =
     option::number({"--dpi", "N", "The density to write; 300 for a size on paper"}, 1, 65535);
@@ -34,7 +35,7 @@ const auto eye_line_option =
     option::text({"--eye-line", "SHARE|LENGTH", "From the top to the eyes, likewise", "42%"});
 const auto max_bytes_option =
     option::amount({"--max-bytes", "SIZE", "Lower the quality until the file is no larger, such as 200k"});
-const auto pad_option = padding_of(
+const auto crop_pad_option = padding_of(
     "What shows beyond the photo: a replaced background's colour, or else mirror, but edge where that would "
     "show the head again");
 const auto preset_option =
@@ -44,8 +45,7 @@ const auto upright_option =
     option::choice<bool>("--upright", {{"on", true}, {"off", false}},
                          "Level the eyes; off never turns, and slides before it pads", "on");
 
-struct Settings {
-  face::Options faces;
+struct CropSettings {
   face::Filters filters;  ///< The chain's, with our stricter defaults.
   portrait::Composition composition;
   std::optional<portrait::Preset> preset;
@@ -57,23 +57,21 @@ struct Settings {
 
 class Crop : public pipeline::Step {
  public:
-  Crop(pipeline::Workbench& workbench, Settings settings)
+  Crop(pipeline::Workbench& workbench, CropSettings settings)
       : workbench_(workbench),
         settings_(std::move(settings)),
         size_(settings_.composition.size),
-        tools_(FaceTools::of(workbench, settings_.faces)) {}
+        tools_(workbench.made<pipeline::FaceTools>()) {}
 
   void run(pipeline::Items items) override {
     check_size(workbench_, size_);
-    tools_.ensure(items, Needs::contours);
-    if (settings_.preset) tools_.measure_quality(items);
     std::vector<pipeline::Item*> sound;
     std::vector<face::Scene> scenes;
     for (pipeline::Item* item : items) {
       if (item->record.failed()) continue;
       sound.push_back(item);
       // The source shows each head whole, whatever earlier steps have made of it.
-      scenes.push_back(scene_of(item->record, {item->source}));
+      scenes.push_back(pipeline::scene_of(item->record, {item->source}));
     }
 
     const std::vector<face::Head> heads = face::measure_heads(workbench_.backend(), person(), scenes);
@@ -110,39 +108,39 @@ class Crop : public pipeline::Step {
     Record& record = item.record;
     std::vector<FaceRecord>& faces = record.faces.value();
     std::set<int> cut;
-    std::vector<portrait::Sitting> sittings;
+    std::vector<portrait::PlacedFace> placed;
     for (std::size_t i = 0; i < heads.size(); ++i) {
       const std::optional<Affine> matrix =
           portrait::compose(heads[i], item.source.pixels.size, settings_.composition);
       place_crop(item, faces[i], matrix, size_, padding_for(item, heads[i], matrix));
       if (record.failed()) return;
-      if (heads[i].is_cut && settings_.faces.filters.max_padded != 1) cut.insert(faces[i].id);
+      if (heads[i].is_cut && tools_.plan().options.filters.max_padded != 1) cut.insert(faces[i].id);
       const pipeline::View& view = item.views.front();
-      sittings.push_back({&faces[i], heads[i], view.picture, view.from_source, matrix.value()});
+      placed.push_back({&faces[i], heads[i], view.picture, view.from_source, matrix.value()});
     }
-    if (settings_.preset) check(item, sittings, cut);
+    if (settings_.preset) check(item, placed, cut);
     if (record.failed()) return;
 
     face::Filters filters = settings_.filters;
-    if (item.views.front().backdrop) filters.max_padded = settings_.faces.filters.max_padded;
-    filter_crops(record, filters);
+    if (item.views.front().backdrop) filters.max_padded = tools_.plan().options.filters.max_padded;
+    pipeline::filter_crops(record, filters);
     if (record.failed() || cut.empty()) return;
-    drop_cut_heads(record, cut);
+    pipeline::drop_cut_heads(record, cut);
     notice("some photos cut a head off, which gets no crop; --max-padded 1 crops those too");
-    select_faces(record, filters.faces);
+    pipeline::select_faces(record, filters.faces);
   }
 
   /// Rejects the record with every reason that there is.
-  void check(pipeline::Item& item, std::span<const portrait::Sitting> sittings, const std::set<int>& cut) {
+  void check(pipeline::Item& item, std::span<const portrait::PlacedFace> placed, const std::set<int>& cut) {
     Record& record = item.record;
     const portrait::Preset& preset = settings_.preset.value();
     std::vector<portrait::Measures> all =
-        portrait::measure(workbench_.backend(), person(), sittings, size_, preset.dpi);
+        portrait::measure(workbench_.backend(), person(), placed, size_, preset.dpi);
     std::vector<FaceRecord>& faces = record.faces.value();
     std::string reasons = faces.empty() ? "no face was found" : "";
     for (std::size_t i = 0; i < faces.size(); ++i) {
       const auto shows = [&](const Box& box) {
-        return box != faces[i].box && contains(frame_of(size_), sittings[i].to_crop(box.centre()));
+        return box != faces[i].box && contains(frame_of(size_), placed[i].to_crop(box.centre()));
       };
       all[i][portrait::Measure::other_faces] =
           static_cast<float>(std::ranges::count_if(faces, shows, &FaceRecord::box) +
@@ -161,14 +159,14 @@ class Crop : public pipeline::Step {
   }
 
   pipeline::Workbench& workbench_;
-  Settings settings_;
+  CropSettings settings_;
   Size size_;
-  FaceTools& tools_;
+  pipeline::FaceTools& tools_;
 };
 
 Size read_size(const Arguments& arguments, std::optional<float>& dpi) {
-  const std::string spelled = arguments.spelled(size_option);
-  if (const std::optional<Size> pixels = size_option.parse(spelled)) {
+  const std::string spelled = arguments.spelled(crop_size_option);
+  if (const std::optional<Size> pixels = crop_size_option.parse(spelled)) {
     if (dpi && longer_side(*pixels) < 100)
       notice(fmt::format("--size {0} is in pixels; did you mean {0}mm?", spelled));
     return *pixels;
@@ -176,7 +174,7 @@ Size read_size(const Arguments& arguments, std::optional<float>& dpi) {
   dpi = dpi.value_or(default_dpi);
   const Point sides = parse_paper_size(spelled).value_or(Point{}) * *dpi;
   if (std::min(sides.x, sides.y) < 0.5F || std::max(sides.x, sides.y) > max_side)
-    arguments.refuse(size_option, "a size such as 400x500 or 35x45mm, of 1 to 65,500 pixels a side");
+    arguments.refuse(crop_size_option, "a size such as 400x500 or 35x45mm, of 1 to 65,500 pixels a side");
   return {static_cast<int>(std::lround(sides.x)), static_cast<int>(std::lround(sides.y))};
 }
 
@@ -198,7 +196,7 @@ float read_length(const Arguments& arguments, const Option<std::string>& option,
   return pixels;
 }
 
-void read_own_sizes(const Arguments& arguments, Settings& settings) {
+void read_own_sizes(const Arguments& arguments, CropSettings& settings) {
   const Size size = read_size(arguments, settings.dpi);
   const float head = read_length(arguments, head_option, size, settings.dpi);
   const bool upright = arguments[upright_option];
@@ -214,8 +212,8 @@ void read_own_sizes(const Arguments& arguments, Settings& settings) {
   filters.max_upscale = filters.max_upscale.value_or(std::max(2.F, head / strict_min_head));
 }
 
-void read_preset(const Arguments& arguments, Settings& settings) {
-  for (const OptionInfo& option : Options{size_option, head_option, eye_line_option}) {
+void read_preset(const Arguments& arguments, CropSettings& settings) {
+  for (const OptionInfo& option : Options{crop_size_option, head_option, eye_line_option}) {
     if (arguments.given(option))
       throw UsageError(fmt::format("--preset sets {}; to change that, copy the preset's file", option.name));
   }
@@ -226,19 +224,18 @@ void read_preset(const Arguments& arguments, Settings& settings) {
   settings.composition.upright = arguments[upright_option];
 }
 
-pipeline::StepPlan plan(const Arguments& arguments) {
-  Settings settings{.faces = read_face_options(arguments),
-                    .dpi = arguments.if_given(dpi_option),
-                    .max_bytes = arguments.if_given(max_bytes_option).value_or(0),
-                    .filter = arguments[filter_option],
-                    .padding = arguments.if_given(pad_option)};
-  settings.filters = settings.faces.filters;
+pipeline::StepPlan plan_crop(const Arguments& arguments, const pipeline::FacePlan& faces) {
+  CropSettings settings{.dpi = arguments.if_given(dpi_option),
+                        .max_bytes = arguments.if_given(max_bytes_option).value_or(0),
+                        .filter = arguments[filter_option],
+                        .padding = arguments.if_given(crop_pad_option)};
+  settings.filters = faces.options.filters;
   arguments.given(preset_option) ? read_preset(arguments, settings) : read_own_sizes(arguments, settings);
   return {.makes = pipeline::StepPlan::Makes::per_face,
-          .uses_faces = true,
-          .of_tracks = {.landmarks = true},
-          .models = face_models(settings.faces) + " " + face::default_segmenter(face::What::person),
-          .start = starter<Crop>(settings)};
+          .faces = pipeline::FaceNeeds{.detail = pipeline::FaceNeeds::Detail::contours,
+                                       .quality = settings.preset.has_value()},
+          .models = {face::default_segmenter(face::What::person)},
+          .start = pipeline::starter<Crop>(settings)};
 }
 
 std::string listing(const Arguments& arguments) {
@@ -259,8 +256,8 @@ StepType crop_step() {
                "With --faces one it rejects a photo with no face or several, with over a tenth of the crop "
                "outside the photo, or with a head of under 100 pixels that would be more than doubled. "
                "--max-padded and --max-upscale change those limits.",
-           .options = {preset_option, size_option, dpi_option, head_option, eye_line_option, upright_option,
-                       max_bytes_option, pad_option, filter_option},
+           .options = {preset_option, crop_size_option, dpi_option, head_option, eye_line_option,
+                       upright_option, max_bytes_option, crop_pad_option, filter_option},
            .examples = {{"Profile pictures", "facemill crop samples/ --size 400 --head 60% -o profiles/"},
                         {"Passport photos on a plain background",
                          "facemill segment samples/ --background white + crop --preset eu-passport -o ids/"},
@@ -268,7 +265,7 @@ StepType crop_step() {
                          "facemill crop samples/hopper.jpg --size 35x45mm --dpi 600 --head 34mm --faces one "
                          "-o id.jpg"}}},
       .face_defaults = {{"--faces", "largest"}},
-      .plan = plan,
+      .plan = plan_crop,
       .listing = listing};
 }
 

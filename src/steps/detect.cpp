@@ -1,7 +1,6 @@
-// The steps that only add to records: detect and landmarks.
+// The steps whose work is all done by the face stage: detect and landmarks.
 #include <fmt/format.h>
 
-#include "pipeline/faces/face_tools.h"
 #include "steps/registry.h"
 #include "vision/face/landmarker.h"
 
@@ -11,49 +10,18 @@ namespace {
 const auto points_option =
     option::integer({"--points", "5|68|468|478", "How many points to give", "68"}, 5, 478);
 
-/// Detects afresh, or with `points` fits so many landmarks afresh.
-class FindFaces : public pipeline::Step {
- public:
-  FindFaces(FaceTools& tools, std::optional<int> points) : tools_(tools), points_(points) {}
-
-  void run(pipeline::Items items) override {
-    if (points_) {
-      tools_.fit_landmarks(items, *points_);
-    } else {
-      tools_.detect(items);
-    }
-  }
-
- private:
-  FaceTools& tools_;
-  std::optional<int> points_;
-};
-
-pipeline::StepPlan plan_for(const face::Options& options, std::optional<int> points) {
-  return {.uses_faces = true,
-          .of_tracks = {.new_faces = !points,
-                        .landmarks = points.has_value(),
-                        .new_landmarks = points.value_or(0),
-                        .is_all = !points && !options.filters.need_quality() && !options.people.unique},
-          .models = face_models(options),
-          .start = [=](pipeline::Workbench& workbench) {
-            return std::make_unique<FindFaces>(FaceTools::of(workbench, options), points);
-          }};
+pipeline::StepPlan plan_detect(const Arguments& /*arguments*/, const pipeline::FacePlan& /*faces*/) {
+  return {.faces = pipeline::FaceNeeds{.fresh_boxes = true}};
 }
 
-pipeline::StepPlan plan_detect(const Arguments& arguments) {
-  return plan_for(read_face_options(arguments), {});
-}
-
-pipeline::StepPlan plan_landmarks(const Arguments& arguments) {
-  const face::Options options = read_face_options(arguments);
+pipeline::StepPlan plan_landmarks(const Arguments& arguments, const pipeline::FacePlan& faces) {
   const int points = arguments[points_option];
-  const std::string model = face::choose_landmarker(options.landmarker, points);
+  const std::string model = faces.landmarker(points);
   const int own = models::find_manifest(model, models::Role::landmarker).output.points;
-  if (face::can_reduce(own, points)) return plan_for(options, points);
-  if (arguments.given(points_option))
+  const bool can_give = face::can_reduce(own, points);
+  if (!can_give && arguments.given(points_option))
     arguments.refuse(points_option, fmt::format("a scheme that the {} points of {} can give", own, model));
-  return plan_for(options, own);
+  return {.faces = pipeline::FaceNeeds{.landmarks = can_give ? points : own}};
 }
 
 }  // namespace

@@ -6,6 +6,7 @@
 #include "pipeline/faces/face_tools.h"
 #include "pipeline/step/views.h"
 #include "steps/draw_sheet.h"
+#include "steps/options/cover_options.h"
 #include "steps/registry.h"
 #include "vision/picture/blend.h"
 #include "vision/picture/lettering.h"
@@ -102,24 +103,22 @@ std::vector<Figure> face_figures(const face::Face& face, const pipeline::View& v
   return figures;
 }
 
-struct Settings {
-  face::Options faces;
+struct DrawSettings {
   bool scores = false;
-  std::optional<CoverStyle> cover;
+  std::optional<pipeline::CoverStyle> cover;
 };
 
 class Overlay : public pipeline::Step {
  public:
-  Overlay(pipeline::Workbench& workbench, Settings settings)
+  Overlay(pipeline::Workbench& workbench, DrawSettings settings)
       : workbench_(workbench),
         settings_(std::move(settings)),
-        tools_(FaceTools::of(workbench, settings_.faces)) {}
+        tools_(workbench.made<pipeline::FaceTools>()) {}
 
   void run(pipeline::Items items) override {
-    tools_.ensure(items, Needs::box);
-    const std::vector<Covering> coverings =
+    const std::vector<pipeline::Covering> coverings =
         settings_.cover ? plan_covers(workbench_.backend(), tools_, items, *settings_.cover)
-                        : std::vector<Covering>();
+                        : std::vector<pipeline::Covering>();
     make_canvases(views_of(items));
     shade(coverings);
     std::vector<picture::Painting> paintings;
@@ -136,7 +135,7 @@ class Overlay : public pipeline::Step {
   }
 
  private:
-  void shade(const std::vector<Covering>& coverings) const {
+  void shade(const std::vector<pipeline::Covering>& coverings) const {
     Backend& backend = workbench_.backend();
     std::vector<picture::Painting> paintings;
     std::vector<picture::Blending> erasures;
@@ -144,7 +143,7 @@ class Overlay : public pipeline::Step {
     for (const auto& [view, covers, spared] : coverings) {
       picture::Painting& painting =
           paintings.emplace_back(picture::Painting{picture::empty_mask(backend, view->picture.pixels.size)});
-      for (const Cover& cover : covers) {
+      for (const pipeline::Cover& cover : covers) {
         painting.figures.push_back({.points = corners_of({0, 0, 1, 1}, cover.shape),
                                     .colour = {cover_opacity, cover_opacity, cover_opacity, 1},
                                     .softness = 0});
@@ -179,14 +178,13 @@ class Overlay : public pipeline::Step {
   }
 
   pipeline::Workbench& workbench_;
-  Settings settings_;
-  FaceTools& tools_;
+  DrawSettings settings_;
+  pipeline::FaceTools& tools_;
 };
 
-pipeline::StepPlan plan(const Arguments& arguments) {
-  const face::Options options = read_face_options(arguments);
-  Settings settings{options, arguments.given(scores_option)};
-  if (arguments.given(cover_option)) settings.cover = read_cover_style(arguments);
+pipeline::StepPlan plan_draw(const Arguments& arguments, const pipeline::FacePlan& faces) {
+  DrawSettings settings{arguments.given(scores_option)};
+  if (arguments.given(cover_option)) settings.cover = read_cover_style(arguments, faces);
   for (const OptionInfo& option : cover_options()) {
     if (arguments.given(option) && !settings.cover)
       throw UsageError(fmt::format("{} needs --cover", option.name));
@@ -194,14 +192,13 @@ pipeline::StepPlan plan(const Arguments& arguments) {
   if (arguments.given(sheet_option) && (settings.cover || settings.scores))
     throw UsageError("draw first, and then make the sheet, as in 'draw --cover + draw --sheet'");
   pipeline::StepPlan plan{.makes = pipeline::StepPlan::Makes::per_view,
-                          .uses_faces = true,
-                          .of_tracks = {.spared = settings.cover.value_or(CoverStyle{}).spared},
-                          .models = face_models(options),
-                          .start = starter<Overlay>(settings)};
+                          .faces = pipeline::FaceNeeds{},
+                          .start = pipeline::starter<Overlay>(settings)};
+  if (settings.cover) plan.faces->spared = settings.cover->spared;
   if (arguments.given(sheet_option)) {
     plan.makes = pipeline::StepPlan::Makes::cells;
     plan.sheet = arguments[grid_option];
-    plan.start = starter<SheetCells>(SheetCells::Settings{options, arguments[cell_option]});
+    plan.start = pipeline::starter<SheetCells>(arguments[cell_option]);
   } else if (arguments.given(grid_option) || arguments.given(cell_option)) {
     throw UsageError("--grid and --cell need --sheet");
   }
@@ -226,7 +223,7 @@ StepType draw_step() {
                          "facemill align samples/ + draw --sheet -o sheet.jpg"}}},
       .face_defaults = {{"--search", "thorough"}},
       .defaults_flag = &cover_option,
-      .plan = plan};
+      .plan = plan_draw};
 }
 
 }  // namespace facemill::steps

@@ -39,10 +39,10 @@ struct CellLayout {
 struct Cell {
   const pipeline::View* view;
   std::optional<int> face;
-  Fitted thumbnail;
+  pipeline::Fitted thumbnail;
 };
 
-Fitted around_face(const Box& box, int side) {
+pipeline::Fitted around_face(const Box& box, int side) {
   const float span = face_surroundings * longer_side(box);
   const Point centre = box.centre();
   return {{side, side}, onto({side, side}, {centre.x - span / 2, centre.y - span / 2, span, span}).inverse()};
@@ -65,13 +65,10 @@ std::vector<Cell> cells_of(pipeline::Item& item, int side) {
 
 }  // namespace
 
-SheetCells::SheetCells(pipeline::Workbench& workbench, const Settings& settings)
-    : backend_(workbench.backend()),
-      tools_(FaceTools::of(workbench, settings.faces)),
-      width_(settings.width) {}
+SheetCells::SheetCells(pipeline::Workbench& workbench, int width)
+    : backend_(workbench.backend()), width_(width) {}
 
 void SheetCells::run(pipeline::Items items) {
-  tools_.ensure(items, Needs::box);
   const CellLayout layout(width_);
   std::vector<picture::Rendering> thumbnails;
   std::vector<Affine> placings;

@@ -1,23 +1,18 @@
 #pragma once
 
-#include "pipeline/faces/face_tools.h"
+#include "pipeline/step/step.h"
 
 namespace facemill::steps {
 
-/// `draw --sheet`: replaces each view by captioned sRGB cells of one size, which the batch pastes into pages.
+/// `draw --sheet`: replaces each view by captioned sRGB cells of one size, which a sink pastes into pages.
 class SheetCells : public pipeline::Step {
  public:
-  struct Settings {
-    face::Options faces;
-    int width = 0;
-  };
-
-  SheetCells(pipeline::Workbench& workbench, const Settings& settings);
+  /// `width` is that of a cell, in pixels.
+  SheetCells(pipeline::Workbench& workbench, int width);
   void run(pipeline::Items items) override;
 
  private:
   Backend& backend_;
-  FaceTools& tools_;
   int width_;
 };
 

@@ -1,33 +1,24 @@
-#include <utility>
-
 #include "pipeline/faces/face_tools.h"
-#include "pipeline/step/views.h"
 #include "steps/registry.h"
 #include "vision/people/embedder.h"
 
 namespace facemill::steps {
 namespace {
 
-struct Settings {
-  face::Options faces;
+using Embeddings = pipeline::FaceNeeds::Embeddings;
+
+struct EmbedSettings {
   bool makes_tensors = false;
-  bool keeps_given = false;
 };
 
+/// Puts the face stage's embeddings into the records, or makes tensors of them.
 class Embed : public pipeline::Step {
  public:
-  Embed(pipeline::Workbench& workbench, const Settings& settings)
-      : backend_(workbench.backend()),
-        settings_(settings),
-        tools_(FaceTools::of(workbench, settings.faces)) {}
+  Embed(pipeline::Workbench& workbench, const EmbedSettings& settings)
+      : backend_(workbench.backend()), settings_(settings), tools_(workbench.made<pipeline::FaceTools>()) {}
 
   void run(pipeline::Items items) override {
     const std::string& embedder = tools_.embedder().manifest().name;
-    for (pipeline::Item* item : items) {
-      if (!settings_.keeps_given || item->record.embedder != embedder) forget_embeddings(item->record);
-    }
-    tools_.ensure(items, Needs::box);
-    tools_.embed(items);
     for (pipeline::Item* item : items) {
       if (item->record.failed()) continue;
       item->record.embedder = embedder;
@@ -40,14 +31,6 @@ class Embed : public pipeline::Step {
   }
 
  private:
-  static void forget_embeddings(Record& record) {
-    if (!record.faces) return;
-    for (FaceRecord& face : *record.faces) {
-      if (std::exchange(face.lists_embedding, false)) face.embedding.clear();
-      std::erase_if(face.outputs, [](const Output& output) { return output.step == "embed"; });
-    }
-  }
-
   pipeline::View tensor_of(const FaceRecord& face) const {
     const auto length = static_cast<int>(face.embedding.size());
     const Picture row = backend_.allocate({length, 1}, {1, DataType::f32});
@@ -56,29 +39,27 @@ class Embed : public pipeline::Step {
   }
 
   Backend& backend_;
-  Settings settings_;
-  FaceTools& tools_;
+  EmbedSettings settings_;
+  pipeline::FaceTools& tools_;
 };
 
-pipeline::StepPlan plan_for(const Settings& settings) {
+pipeline::StepPlan plan_embeddings(const pipeline::FacePlan& faces, Embeddings wanted, bool makes_tensors) {
   using Makes = pipeline::StepPlan::Makes;
-  return {.makes = settings.makes_tensors ? Makes::per_face : Makes::nothing,
+  return {.makes = makes_tensors ? Makes::per_face : Makes::nothing,
           .content = pipeline::Content::tensor,
-          .uses_faces = true,
-          .models = face_models(settings.faces) +
-                    models::fingerprint(settings.faces.people.embedder, models::Role::embedder),
-          .start = starter<Embed>(settings)};
+          .faces = pipeline::FaceNeeds{.embeddings = wanted},
+          .models = {models::fingerprint(faces.options.people.embedder, models::Role::embedder)},
+          .start = pipeline::starter<Embed>(EmbedSettings{makes_tensors})};
 }
 
-pipeline::StepPlan plan(const Arguments& arguments) {
-  return plan_for(
-      {.faces = read_face_options(arguments), .makes_tensors = arguments.given(*arguments.find("-o"))});
+pipeline::StepPlan plan_embed(const Arguments& arguments, const pipeline::FacePlan& faces) {
+  return plan_embeddings(faces, Embeddings::fresh, arguments.given(*arguments.find("-o")));
 }
 
 }  // namespace
 
-pipeline::StepPlan plan_missing_embeddings(const face::Options& options) {
-  return plan_for({.faces = options, .keeps_given = true});
+pipeline::StepPlan plan_missing_embeddings(const pipeline::FacePlan& faces) {
+  return plan_embeddings(faces, Embeddings::missing, false);
 }
 
 StepType embed_step() {
@@ -90,7 +71,7 @@ StepType embed_step() {
                     .examples = {{"Vectors in the records", "facemill embed samples/"},
                                  {"One array, and records that give each face's row",
                                   "facemill embed samples/ -o faces.npy"}}},
-          .plan = plan};
+          .plan = plan_embed};
 }
 
 }  // namespace facemill::steps

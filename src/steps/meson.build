@@ -2,7 +2,6 @@ steps_deps = [pipeline_dep]
 steps_sources = files(
   'align.cpp',
   'apply.cpp',
-  'common/frame_analyst.cpp',
   'composite.cpp',
   'crop.cpp',
   'crop_checks.cpp',
@@ -12,12 +11,12 @@ steps_sources = files(
   'embed.cpp',
   'normalize.cpp',
   'options/arguments.cpp',
+  'options/cover_options.cpp',
   'options/face_options.cpp',
   'options/option.cpp',
   'options/paper.cpp',
   'print.cpp',
   'redact.cpp',
-  'registry.cpp',
   'resize.cpp',
   'segment.cpp',
 )
@@ -25,6 +24,7 @@ steps_sources = files(
 steps_lib = static_library(
   'steps',
   steps_sources,
+  override_options: as_one_unit,
   dependencies: [pch_deps['common'], steps_deps, json_dep],
 )
 steps_dep = declare_dependency(link_with: steps_lib, dependencies: steps_deps)

@@ -1,5 +1,6 @@
 #include "ops/picture/warp.h"
 #include "pipeline/step/views.h"
+#include "steps/options/picture_options.h"
 #include "steps/registry.h"
 
 namespace facemill::steps {
@@ -7,9 +8,9 @@ namespace {
 
 using Order = ops::Normalisation::Order;
 
-const auto size_option =
+const auto normalize_size_option =
     option::size({"--size", "WxH|N", "Resize first; otherwise each picture keeps its size"});
-const auto fit_option = fit_of("As in resize", "stretch");
+const auto normalize_fit_option = fit_of("As in resize", "stretch");
 const auto mean_option =
     option::numbers({"--mean", "M|M,M,M", "For all channels, or for each in the tensor's order", "0"});
 const auto std_option = option::numbers({"--std", "S|S,S,S", "Likewise", "1"});
@@ -21,7 +22,7 @@ const auto order_option =
     option::choice<Order>("--channels", {{"rgb", Order::rgb}, {"bgr", Order::bgr}, {"gray", Order::grey}},
                           "The channels, in order", "rgb");
 
-struct Settings {
+struct NormalizeSettings {
   std::optional<Size> size;
   Fit fit;
   ops::Filter filter;
@@ -31,7 +32,7 @@ struct Settings {
 
 class Normalize : public pipeline::Step {
  public:
-  Normalize(pipeline::Workbench& workbench, const Settings& settings)
+  Normalize(pipeline::Workbench& workbench, const NormalizeSettings& settings)
       : workbench_(workbench), settings_(settings) {}
 
   void run(pipeline::Items items) override {
@@ -67,7 +68,7 @@ class Normalize : public pipeline::Step {
   }
 
   pipeline::Workbench& workbench_;
-  Settings settings_;
+  NormalizeSettings settings_;
 };
 
 std::vector<float> per_channel(const Arguments& arguments, const Option<std::vector<float>>& option,
@@ -80,14 +81,14 @@ std::vector<float> per_channel(const Arguments& arguments, const Option<std::vec
   return values;
 }
 
-pipeline::StepPlan plan(const Arguments& arguments) {
+pipeline::StepPlan plan_normalize(const Arguments& arguments, const pipeline::FacePlan& /*faces*/) {
   const auto order = arguments[order_option];
   const int channels = order == Order::grey ? 1 : 3;
-  Settings settings{.fit = arguments[fit_option],
-                    .filter = arguments[filter_option],
-                    .format = {channels, arguments[type_option]},
-                    .normalisation = {.order = order, .planar = arguments[planar_option]}};
-  settings.size = arguments.if_given(size_option);
+  NormalizeSettings settings{.fit = arguments[normalize_fit_option],
+                             .filter = arguments[filter_option],
+                             .format = {channels, arguments[type_option]},
+                             .normalisation = {.order = order, .planar = arguments[planar_option]}};
+  settings.size = arguments.if_given(normalize_size_option);
   const std::vector<float> mean = per_channel(arguments, mean_option, channels);
   const std::vector<float> deviation = per_channel(arguments, std_option, channels);
   for (int c = 0; c < channels; ++c) {
@@ -97,7 +98,7 @@ pipeline::StepPlan plan(const Arguments& arguments) {
   }
   return {.makes = pipeline::StepPlan::Makes::per_view,
           .content = pipeline::Content::tensor,
-          .start = starter<Normalize>(settings)};
+          .start = pipeline::starter<Normalize>(settings)};
 }
 
 }  // namespace
@@ -111,14 +112,14 @@ StepType normalize_step() {
                "Each number is (v / 255 - mean) / std, where v is sRGB on white; 16-bit pictures keep "
                "their precision.\n"
                "-o FILE.npy stacks all tensors in record order, and a folder gets a file for each.",
-           .options = {size_option, fit_option, filter_option, mean_option, std_option, planar_option,
-                       type_option, order_option},
+           .options = {normalize_size_option, normalize_fit_option, filter_option, mean_option, std_option,
+                       planar_option, type_option, order_option},
            .examples = {{"Aligned faces from -1 to 1, in one array",
                          "facemill align samples/ --size 256 + normalize --mean 0.5 --std 0.5 -o faces.npy"},
                         {"Whole photos for an ImageNet network",
                          "facemill normalize samples/ --size 224 --fit cover --mean 0.485,0.456,0.406 "
                          "--std 0.229,0.224,0.225 -o photos.npy"}}},
-      .plan = plan};
+      .plan = plan_normalize};
 }
 
 }  // namespace facemill::steps

@@ -37,7 +37,7 @@ const Option<Point> paper_option{
 const auto copies_option =
     option::integer({"--copies", "N", "How many to print; by default as many as fit"}, 1, 10'000);
 
-struct Settings {
+struct PrintSettings {
   Point paper;
   std::optional<int> copies;
 };
@@ -76,7 +76,7 @@ struct Sheet {
 
 class Print : public pipeline::Step {
  public:
-  Print(pipeline::Workbench& workbench, const Settings& settings)
+  Print(pipeline::Workbench& workbench, const PrintSettings& settings)
       : workbench_(workbench), backend_(workbench.backend()), settings_(settings) {}
 
   void run(pipeline::Items items) override {
@@ -142,12 +142,13 @@ class Print : public pipeline::Step {
 
   pipeline::Workbench& workbench_;
   Backend& backend_;
-  Settings settings_;
+  PrintSettings settings_;
 };
 
-pipeline::StepPlan plan(const Arguments& arguments) {
+pipeline::StepPlan plan_print(const Arguments& arguments, const pipeline::FacePlan& /*faces*/) {
   return {.makes = pipeline::StepPlan::Makes::per_view,
-          .start = starter<Print>(Settings{arguments[paper_option], arguments.if_given(copies_option)})};
+          .start = pipeline::starter<Print>(
+              PrintSettings{arguments[paper_option], arguments.if_given(copies_option)})};
 }
 
 }  // namespace
@@ -164,7 +165,7 @@ StepType print_step() {
            .examples =
                {{"Passport photos on photo paper",
                  "facemill crop samples/hopper.jpg --size 35x45mm + print --paper 4x6in -o sheet.jpg"}}},
-      .plan = plan};
+      .plan = plan_print};
 }
 
 }  // namespace facemill::steps

@@ -1,5 +1,3 @@
-#include <fmt/format.h>
-
 #include <algorithm>
 
 #include "core/boxes.h"
@@ -7,6 +5,8 @@
 #include "pipeline/faces/covers.h"
 #include "pipeline/faces/face_tools.h"
 #include "pipeline/step/views.h"
+#include "steps/options/cover_options.h"
+#include "steps/options/picture_options.h"
 #include "steps/registry.h"
 #include "vision/picture/blend.h"
 #include "vision/picture/paint.h"
@@ -36,12 +36,10 @@ constexpr float feather = 0.1F;
 constexpr float corner_radius = 0.25F;
 constexpr Size soft_mask_size{96, 96};
 
-struct Settings {
-  face::Options faces;
+struct RedactSettings {
   Style style;
-  CoverStyle cover;
+  pipeline::CoverStyle cover;
   picture::Colour colour;
-  bool trust_faces = false;
 };
 
 /// One face in one view.
@@ -59,16 +57,15 @@ struct Patch {
 
 class Redact : public pipeline::Step {
  public:
-  Redact(pipeline::Workbench& workbench, Settings settings)
+  Redact(pipeline::Workbench& workbench, RedactSettings settings)
       : workbench_(workbench),
         backend_(workbench.backend()),
         settings_(std::move(settings)),
-        tools_(FaceTools::of(workbench, settings_.faces)) {}
+        tools_(workbench.made<pipeline::FaceTools>()) {}
 
   void run(pipeline::Items items) override {
-    const std::vector<pipeline::Item*> admitted = admit(items);
-    const std::vector<Covering> coverings = plan_covers(backend_, tools_, admitted, settings_.cover);
-    const std::vector<pipeline::View*> views = views_of(admitted);
+    const std::vector<pipeline::Covering> coverings = plan_covers(backend_, tools_, items, settings_.cover);
+    const std::vector<pipeline::View*> views = views_of(items);
     std::vector<pipeline::View> results = copies_of(views);
     hide(patches_of(coverings, results));
     uncover_spared(coverings, results);
@@ -76,22 +73,6 @@ class Redact : public pipeline::Step {
   }
 
  private:
-  std::vector<pipeline::Item*> admit(pipeline::Items items) const {
-    std::vector<pipeline::Item*> admitted;
-    for (pipeline::Item* item : items) {
-      Record& record = item->record;
-      if (record.search == "normal" && record.review != ReviewState::approved && !settings_.trust_faces) {
-        record.reject("normal_search",
-                      fmt::format("{}: a normal search may have missed faces; detect with "
-                                  "--search thorough, approve it in review, or give --trust-faces",
-                                  record.where()));
-      } else {
-        admitted.push_back(item);
-      }
-    }
-    return admitted;
-  }
-
   /// Rendering blackens what is wholly transparent, so that no face can hide there, found or not.
   std::vector<pipeline::View> copies_of(const std::vector<pipeline::View*>& views) const {
     std::vector<picture::Rendering> renderings;
@@ -107,11 +88,11 @@ class Redact : public pipeline::Step {
   }
 
   /// The smallest come first: on top, the mild blur of a small box would bring back detail of a larger face.
-  static std::vector<Patch> patches_of(const std::vector<Covering>& coverings,
+  static std::vector<Patch> patches_of(const std::vector<pipeline::Covering>& coverings,
                                        const std::vector<pipeline::View>& results) {
     std::vector<Patch> patches;
     for (std::size_t i = 0; i < coverings.size(); ++i) {
-      for (const Cover& cover : coverings[i].covers) {
+      for (const pipeline::Cover& cover : coverings[i].covers) {
         const Patch patch{coverings[i].view, &results[i], cover.shape, cover.face_side};
         if (!picture::region_of(patch.bounds(), results[i].picture.pixels.size).empty())
           patches.push_back(patch);
@@ -147,7 +128,7 @@ class Redact : public pipeline::Step {
     picture::blend(backend_, blendings);
   }
 
-  void uncover_spared(const std::vector<Covering>& coverings,
+  void uncover_spared(const std::vector<pipeline::Covering>& coverings,
                       const std::vector<pipeline::View>& results) const {
     std::vector<picture::Blending> blendings;
     for (std::size_t i = 0; i < coverings.size(); ++i) {
@@ -211,22 +192,21 @@ class Redact : public pipeline::Step {
 
   pipeline::Workbench& workbench_;
   Backend& backend_;
-  Settings settings_;
-  FaceTools& tools_;
+  RedactSettings settings_;
+  pipeline::FaceTools& tools_;
 };
 
-pipeline::StepPlan plan(const Arguments& arguments) {
-  Settings settings{read_face_options(arguments), arguments[style_option], read_cover_style(arguments),
-                    arguments[colour_option], arguments.given(trust_option)};
+pipeline::StepPlan plan_redact(const Arguments& arguments, const pipeline::FacePlan& faces) {
+  RedactSettings settings{arguments[style_option], read_cover_style(arguments, faces),
+                          arguments[colour_option]};
   if (arguments.given(colour_option) && settings.style != Style::solid)
     throw UsageError("--color needs --style solid");
   if (settings.colour[3] < 1) arguments.refuse(colour_option, "an opaque colour");
   return {.makes = pipeline::StepPlan::Makes::per_view,
-          .uses_faces = true,
+          .faces = pipeline::FaceNeeds{.thorough = !arguments.given(trust_option),
+                                       .spared = settings.cover.spared},
           .sanitises = true,
-          .of_tracks = {.spared = settings.cover.spared},
-          .models = face_models(settings.faces),
-          .start = starter<Redact>(settings)};
+          .start = pipeline::starter<Redact>(settings)};
 }
 
 }  // namespace
@@ -248,7 +228,7 @@ StepType redact_step() {
                 {"Hide whole heads, and keep the dates",
                  "facemill redact samples/ --style mosaic --region head --keep-metadata date -o heads/"}}},
       .face_defaults = {{"--search", "thorough"}, {"--faces", "all"}, {"--no-face", "copy"}},
-      .plan = plan};
+      .plan = plan_redact};
 }
 
 }  // namespace facemill::steps

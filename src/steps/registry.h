@@ -4,7 +4,6 @@
 #include <vector>
 
 #include "steps/step_type.h"
-#include "vision/face/options.h"
 
 namespace facemill::steps {
 
@@ -22,13 +21,26 @@ StepType redact_step();
 StepType composite_step();
 StepType draw_step();
 
-/// As `embed`, but leaves a face the embedding that it came with.
-pipeline::StepPlan plan_missing_embeddings(const face::Options& options);
+/// As `embed`, but it leaves a face the embedding that it came with.
+pipeline::StepPlan plan_missing_embeddings(const pipeline::FacePlan& faces);
 
 /// In the order of --help.
-std::vector<StepType> all_steps();
-
-/// The options that choose and filter faces, which hold for a whole chain.
-Options face_options();
+inline std::vector<StepType> all_steps() {
+  return {
+      detect_step(),     //
+      landmarks_step(),  //
+      embed_step(),      //
+      resize_step(),     //
+      normalize_step(),  //
+      align_step(),      //
+      segment_step(),    //
+      crop_step(),       //
+      print_step(),      //
+      redact_step(),     //
+      apply_step(),      //
+      composite_step(),  //
+      draw_step(),       //
+  };
+}
 
 }  // namespace facemill::steps

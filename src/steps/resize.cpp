@@ -2,36 +2,36 @@
 #include "core/error.h"
 #include "pipeline/faces/face_tools.h"
 #include "pipeline/step/views.h"
+#include "steps/options/picture_options.h"
 #include "steps/registry.h"
 #include "vision/portrait/focus.h"
 
 namespace facemill::steps {
 namespace {
 
-const auto size_option = option::size({"--size", "WxH|N", "The size in pixels; N is NxN"});
-const auto fit_option = fit_of("What to do where the shapes differ", "contain");
-const auto pad_option = colour_of({"--pad", "COLOUR", "What --fit pad fills with", "black"});
+const auto resize_size_option = option::size({"--size", "WxH|N", "The size in pixels; N is NxN"});
+const auto resize_fit_option = fit_of("What to do where the shapes differ", "contain");
+const auto resize_pad_option = colour_of({"--pad", "COLOUR", "What --fit pad fills with", "black"});
 
 const auto focus_option = option::choice<bool>("--focus", {{"centre", false}, {"faces", true}},
                                                "What --fit cover keeps in the frame", "centre");
 
-struct Settings {
+struct ResizeSettings {
   Size size;
   Fit fit;
   ops::Filter filter;
   picture::Colour padding;
-  std::optional<face::Options> focus;
+  bool focus = false;
 };
 
 class Resize : public pipeline::Step {
  public:
-  Resize(pipeline::Workbench& workbench, Settings settings)
+  Resize(pipeline::Workbench& workbench, ResizeSettings settings)
       : workbench_(workbench), settings_(std::move(settings)) {}
 
   void run(pipeline::Items items) override {
-    if (settings_.focus) FaceTools::of(workbench_, *settings_.focus).ensure(items, Needs::box);
     const std::vector<pipeline::View*> views = views_of(items);
-    const std::vector<Fitted> fits = fits_of(items);
+    const std::vector<pipeline::Fitted> fits = fits_of(items);
     std::vector<Affine> maps;
     std::vector<picture::Rendering> renderings;
     for (const pipeline::View* view : views) {
@@ -49,8 +49,8 @@ class Resize : public pipeline::Step {
   }
 
  private:
-  std::vector<Fitted> fits_of(pipeline::Items items) const {
-    std::vector<Fitted> fits;
+  std::vector<pipeline::Fitted> fits_of(pipeline::Items items) const {
+    std::vector<pipeline::Fitted> fits;
     for (const pipeline::Item* item : items) {
       if (item->record.failed()) continue;
       for (const pipeline::View& view : item->views) {
@@ -67,39 +67,38 @@ class Resize : public pipeline::Step {
   }
 
   pipeline::Workbench& workbench_;
-  Settings settings_;
+  ResizeSettings settings_;
 };
 
-pipeline::StepPlan plan(const Arguments& arguments) {
-  Settings settings{arguments[size_option], arguments[fit_option], arguments[filter_option],
-                    arguments[pad_option]};
-  if (arguments.given(pad_option) && settings.fit != Fit::pad) throw UsageError("--pad needs --fit pad");
+pipeline::StepPlan plan_resize(const Arguments& arguments, const pipeline::FacePlan& /*faces*/) {
+  ResizeSettings settings{arguments[resize_size_option], arguments[resize_fit_option],
+                          arguments[filter_option], arguments[resize_pad_option], arguments[focus_option]};
+  if (arguments.given(resize_pad_option) && settings.fit != Fit::pad)
+    throw UsageError("--pad needs --fit pad");
   if (arguments[focus_option] && settings.fit != Fit::cover)
     throw UsageError("--focus faces needs --fit cover");
-  if (arguments[focus_option]) settings.focus = read_face_options(arguments);
-  // A photo without a face is resized all the same, so the step does not count as using faces.
   return {.makes = pipeline::StepPlan::Makes::per_view,
-          .models = settings.focus ? face_models(*settings.focus) : "",
-          .start = starter<Resize>(settings)};
+          .faces = settings.focus ? std::optional(pipeline::FaceNeeds{.is_optional = true}) : std::nullopt,
+          .start = pipeline::starter<Resize>(settings)};
 }
 
 }  // namespace
 
 StepType resize_step() {
-  return {.usage = {.name = "resize",
-                    .summary = "Resize pictures, filtered",
-                    .description =
-                        "contain fits the picture inside the size, cover fills the size and trims what "
-                        "is over, pad fits it inside and fills the rest, and stretch ignores its shape.\n"
-                        "Depth, alpha and colour profile are kept.",
-                    .options = {size_option, fit_option, focus_option, filter_option, pad_option},
-                    .examples = {{"Thumbnails of at most 256 pixels",
-                                  "facemill resize samples/ --size 256 -o small/"},
-                                 {"Square thumbnails that keep the faces",
-                                  "facemill resize samples/ --size 200 --fit cover --focus faces -o thumbs/"},
-                                 {"Squares, padded with white",
-                                  "facemill resize samples/ --size 224 --fit pad --pad white -o square/"}}},
-          .plan = plan};
+  return {
+      .usage =
+          {.name = "resize",
+           .summary = "Resize pictures, filtered",
+           .description = "contain fits the picture inside the size, cover fills the size and trims what "
+                          "is over, pad fits it inside and fills the rest, and stretch ignores its shape.\n"
+                          "Depth, alpha and colour profile are kept.",
+           .options = {resize_size_option, resize_fit_option, focus_option, filter_option, resize_pad_option},
+           .examples = {{"Thumbnails of at most 256 pixels", "facemill resize samples/ --size 256 -o small/"},
+                        {"Square thumbnails that keep the faces",
+                         "facemill resize samples/ --size 200 --fit cover --focus faces -o thumbs/"},
+                        {"Squares, padded with white",
+                         "facemill resize samples/ --size 224 --fit pad --pad white -o square/"}}},
+      .plan = plan_resize};
 }
 
 }  // namespace facemill::steps

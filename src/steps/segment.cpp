@@ -6,8 +6,8 @@
 #include "pipeline/faces/face_tools.h"
 #include "pipeline/sources/own_masks.h"
 #include "pipeline/step/views.h"
+#include "steps/options/picture_options.h"
 #include "steps/registry.h"
-#include "vision/detect/finder.h"
 #include "vision/models/catalog.h"
 #include "vision/picture/profiles.h"
 #include "vision/segment/backdrop.h"
@@ -32,12 +32,10 @@ const auto segmenter_option = option::text(
 
 enum class Product : std::uint8_t { labels, mask, cutout, on_colour, on_blur, on_picture };
 
-struct Settings {
-  face::Options faces;
+struct SegmentSettings {
   std::string model;
   std::string model_name;
-  std::optional<OwnMasks> own_masks;
-  bool needs_faces = false;
+  std::optional<pipeline::OwnMasks> own_masks;
   bool soft_alpha = false;  ///< The masks' edges are to be used as they are.
   bool of_people = false;
   Product product = Product::mask;
@@ -48,10 +46,8 @@ struct Settings {
 
 class Segment : public pipeline::Step {
  public:
-  Segment(pipeline::Workbench& workbench, Settings settings)
-      : workbench_(workbench),
-        settings_(std::move(settings)),
-        tools_(FaceTools::of(workbench, settings_.faces)) {
+  Segment(pipeline::Workbench& workbench, SegmentSettings settings)
+      : workbench_(workbench), settings_(std::move(settings)), tools_(workbench.made<pipeline::FaceTools>()) {
     if (settings_.product != Product::on_picture) return;
     try {
       backdrop_ = workbench.load_picture(settings_.backdrop_path);
@@ -61,7 +57,6 @@ class Segment : public pipeline::Step {
   }
 
   void run(pipeline::Items items) override {
-    if (settings_.needs_faces) tools_.ensure(items, Needs::box);
     const bool labels = settings_.product == Product::labels;
     const bool masks = labels || settings_.product == Product::mask;
     std::vector<Picture> made = settings_.own_masks ? load_masks(items) : find_masks(items, labels);
@@ -108,8 +103,7 @@ class Segment : public pipeline::Step {
     for (const pipeline::View* view : views) subjects.push_back({view->picture, masks[subjects.size()]});
     if (settings_.of_people)
       face::drop_islands(workbench_.backend(), subjects, [&](std::span<face::Scene> scenes) {
-        if (models::is_installed(face::choose_detectors(settings_.faces.detectors, {}).front()))
-          tools_.search(scenes, false);
+        if (tools_.plan().has_detector) tools_.search(scenes, false);
       });
     if (!settings_.soft_alpha) face::refine_masks(workbench_.backend(), subjects);
     if (settings_.product == Product::on_blur) return face::blur_backgrounds(workbench_.backend(), subjects);
@@ -136,8 +130,8 @@ class Segment : public pipeline::Step {
   }
 
   pipeline::Workbench& workbench_;
-  Settings settings_;
-  FaceTools& tools_;
+  SegmentSettings settings_;
+  pipeline::FaceTools& tools_;
   Picture backdrop_;
 };
 
@@ -171,20 +165,25 @@ Product read_product(const Arguments& arguments, const models::Manifest& manifes
                                                                                  : Product::labels;
 }
 
-pipeline::StepPlan plan(const Arguments& arguments) {
+/// A cut-out needs a finer edge than a mask does.
+std::string default_matter(face::What what, const pipeline::Installed& installed) {
+  return what == face::What::person && installed.contains("modnet") ? "modnet"
+                                                                    : face::default_segmenter(what);
+}
+
+pipeline::StepPlan plan_segment(const Arguments& arguments, const pipeline::FacePlan& faces) {
   const face::What what = read_what(arguments);
   const bool cuts_out = arguments.given(cutout_option) || arguments.given(background_option);
   if (arguments.given(mask_option) &&
       (arguments.given(what_option) || arguments.given(keep_option) || arguments.given(segmenter_option))) {
     throw UsageError("--mask replaces the network, so it cannot go with --what, --keep or --segmenter");
   }
-  Settings settings{.faces = read_face_options(arguments),
-                    .model = arguments.given(segmenter_option) ? arguments[segmenter_option]
-                             : cuts_out                        ? face::default_matter(what)
-                                                               : face::default_segmenter(what)};
+  SegmentSettings settings{.model = arguments.given(segmenter_option) ? arguments[segmenter_option]
+                                    : cuts_out                        ? default_matter(what, faces.installed)
+                                                                      : face::default_segmenter(what)};
   const models::Manifest manifest = models::find_manifest(settings.model, models::Role::segmenter);
   settings.model_name = manifest.name;
-  settings.needs_faces =
+  const bool needs_faces =
       !manifest.has_weights() || manifest.input.framing.around == models::Framing::Around::face;
   settings.product = read_product(arguments, manifest);
   if (what == face::What::hair) settings.classes = face::find_classes(manifest, {"hair"});
@@ -200,18 +199,18 @@ pipeline::StepPlan plan(const Arguments& arguments) {
 
   pipeline::Content content = settings.colour[3] < 1 ? pipeline::Content::cutout : pipeline::Content::photo;
   if (makes_mask) content = pipeline::Content::mask;
-  std::string models = models::fingerprint(settings.model, models::Role::segmenter);
+  std::vector models{models::fingerprint(settings.model, models::Role::segmenter)};
   for (const std::string helper : {"hair", "facemesh-iris"}) {
-    if (!manifest.has_weights() && models::is_installed(helper)) models += " " + helper;
+    if (!manifest.has_weights() && faces.installed.contains(helper)) models.push_back(helper);
   }
   if (settings.own_masks) models.clear();
-  if (settings.needs_faces) models += " " + face_models(settings.faces);
   // A network gives a mask even where no face is found; the mesh cannot.
   return {.makes = pipeline::StepPlan::Makes::per_view,
           .content = content,
-          .uses_faces = !manifest.has_weights(),
+          .faces = needs_faces ? std::optional(pipeline::FaceNeeds{.is_optional = manifest.has_weights()})
+                               : std::nullopt,
           .models = models,
-          .start = starter<Segment>(settings)};
+          .start = pipeline::starter<Segment>(settings)};
 }
 
 }  // namespace
@@ -233,7 +232,7 @@ StepType segment_step() {
            .examples = {{"Person masks", "facemill segment samples/ -o masks/"},
                         {"A mask of the lips", "facemill segment samples/ --keep u_lip,l_lip -o lips/"},
                         {"Portraits on white", "facemill segment samples/ --background white -o white/"}}},
-      .plan = plan};
+      .plan = plan_segment};
 }
 
 }  // namespace facemill::steps

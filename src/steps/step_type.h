@@ -1,5 +1,6 @@
 #pragma once
 
+#include "pipeline/plan/face_plan.h"
 #include "pipeline/step/step.h"
 #include "steps/options/arguments.h"
 
@@ -14,8 +15,8 @@ struct StepType {
   std::vector<std::pair<std::string_view, std::string_view>> face_defaults;
   /// Those defaults hold only if this flag of the step is given, if it names one.
   const OptionInfo* defaults_flag = nullptr;
-  /// `arguments` hold the step's own options and the chain's face options. Throws UsageError.
-  pipeline::StepPlan (*plan)(const Arguments& arguments) = nullptr;
+  /// Reads the step's own options. Throws UsageError.
+  pipeline::StepPlan (*plan)(const Arguments& arguments, const pipeline::FacePlan& faces) = nullptr;
   /// What to print instead of running, if the arguments ask for a list; else empty.
   std::string (*listing)(const Arguments& arguments) = nullptr;
 };

@@ -44,8 +44,3 @@ def codes(result):
 
 def names(result):
     return [record["name"] for record in result.records]
-
-
-def as_of_first_release(journal):
-    lines = journal.read_text().splitlines(keepends=True)
-    journal.write_text("".join(line for line in lines if line[:2] not in ("f ", "z ", "s ")))

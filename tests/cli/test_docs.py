@@ -43,6 +43,18 @@ def test_links_lead_somewhere(page):
     assert [target for target in targets if not (page.parent / target).exists()] == []
 
 
+def test_the_schema_is_that_of_the_programs_fields(facemill):
+    assert facemill("--generate", "schema").text == (ROOT / "docs/record.schema.json").read_text()
+
+
+def test_the_manual_has_every_field():
+    record = json.loads((ROOT / "docs/record.schema.json").read_text())["properties"]
+    page = (ROOT / "docs/records.md").read_text()
+    assert [
+        name for name in (*record, *record["faces"]["items"]["properties"]) if f"`{name}`" not in page
+    ] == []
+
+
 def test_the_example_record_fits_the_schema(check_record):
     jsonschema = pytest.importorskip("jsonschema")
     record = json.loads(re.search(r"```json\n(.*?)```", (ROOT / "docs/records.md").read_text(), re.DOTALL)[1])

@@ -1,5 +1,6 @@
 """Clips that the card decodes, beside the same clips decoded by the host."""
 
+import random
 import re
 
 import pytest
@@ -46,8 +47,13 @@ def test_the_card_gives_what_the_host_does(facemill, walk, tmp_path):
     assert (decoded(card), decoded(host)) == ((count, 0), (0, count))
     assert card.records == host.records
     assert all(len(record["faces"]) == 1 for record in card.records)
-    assert decoded(facemill("redact", *names, *CARD, "-o", "card/")) == (count, count)
-    facemill("redact", *names, *HOST, "-o", "host/")
+    # The frames do not fit in so little memory, so each clip is decoded a second time, and that on the card.
+    assert decoded(facemill("redact", names[0], *CARD, "--max-memory", "10M", "-o", "card/")) == (
+        FRAMES,
+        FRAMES,
+    )
+    facemill("redact", *names[1:], *CARD, "--max-memory", "1M", "-o", "card/")
+    assert decoded(facemill("redact", *names, *HOST, "-o", "host/")) == (0, count)
     assert tree(tmp_path / "card") == tree(tmp_path / "host")
 
 
@@ -61,12 +67,17 @@ def test_what_the_card_cannot_take_goes_to_the_host(facemill, walk, tmp_path):
     assert card.records == host.records
 
 
-@pytest.mark.parametrize("harm", ["cut", "zeros"])
+@pytest.mark.parametrize("harm", ["cut", "zeros", "noise"])
 def test_a_broken_clip_gives_the_error_that_the_host_does(facemill, walk, tmp_path, harm):
     ffmpeg("-i", walk, "-g 2 -crf 5 -movflags +faststart", tmp_path / "a.mp4")
     data = (tmp_path / "a.mp4").read_bytes()
     middle = len(data) // 2
-    (tmp_path / "a.mp4").write_bytes(data[:middle] + bytes(0 if harm == "cut" else len(data) - middle))
+    rest = {
+        "cut": b"",
+        "zeros": bytes(len(data) - middle),
+        "noise": random.Random(0).randbytes(200) + data[middle + 200 :],
+    }
+    (tmp_path / "a.mp4").write_bytes(data[:middle] + rest[harm])
     card, host = (facemill("detect", "a.mp4", *decoder, status=1) for decoder in (CARD, HOST))
     assert card.record["error"]["code"] == host.record["error"]["code"]
     assert "at frame" in card.record["error"]["message"]

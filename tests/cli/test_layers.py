@@ -33,15 +33,16 @@ ALLOWED = {
     "pipeline/records": "vision/face",
     "pipeline/step": "engine/runtime codec/image codec/tar codec/video vision/picture vision/tracking "
     "pipeline/records",
-    "pipeline/plan": "engine/devices codec/image codec/video pipeline/step",
-    "pipeline/sources": "engine/cpu codec/image codec/tar codec/video vision/face pipeline/records "
+    "pipeline/plan": "engine/devices codec/image codec/video vision/models vision/face pipeline/step",
+    "pipeline/sources": "engine/cpu codec/image codec/tar codec/video vision/picture vision/face pipeline/records "
     "pipeline/step pipeline/plan",
-    "pipeline/sinks": "engine/import codec/image codec/tar codec/video vision/face vision/people "
-    "pipeline/records pipeline/step pipeline/plan",
-    "pipeline/faces": "engine/cpu vision/picture vision/face vision/tracking codec/video pipeline/records "
-    "pipeline/step pipeline/plan pipeline/sources pipeline/sinks",
-    "pipeline/run": "engine/runtime engine/cpu engine/devices codec/image vision/picture pipeline/records "
-    "pipeline/step pipeline/plan pipeline/sources pipeline/sinks pipeline/faces",
+    "pipeline/faces": f"{VISION} vision/tracking pipeline/records pipeline/step pipeline/plan pipeline/sources",
+    "pipeline/resume": "engine/import codec/image codec/tar codec/video pipeline/records pipeline/step "
+    "pipeline/plan pipeline/faces",
+    "pipeline/sinks": "engine/import codec/image codec/video vision/face pipeline/records pipeline/step "
+    "pipeline/plan pipeline/resume",
+    "pipeline/run": "engine/runtime engine/cpu engine/devices codec/image vision/picture vision/people "
+    "pipeline/records pipeline/step pipeline/plan pipeline/sources pipeline/faces pipeline/resume pipeline/sinks",
     "collection/cluster": "engine/cpu engine/import codec/image vision/people pipeline/records pipeline/plan "
     "pipeline/sources",
     "collection/exchange": "codec/image codec/video codec/labels vision/models vision/face vision/segment "
@@ -50,10 +51,10 @@ ALLOWED = {
     "pipeline/sources",
     "collection/report": "codec/video pipeline/records pipeline/step collection/review",
     "train": f"ops {ENGINE} engine/cpu engine/tensor codec/image {VISION}",
-    "steps": f"ops {VISION} vision/portrait vision/tracking pipeline/records pipeline/step pipeline/plan "
-    "pipeline/sources",
+    "steps": f"ops {VISION} vision/portrait pipeline/records pipeline/step pipeline/plan "
+    "pipeline/sources pipeline/faces",
     "cli": f"{ENGINE} engine/devices codec/video vision/models pipeline/records pipeline/step pipeline/plan "
-    "pipeline/run pipeline/sources pipeline/sinks "
+    "pipeline/run pipeline/sources pipeline/faces pipeline/resume pipeline/sinks "
     "collection/cluster collection/exchange collection/review collection/report train steps",
 }
 

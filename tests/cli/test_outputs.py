@@ -210,5 +210,13 @@ def test_an_earlier_failure_is_told_as_one(facemill):
     assert again.stdout == first.stdout
 
 
-def test_an_archive_that_is_no_tar_is_said_to_be_a_folder(facemill):
-    assert "taken as a folder" in facemill(*SHRINK, "-o", "x.tar.gz").stderr
+@pytest.mark.parametrize("name", ["x.tar.gz", "x.PDF", "x.parquet", "x.mp3", "x.7z", "x/{stem}.pdf"])
+def test_a_kind_of_file_that_is_not_written_is_refused(facemill, tmp_path, name):
+    assert "not written" in facemill(*SHRINK, *photos(tmp_path, "a.jpg"), "-o", name, status=2).stderr
+    assert [path.name for path in tmp_path.iterdir()] == ["a.jpg"]
+
+
+@pytest.mark.parametrize("name", ["x.pdf/", "shoot.2024", "crops.v2", "faces.aligned"])
+def test_a_folder_may_have_a_dot(facemill, tmp_path, name):
+    facemill(*SHRINK, *photos(tmp_path, "a.jpg"), "-o", name)
+    assert (tmp_path / name / "a.jpg").is_file()

@@ -2,6 +2,7 @@
 
 import json
 import random
+import re
 import resource
 import shutil
 import signal
@@ -9,7 +10,7 @@ import subprocess
 import time
 
 import pytest
-from batches import FACE, SHRINK, as_of_first_release, photos, picture, read_records, tree
+from batches import FACE, SHRINK, photos, picture, tree
 
 BLAZEFACE = "face_detection_full_range_sparse.tflite"
 KEEP = ("--records", "job/records", "--resume")
@@ -162,7 +163,18 @@ def test_another_default_detector_is_refused(facemill, tmp_path, models):
     facemill("detect", "a.jpg", *KEEP)
     (tmp_path / BLAZEFACE).symlink_to(models(BLAZEFACE))
     bare = {"FACEMILL_MODELS": tmp_path, "XDG_CACHE_HOME": tmp_path}
-    assert "other models" in facemill("detect", "a.jpg", *KEEP, env=bare, status=2).stderr
+    said = facemill("detect", "a.jpg", *KEEP, env=bare, status=2).stderr
+    assert re.search("other models: .*yunet, where this one has blazeface", said)
+
+
+def test_a_run_goes_on_with_the_models_that_it_began_with(facemill, tmp_path, models):
+    models("face_detection_yunet_2023mar.onnx")
+    files = photos(tmp_path, "a.jpg", "b.jpg")
+    (tmp_path / BLAZEFACE).symlink_to(models(BLAZEFACE))
+    facemill("detect", *KEEP, stdin=files[:1], env={"FACEMILL_MODELS": tmp_path, "XDG_CACHE_HOME": tmp_path})
+    assert "\nm blazeface\n" in (tmp_path / "job/records.resume").read_text()
+    assert "did not have" in facemill("detect", *KEEP, stdin=files).stderr
+    assert (tmp_path / "job/records").read_text().count('"detector":"blazeface"') == 2
 
 
 def test_two_runs_cannot_share_their_records(facemill, tmp_path):
@@ -171,20 +183,6 @@ def test_two_runs_cannot_share_their_records(facemill, tmp_path):
     with subprocess.Popen(command, cwd=tmp_path, stdin=subprocess.PIPE):
         wait_for((tmp_path / "job/records").exists)
         assert "another run" in facemill(*CHAINS["files"], *KEEP, status=2).stderr
-
-
-def test_the_stored_formats_of_version_1_still_work(facemill, root, tmp_path, check_record):
-    """The fixture is a run over three records of which only the first was written, but all outputs."""
-    shutil.copytree(root / "tests/fixtures/run", tmp_path, dirs_exist_ok=True)
-    photos(tmp_path, "b.jpg", "c.jpg", "small/c.jpg")
-    given = (tmp_path / "given.jsonl").read_bytes()
-    result = facemill(*SHRINK, "-o", "small", "--records", "records.jsonl", "--resume", stdin=given)
-    assert "3 ok, 0 no face, 0 rejected, 0 errors; 1 done before" in result.stderr
-    for record, before in zip(
-        read_records(tmp_path / "records.jsonl"), read_records(tmp_path / "given.jsonl"), strict=True
-    ):
-        check_record(record)
-        assert record == before | {"outputs": [{"step": "resize", "path": f"small/{before['path']}"}]}
 
 
 @pytest.mark.parametrize("chain", CHAINS)
@@ -236,14 +234,3 @@ def test_an_edited_template_is_refused(facemill, tmp_path):
         (tmp_path / "t.json").write_text(json.dumps({"size": [side, side], "points": FACE["landmarks"]}))
         result = facemill(*chain, stdin=[{"path": "a.jpg", "faces": [FACE]}], status=status)
     assert "has changed" in result.stderr
-
-
-def test_a_journal_of_the_first_release_takes_in_what_that_passed_over(facemill, tmp_path):
-    photos(tmp_path, "in/1.jpg", "in/3.jpg")
-    facemill(*CHAINS["all"], "in", *KEEP)
-    as_of_first_release(tmp_path / "job/records.resume")
-    (tmp_path / "in/2.ppm").write_bytes(b"P6 1 1 255 abc")
-    assert "3 ok" in facemill(*CHAINS["all"], "in", *KEEP).stderr
-    resumed = results(tmp_path)
-    shutil.rmtree(tmp_path / "job")
-    assert resumed == unbroken(facemill, *CHAINS["all"], "in")

@@ -4,9 +4,9 @@ import io
 import tarfile
 
 import pytest
-from batches import ALIGN, FACE, SHRINK, as_of_first_release, names, photos, picture, read_records, tree
+from batches import ALIGN, FACE, SHRINK, names, photos, picture, read_records, tree
 
-# What the first release gave each of four shards.
+# What each of four shards gets where tars go by their names.
 BY_HASH = [["3.tar"], ["2.tar", "7.tar"], ["5.tar"], ["0.tar", "1.tar", "4.tar", "6.tar"]]
 LONG = "é/" + "long" * 40
 SHARD = {
@@ -134,5 +134,5 @@ def test_tars_are_dealt_evenly_unless_the_job_began_by_hash(facemill, tmp_path):
         (tmp_path / f"r{index}").unlink()
     for index in range(1, 4):
         (tmp_path / f"r{index}.resume").unlink()
-    as_of_first_release(tmp_path / "r0.resume")
+    (tmp_path / "r0.resume").write_text("facemill-resume 1 0 0 0\n")
     assert [shard(i, tars) for i in range(4)] == BY_HASH

@@ -2,9 +2,12 @@
 
 import json
 import os
+import re
+import subprocess
 
 import numpy as np
 import pytest
+from batches import FACE, tree
 from clips import (
     SOUND,
     ffmpeg,
@@ -176,6 +179,14 @@ def test_damage_is_an_error_that_names_the_frame(facemill, walk, tmp_path, name,
     assert (len(good), os.listdir(tmp_path / "out")) == (FRAMES, ["walk.mp4"])
 
 
+@pytest.mark.parametrize("output", ["out/{stem}_{frame}.png", "out/all.tar"])
+def test_a_clip_that_is_cut_near_its_end_leaves_no_pictures(facemill, walk, tmp_path, output):
+    ffmpeg("-i", walk, "-an -c:v libx264 -g 1 -movflags +faststart", tmp_path / "a.mp4")
+    os.truncate(tmp_path / "a.mp4", (tmp_path / "a.mp4").stat().st_size - 100)
+    assert facemill("resize", "a.mp4", "--size", 32, "-o", output, status=1).record["status"] == "error"
+    assert not any(b"PNG" in contents for contents in tree(tmp_path / "out").values())
+
+
 @pytest.mark.parametrize("text", ["ffconcat version 1.0\nfile walk.mp4\n", "#EXTM3U\n#EXTINF:1,\nwalk.mp4\n"])
 def test_a_playlist_opens_no_other_file(facemill, walk, tmp_path, text):
     (tmp_path / "walk.mp4").symlink_to(walk)
@@ -257,6 +268,51 @@ def test_resume_goes_on_by_clip(facemill, walk, samples, tmp_path, output, loss)
     before = FRAMES if loss == "records" else 0 if output.endswith(".tar") else 2 * FRAMES + 1
     assert (f"{before} done before" in resumed.stderr) == (before != 0)
     assert f"{3 * FRAMES + 1} done before" in facemill(*command, "--resume").stderr
+
+
+def frames_decoded(result):
+    return int(re.search(r"(\d+) by ffmpeg", result.stderr)[1]) + int(
+        re.search(r"(\d+) by nvdec", result.stderr)[1]
+    )
+
+
+@pytest.mark.parametrize(
+    "step", [("redact", "-o", "out/b.mkv"), ("align", "--size", 32, "-o", "out/{track}.mkv")]
+)
+def test_a_clip_is_decoded_once_unless_its_frames_do_not_fit(facemill, walk, tmp_path, step):
+    runs = []
+    for memory in ("1G", "1M"):
+        done = facemill(*step, walk, "--max-memory", memory, "--stats", "--existing", "replace")
+        runs.append(
+            (frames_decoded(done), done.records, [path.read_bytes() for path in (tmp_path / "out").iterdir()])
+        )
+    assert [decoded for decoded, *_ in runs] == [FRAMES, 2 * FRAMES]
+    assert runs[0][1:] == runs[1][1:]
+
+
+def test_a_crowd_has_more_videos_than_encoders(facemill, walk, tmp_path):
+    def face(track):
+        return {"track": track, "landmarks": [[x + 20 * track, y] for x, y in FACE["landmarks"]]}
+
+    given = [
+        {"path": str(walk), "frame": i, "faces": [face(track) for track in range(5) if i <= 2 * track + 1]}
+        for i in range(FRAMES)
+    ]
+    for memory in ("1G", "1"):
+        facemill("align", "--size", 32, "--max-memory", memory, "-o", memory + "/{track}.mp4", stdin=given)
+    assert tree(tmp_path / "1") == tree(tmp_path / "1G")
+    assert [len(times_of(tmp_path / f"1/{track}.mp4")) for track in range(5)] == [2, 4, 6, 8, 10]
+
+
+@pytest.mark.parametrize("sent", ["path", "records"])
+def test_an_open_process_answers_a_clip(facemill, walk, tmp_path, sent):
+    lines = f"{walk}\n".encode() if sent == "path" else facemill("detect", walk).stdout
+    command = facemill.command("draw", "-q", "-o", "out/{file}")
+    with subprocess.Popen(command, cwd=tmp_path, stdin=subprocess.PIPE, stdout=subprocess.PIPE) as run:
+        run.stdin.write(lines)
+        run.stdin.flush()
+        assert [json.loads(run.stdout.readline())["frame"] for _ in range(FRAMES)] == list(range(FRAMES))
+        assert (tmp_path / "out/walk.mp4").exists()
 
 
 def test_resume_retries_a_clip_that_failed(facemill, walk, tmp_path):

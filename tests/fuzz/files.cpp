@@ -6,7 +6,7 @@
 #include "codec/tar/tar.h"
 #include "core/error.h"
 #include "core/system/messages.h"
-#include "pipeline/resume/journal.h"
+#include "pipeline/resume/migration.h"
 #include "refusal.h"
 #include "train/data/text_files.h"
 #include "vision/models/manifest.h"
@@ -28,7 +28,7 @@ void exercise(ByteView contents) {
   read_or_refuse<Error>([&] { train::read_classes(path); });
   read_or_refuse<Error>([&] { models::parse_manifest(text_of(contents), "fuzz"); });
   read_or_refuse<Error>([&] {
-    if (const auto head = pipeline::Journal::peek(path)) pipeline::Journal(path).go_on(head->fingerprint);
+    if (const auto head = pipeline::peek_any_version(path)) pipeline::Journal(path).go_on(head->fingerprint);
   });
 }
 

@@ -26,7 +26,7 @@ test_folders = {
     'picture/smooth_test.cpp',
     'picture/warp_test.cpp',
   ),
-  'pipeline': files('pipeline/formats_test.cpp', 'pipeline/gpu_run_test.cpp'),
+  'pipeline': files('pipeline/formats_test.cpp', 'pipeline/gpu_run_test.cpp', 'pipeline/tracks_test.cpp'),
   'runtime': files(
     'runtime/choice_test.cpp',
     'runtime/graphs_test.cpp',

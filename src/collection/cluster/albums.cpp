@@ -7,6 +7,7 @@
 
 #include "core/error.h"
 #include "core/paths.h"
+#include "core/system/draft_file.h"
 #include "core/text.h"
 
 namespace facemill::cluster {
@@ -14,6 +15,27 @@ namespace {
 
 /// It leaves room for the suffix of a draft.
 constexpr std::size_t longest_name = NAME_MAX - 20;
+
+/// A recording may be far larger than the memory, so files are read a piece at a time.
+constexpr std::uint64_t piece_bytes = 1 << 20;
+
+Bytes piece_of(const pipeline::FileSlice& slice, std::uint64_t at) {
+  return slice.file.read_range(slice.offset + at, std::min(piece_bytes, slice.size - at));
+}
+
+bool holds_copy(const File& file, const pipeline::FileSlice& original) {
+  for (std::uint64_t at = 0; at < original.size; at += piece_bytes) {
+    if (file.read_range(at, piece_bytes) != piece_of(original, at)) return false;
+  }
+  return true;
+}
+
+void publish_copy(const std::string& path, const pipeline::FileSlice& original, Replace replace) {
+  DraftFile copy(path, replace);
+  for (std::uint64_t at = 0; at < original.size; at += piece_bytes)
+    copy.write(text_of(piece_of(original, at)));
+  copy.finish();
+}
 
 }  // namespace
 
@@ -43,13 +65,10 @@ void Albums::place(const Record& record, const std::string& path) {
     throw InputError("unwritable", fmt::format("{}: the name is too long", path));
 
   const std::optional<FileStatus> there = status_of(path);
-  const bool is_photo_itself = there && record.member.empty() && is_same_file(path, record.path);
-  const Bytes contents = is_photo_itself || (settings_.link && exists(record.path) && !there)
-                             ? Bytes()
-                             : pictures_.file_of(record);
-  // So that a collection can be sorted again into the same folders.
-  const bool is_done =
-      is_photo_itself || (there && there->size == contents.size() && read_file(path) == contents);
+  const pipeline::FileSlice photo = pictures_.slice_of(record);
+  // A collection can so be sorted again into the same folders.
+  const bool is_done = there && ((record.member.empty() && is_same_file(path, record.path)) ||
+                                 (there->size == photo.size && holds_copy(File::to_read(path), photo)));
   if (there && !is_done && settings_.existing != Existing::skip) {
     if (inputs_.protects(*there))
       throw InputError("overwrites_input", with_cure(path + " is an input", Cure::other_output));
@@ -61,7 +80,7 @@ void Albums::place(const Record& record, const std::string& path) {
   if (is_done || (there && settings_.existing == Existing::skip)) return;
   const Replace replace = settings_.existing == Existing::replace ? Replace::yes : Replace::no;
   settings_.link ? publish_link(path, canonical_path(record.path), replace)
-                 : publish_file(path, contents, replace);
+                 : publish_copy(path, photo, replace);
 }
 
 }  // namespace facemill::cluster

@@ -3,42 +3,15 @@
 #include <algorithm>
 
 #include "core/boxes.h"
-#include "core/error.h"
 #include "core/system/messages.h"
-#include "core/text.h"
-#include "pipeline/faces/naming.h"
-#include "pipeline/faces/references.h"
 #include "vision/detect/merge.h"
 #include "vision/picture/paint.h"
 
-namespace facemill::steps {
+namespace facemill::pipeline {
 
 namespace {
 
 using face::Face;
-
-/// "20%" or "0.2" of the face, or "12px".
-std::optional<face::Margin> parse_margin(std::string_view text) {
-  if (text.ends_with("px")) {
-    const auto pixels = parse_number(text.substr(0, text.size() - 2), 0.F, float{max_side});
-    return pixels ? std::optional(face::Margin{0, *pixels}) : std::nullopt;
-  }
-  const float unit = text.ends_with('%') ? 100 : 1;
-  const auto share = parse_number(text.substr(0, text.size() - (unit == 1 ? 0 : 1)), 0.F, 2 * unit);
-  return share ? std::optional(face::Margin{*share / unit, 0}) : std::nullopt;
-}
-
-const auto region_option = option::choice<face::Region>(
-    "--region", {{"face", face::Region::face}, {"head", face::Region::head}, {"eyes", face::Region::eyes}},
-    "What is hidden", "face");
-const Option<face::Margin> margin_option{
-    {"--margin", "SHARE|N%|Npx",
-     "How far the cover reaches beyond a face; by default a tenth of its size, and 4 pixels"},
-    parse_margin,
-    "a share of the face up to 2, such as 0.25 or 25%, or pixels such as 12px"};
-
-const auto spare_option =
-    option::list({"--spare", "NAME,...", "Leave these of --people visible, where it is surely they"});
 
 /// Whether `other` marks the kept face again, or a part of it, and not somebody else.
 bool repeats(const Face& other, const Box& kept) {
@@ -76,9 +49,8 @@ struct Sorted {
 };
 
 /// Whether the view can show a face that the search for the record's did not see.
-bool needs_search(const pipeline::Item& item, const pipeline::View& view) {
-  if (view.content == pipeline::Content::mask || view.picture.pixels.data == item.searched.pixels.data)
-    return false;
+bool needs_search(const Item& item, const View& view) {
+  if (view.content == Content::mask || view.picture.pixels.data == item.searched.pixels.data) return false;
   if (item.searched.owner) return true;
   // Given faces are obeyed within the photo, but say nothing of padding.
   const std::vector<Point> corners =
@@ -87,7 +59,7 @@ bool needs_search(const pipeline::Item& item, const pipeline::View& view) {
   return !std::all_of(corners.begin(), corners.end(), [&](Point corner) { return contains(photo, corner); });
 }
 
-Picture spared_mask(Backend& backend, const pipeline::View& view, const Sorted& faces) {
+Picture spared_mask(Backend& backend, const View& view, const Sorted& faces) {
   picture::Painting painting{picture::empty_mask(backend, view.picture.pixels.size)};
   for (const Box& box : faces.kept)
     painting.figures.push_back({.points = corners_of(box, view.from_source), .radius = 1, .softness = 0});
@@ -108,34 +80,10 @@ Picture spared_mask(Backend& backend, const pipeline::View& view, const Sorted& 
 
 }  // namespace
 
-Options cover_options() { return {region_option, margin_option, spare_option}; }
-
-CoverStyle read_cover_style(const Arguments& arguments) {
-  CoverStyle style{arguments[region_option], arguments.if_given(margin_option).value_or(face::Margin{})};
-  if (!arguments.given(spare_option)) return style;
-  const std::string references = read_face_options(arguments).people.references;
-  if (references.empty()) throw UsageError("--spare needs photos of those people: add --people DIR");
-  check_names(spare_option, style.spared = arguments[spare_option], references);
-  return style;
-}
-
-std::vector<Covering> plan_covers(Backend& backend, FaceTools& tools, pipeline::Items items,
-                                  const CoverStyle& style) {
-  tools.ensure(items, Needs::box);
-  for (pipeline::Item* item : items) {
-    if (item->record.failed()) continue;
-    Record& record = item->record;
-    for (FaceRecord& face : record.faces.value()) {
-      // What an earlier run decided, or another step asked for, gives nobody a pass.
-      const bool is_wanted =
-          std::find(style.spared.begin(), style.spared.end(), face.person) != style.spared.end();
-      if (!record.surveyed || !is_wanted) face.spare.clear();
-    }
-    if (!style.spared.empty() && !record.surveyed) spare_faces(record, tools.gallery(), style.spared);
-  }
+std::vector<Covering> plan_covers(Backend& backend, FaceTools& tools, Items items, const CoverStyle& style) {
   std::vector<face::Scene> scenes;
-  for (const pipeline::Item* item : items) {
-    for (const pipeline::View& view : item->views) {
+  for (const Item* item : items) {
+    for (const View& view : item->views) {
       if (!item->record.failed() && needs_search(*item, view))
         scenes.push_back({view.picture, view.from_source});
     }
@@ -144,12 +92,12 @@ std::vector<Covering> plan_covers(Backend& backend, FaceTools& tools, pipeline::
 
   std::vector<Covering> coverings;
   auto scene = scenes.begin();
-  for (const pipeline::Item* item : items) {
+  for (const Item* item : items) {
     if (item->record.failed()) continue;
     const Size photo = item->source.pixels.size;
-    const Sorted listed(item->record, tools.options().filters, item->searched.owner != nullptr);
+    const Sorted listed(item->record, tools.plan().options.filters, item->searched.owner != nullptr);
     // Every face in every view, since one face's crop may show its neighbour.
-    for (const pipeline::View& view : item->views) {
+    for (const View& view : item->views) {
       Sorted faces = listed;
       for (const Face& face : needs_search(*item, view) ? scene++->faces : std::vector<Face>()) {
         const bool in_padding = !contains(frame_of(photo), face.box.centre());
@@ -169,4 +117,4 @@ std::vector<Covering> plan_covers(Backend& backend, FaceTools& tools, pipeline::
   return coverings;
 }
 
-}  // namespace facemill::steps
+}  // namespace facemill::pipeline

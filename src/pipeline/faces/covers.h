@@ -4,17 +4,13 @@
 #include "pipeline/faces/face_tools.h"
 #include "vision/face/cover.h"
 
-namespace facemill::steps {
+namespace facemill::pipeline {
 
 struct CoverStyle {
   face::Region region = face::Region::face;
   face::Margin margin;
   std::vector<std::string> spared;  ///< Names.
 };
-
-/// --region and --margin.
-Options cover_options();
-CoverStyle read_cover_style(const Arguments& arguments);
 
 struct Cover {
   Affine shape;     ///< From the unit square to the view's picture.
@@ -23,14 +19,13 @@ struct Cover {
 
 /// What is hidden of one view.
 struct Covering {
-  const pipeline::View* view = nullptr;
+  const View* view = nullptr;
   std::vector<Cover> covers;
   Picture spared;  ///< If it has pixels: a mask of what stays visible, whatever covers it.
 };
 
-/// For each of `views_of(items)`. It finds the faces that records lack, and searches each picture that an
+/// Gives one for each of `views_of(items)`, whose records have their faces. It searches each picture that an
 /// earlier step has made, since that may show faces twice, or some that the photo did not.
-std::vector<Covering> plan_covers(Backend& backend, FaceTools& tools, pipeline::Items items,
-                                  const CoverStyle& style);
+std::vector<Covering> plan_covers(Backend& backend, FaceTools& tools, Items items, const CoverStyle& style);
 
-}  // namespace facemill::steps
+}  // namespace facemill::pipeline

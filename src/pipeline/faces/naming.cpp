@@ -2,7 +2,7 @@
 
 #include <fmt/format.h>
 
-namespace facemill::steps {
+namespace facemill::pipeline {
 namespace {
 
 constexpr float least_presence = 0.1F;
@@ -37,7 +37,7 @@ void name_faces(Record& record, const people::Gallery& gallery) {
 void spare_faces(Record& record, const people::Gallery& gallery, const std::vector<std::string>& names) {
   std::vector<std::pair<people::Gallery::Match, FaceRecord*>> claims;
   for (FaceRecord& face : record.faces.value()) {
-    face.spare.clear();
+    face.spare = Spare::none;
     people::Gallery::Match match = match_of(face, gallery);
     if (gallery.is_near(match) && match.name == face.person &&
         std::find(names.begin(), names.end(), match.name) != names.end())
@@ -47,12 +47,12 @@ void spare_faces(Record& record, const people::Gallery& gallery, const std::vect
                    [](const auto& a, const auto& b) { return a.first.distance < b.first.distance; });
   std::set<std::string> claimed;
   for (const auto& [match, face] : claims) {
-    face->spare = face->presence.value_or(1) < least_presence ? "doubtful"
-                  : !claimed.insert(match.name).second        ? "another_is_nearer"
-                  : !gallery.is_surely_near(match)            ? "too_far"
-                  : !gallery.is_clear(match)                  ? "ambiguous"
-                                                              : "spared";
+    face->spare = face->presence.value_or(1) < least_presence ? Spare::doubtful
+                  : !claimed.insert(match.name).second        ? Spare::another_is_nearer
+                  : !gallery.is_surely_near(match)            ? Spare::too_far
+                  : !gallery.is_clear(match)                  ? Spare::ambiguous
+                                                              : Spare::spared;
   }
 }
 
-}  // namespace facemill::steps
+}  // namespace facemill::pipeline

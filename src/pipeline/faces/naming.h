@@ -4,7 +4,7 @@
 #include "pipeline/records/record.h"
 #include "vision/people/gallery.h"
 
-namespace facemill::steps {
+namespace facemill::pipeline {
 
 /// Fails the record if it has embeddings that cannot be compared with those of this embedder and length.
 void check_embedder(Record& record, const std::string& embedder, std::size_t length);
@@ -16,4 +16,4 @@ void name_faces(Record& record, const people::Gallery& gallery);
 /// Sets `spare` for each face that was named after one of these people.
 void spare_faces(Record& record, const people::Gallery& gallery, const std::vector<std::string>& names);
 
-}  // namespace facemill::steps
+}  // namespace facemill::pipeline

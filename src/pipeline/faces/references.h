@@ -1,21 +1,21 @@
-// The folder of named photos that --people gives.
+// The folder of named photos that people are known by.
 #pragma once
 
+#include "pipeline/plan/face_plan.h"
 #include "pipeline/step/step.h"
-#include "steps/options/option.h"
-#include "vision/face/options.h"
 #include "vision/people/gallery.h"
 
-namespace facemill::steps {
+namespace facemill::pipeline {
 
-/// Throws UsageError, naming the option, unless the folder has photos of all these people.
-void check_names(const OptionInfo& option, const std::vector<std::string>& names, const std::string& folder);
+// Each of these throws UsageError if the folder, or a photo in it, is of no use.
 
-/// Changes if a photo or a name does.
+/// The name of each photo's person.
+std::vector<std::string> people_in(const std::string& folder);
+
+/// It changes if a photo or a name does.
 std::string fingerprint_of_references(const std::string& folder);
 
-/// Embeds the photos once in a process, for any thread. Throws UsageError for one that does not show one
-/// face.
-const people::Gallery& load_gallery(pipeline::Workbench& workbench, const face::Options& options);
+/// Embeds the photos once in a process, for any thread. Each must show one face.
+const people::Gallery& load_gallery(Workbench& workbench, const FacePlan& plan);
 
-}  // namespace facemill::steps
+}  // namespace facemill::pipeline

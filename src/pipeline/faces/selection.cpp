@@ -4,9 +4,10 @@
 
 #include <algorithm>
 
+#include "core/cure.h"
 #include "vision/face/filters.h"
 
-namespace facemill::steps {
+namespace facemill::pipeline {
 namespace {
 
 /// Removes the faces to which `object` has an objection, and notes it.
@@ -27,35 +28,32 @@ void drop_faces(Record& record, const Object& object) {
 struct Explanation {
   std::string_view reason;
   std::string_view words;
+  Cure cure;
 };
 
-/// For a photo that is rejected because its face was dropped. A reason that is not ours becomes `no_face`.
-Explanation explain(std::string_view reason) {
-  static constexpr std::array<Explanation, 8> explanations{{
-      {"min_size", "the face is too small (--min-size)"},
-      {"min_presence", "the landmarker does not believe that this is a face (--min-presence)"},
-      {"max_yaw", "the head is turned too far to the side (--max-yaw)"},
-      {"max_pitch", "the head is tilted too far up or down (--max-pitch)"},
-      {"min_sharpness", "the face is not sharp enough (--min-sharpness)"},
-      {"max_upscale", "too little resolution: the face would be enlarged too much (--max-upscale)"},
-      {"head_cut", "the photo cuts the head off (--max-padded 1 allows it)"},
-      {"max_padded",
-       "too little room around the head: too much of the crop is outside the photo (--max-padded)"},
-  }};
-  for (const Explanation& explanation : explanations) {
-    if (explanation.reason == reason) return explanation;
-  }
-  return {"no_face", "no face is left"};
-}
+constexpr std::array<Explanation, 8> explanations{{
+    {"min_size", "the face is too small", Cure::lower_min_size},
+    {"min_presence", "the landmarker does not believe that this is a face", Cure::lower_min_presence},
+    {"max_yaw", "the head is turned too far to the side", Cure::raise_max_yaw},
+    {"max_pitch", "the head is tilted too far up or down", Cure::raise_max_pitch},
+    {"min_sharpness", "the face is not sharp enough", Cure::lower_min_sharpness},
+    {"max_upscale", "too little resolution: the face would be enlarged too much", Cure::raise_max_upscale},
+    {"head_cut", "the photo cuts the head off", Cure::allow_cut_heads},
+    {"max_padded", "too little room around the head: too much of the crop is outside the photo",
+     Cure::raise_max_padded},
+}};
 
+/// The code is the reason why the last face was dropped, or `no_face` if that is none of these.
 void reject_as_faceless(Record& record) {
   if (record.dropped.empty())
     return record.reject("no_face", fmt::format("{}: no face was found", record.where()));
   const DroppedFace& last = record.dropped.back();
-  const auto [code, words] = explain(last.reason);
+  const auto* why = std::ranges::find(explanations, last.reason, &Explanation::reason);
+  if (why == explanations.end()) return record.reject("no_face", record.where() + ": no face is left");
   const std::string figures =
       !last.value ? "" : fmt::format(": {:.3g}, where the limit is {:.3g}", *last.value, last.limit);
-  record.reject(std::string(code), fmt::format("{}: {}{}", record.where(), words, figures));
+  record.reject(last.reason,
+                with_cure(fmt::format("{}: {}{}", record.where(), why->words, figures), why->cure));
 }
 
 }  // namespace
@@ -110,4 +108,4 @@ void filter_crops(Record& record, const face::Filters& filters) {
   select_faces(record, filters.faces);
 }
 
-}  // namespace facemill::steps
+}  // namespace facemill::pipeline

@@ -4,7 +4,7 @@
 #include "pipeline/records/record.h"
 #include "vision/face/options.h"
 
-namespace facemill::steps {
+namespace facemill::pipeline {
 
 /// Drops faces by size, and by pose and sharpness where they have them. A record that has failed is left
 /// alone.
@@ -18,4 +18,4 @@ void select_faces(Record& record, face::Selection selection);
 /// Applies --max-upscale and --max-padded to the faces that have `align`, then --faces.
 void filter_crops(Record& record, const face::Filters& filters);
 
-}  // namespace facemill::steps
+}  // namespace facemill::pipeline

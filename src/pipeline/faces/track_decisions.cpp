@@ -1,16 +1,19 @@
 #include "pipeline/faces/track_decisions.h"
 
 #include <algorithm>
+#include <cmath>
+#include <numbers>
 #include <optional>
 
 #include "core/boxes.h"
+#include "vision/face/filters.h"
 
 namespace facemill::pipeline {
 namespace {
 
-/// In seconds. After a longer time without a detection, a track may come back on somebody else.
+/// After more seconds than this without a detection, a track may come back on somebody else.
 constexpr double longest_unseen = 0.2;
-/// A pass outlasts so many samples in a row that do not show its holder, as when a head turns.
+/// A person stays recognised through so many samples in a row that miss them, as when a head turns.
 constexpr std::size_t most_misses = 2;
 
 bool is_crossed(const FaceRecord& face, const std::vector<FaceRecord>& faces) {
@@ -21,29 +24,40 @@ bool is_crossed(const FaceRecord& face, const std::vector<FaceRecord>& faces) {
   });
 }
 
+/// A good face is sharp, faces the camera, is surely a face, and is large enough to fill a crop. One that
+/// should give no crop has no merit.
+std::optional<float> merit_of(const FaceRecord& face, const face::Filters& filters) {
+  if (!face.score || face::objection_to(filters, face)) return {};
+  constexpr float radians_a_degree = std::numbers::pi_v<float> / 180;
+  const face::Pose pose = face.pose.value_or(face::Pose{});
+  const float frontal =
+      std::max(0.F, std::cos(pose.yaw * radians_a_degree) * std::cos(pose.pitch * radians_a_degree));
+  return *face.score * face.presence.value_or(1) * face.sharpness.value_or(1) * frontal * frontal *
+         std::sqrt(std::min(longer_side(face.box), 512.F));
+}
+
 }  // namespace
 
-void Verdicts::note(const Record& frame, bool named) {
+void TrackDecisions::note(const Record& frame, bool is_sample) {
   if (frame.failed() || !frame.faces) return close();
   for (const FaceRecord& face : *frame.faces) {
     if (!face.track) continue;
     Track& track = tracks_[*face.track];
-    if (named && face.score) ++track.samples;
-    if (named && face.score && face.distance) {
+    if (is_sample && face.score) ++track.samples;
+    if (is_sample && face.score && face.distance) {
       auto& [count, distances] = track.votes[face.person];
       ++count;
       distances += *face.distance;
     }
-    track.resembles_spared |= named && !face.spare.empty();
-    if (const std::optional<float> merit =
-            settings_->best != 0 ? settings_->analysis.merit(face) : std::nullopt)
+    track.resembles_spared |= is_sample && face.spare != Spare::none;
+    if (const std::optional<float> merit = best_ != 0 ? merit_of(face, filters_) : std::nullopt)
       track.best.emplace(*merit, frame.frame.value());
-    if (std::ssize(track.best) > settings_->best) track.best.erase(track.best.begin());
+    if (std::ssize(track.best) > best_) track.best.erase(track.best.begin());
   }
-  if (settings_->analysis.names) follow_stretches(frame, named);
+  follow_stretches(frame, is_sample);
 }
 
-void Verdicts::follow_stretches(const Record& frame, bool named) {
+void TrackDecisions::follow_stretches(const Record& frame, bool is_sample) {
   const int number = frame.frame.value();
   std::map<int, Stretch> going_on;
   for (const FaceRecord& face : frame.faces.value()) {
@@ -56,20 +70,20 @@ void Verdicts::follow_stretches(const Record& frame, bool named) {
     stretch.last = number;
     stretch.box = face.box;
     stretch.unseen = face.score ? 0 : stretch.unseen + 1;
-    const bool claims = face.spare == "spared" || face.spare == "too_far";
-    if (named && face.score)
-      stretch.samples.push_back({number, claims ? face.person : "", face.spare == "spared"});
+    const bool claims = face.spare == Spare::spared || face.spare == Spare::too_far;
+    if (is_sample && face.score)
+      stretch.samples.push_back({number, claims ? face.person : "", face.spare == Spare::spared});
   }
   close();
   stretches_ = std::move(going_on);
 }
 
-void Verdicts::close() {
-  for (const auto& [id, stretch] : std::exchange(stretches_, {})) grant_passes(tracks_[id], stretch);
+void TrackDecisions::close() {
+  for (const auto& [id, stretch] : std::exchange(stretches_, {})) recognise(tracks_[id], stretch);
 }
 
-/// A pass runs from one sample that shows its holder to another, and a third of those it spans are sure.
-void Verdicts::grant_passes(Track& track, const Stretch& stretch) const {
+/// A person is recognised from one sample that shows them to another, if a third of those samples are sure.
+void TrackDecisions::recognise(Track& track, const Stretch& stretch) {
   const std::vector<Sample>& samples = stretch.samples;
   for (std::size_t first = 0; first < samples.size(); ++first) {
     const std::string& name = samples[first].claim;
@@ -83,40 +97,40 @@ void Verdicts::grant_passes(Track& track, const Stretch& stretch) const {
       sure += samples[i].sure ? 1 : 0;
     }
     if (3 * sure >= last - first + 1)
-      track.passes.push_back({first == 0 ? stretch.first : samples[first].frame,
-                              last + 1 == samples.size() ? stretch.last : samples[last].frame, name});
+      track.recognitions.push_back({first == 0 ? stretch.first : samples[first].frame,
+                                    last + 1 == samples.size() ? stretch.last : samples[last].frame, name});
     first = last;
   }
 }
 
-void Verdicts::judge(FaceRecord& face, int frame, const Track& track, std::set<std::string>& spared) const {
+void TrackDecisions::name_and_spare(FaceRecord& face, int frame, const Track& track,
+                                    std::set<std::string>& spared) {
   const bool was_given_a_name = !face.person.empty() && !face.distance;
   for (const auto& [name, votes] : track.votes) {
-    if (was_given_a_name || 2 * votes.first <= track.samples) continue;
+    if (was_given_a_name || 2 * votes.count <= track.samples) continue;
     face.person = name;
-    face.distance = votes.second / static_cast<float>(votes.first);
+    face.distance = votes.distances / static_cast<float>(votes.count);
   }
-  const auto holds = [&](const Pass& pass) {
-    return pass.first <= frame && frame <= pass.last && pass.name == face.person;
+  const auto holds = [&](const Recognition& known) {
+    return known.first <= frame && frame <= known.last && known.name == face.person;
   };
-  if (std::any_of(track.passes.begin(), track.passes.end(), holds)) {
-    face.spare = spared.insert(face.person).second ? "spared" : "another_is_nearer";
+  if (std::any_of(track.recognitions.begin(), track.recognitions.end(), holds)) {
+    face.spare = spared.insert(face.person).second ? Spare::spared : Spare::another_is_nearer;
   } else if (track.resembles_spared) {
-    face.spare = "unproven";
+    face.spare = Spare::unproven;
   }
 }
 
-void Verdicts::apply(Record& frame) const {
-  frame.surveyed = true;
+void TrackDecisions::apply(Record& frame) const {
   if (frame.failed() || !frame.faces) return;
   const int number = frame.frame.value();
   std::set<std::string> spared;
   std::vector<FaceRecord> kept;
   for (FaceRecord& face : *frame.faces) {
-    face.spare.clear();  // What an earlier run decided gives nobody a pass.
+    face.spare = Spare::none;  // What an earlier run decided leaves nobody visible.
     const auto track = face.track ? tracks_.find(*face.track) : tracks_.end();
-    if (track != tracks_.end()) judge(face, number, track->second, spared);
-    const bool is_wanted = settings_->best == 0 || track == tracks_.end() ||
+    if (track != tracks_.end()) name_and_spare(face, number, track->second, spared);
+    const bool is_wanted = best_ == 0 || track == tracks_.end() ||
                            std::any_of(track->second.best.begin(), track->second.best.end(),
                                        [&](const auto& best) { return best.second == number; });
     is_wanted ? kept.push_back(std::move(face))

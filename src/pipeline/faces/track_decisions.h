@@ -6,18 +6,22 @@
 #include <utility>
 #include <vector>
 
-#include "pipeline/plan/plan.h"
+#include "pipeline/records/record.h"
+#include "vision/face/options.h"
 
 namespace facemill::pipeline {
 
-/// What holds for whole tracks: who each is, where it may stay visible, and which of its faces are the best.
-class Verdicts {
+/// What is decided for whole tracks: who each is, in which frames it may stay visible, and which of its faces
+/// are the best. It is given a clip's frames in order, is closed, and is then applied to each of them.
+class TrackDecisions {
  public:
-  /// `rate`: of the frames that are looked at, in a second.
-  Verdicts(const ClipSettings& settings, double rate) : settings_(&settings), rate_(rate) {}
+  /// `rate` is the number of frames in a second. Of each track, the `best` faces that pass the filters are
+  /// kept, or all of them if it is 0.
+  TrackDecisions(double rate, int best, const face::Filters& filters)
+      : rate_(rate), best_(best), filters_(filters) {}
 
-  /// Takes every frame in order. `named`: an analyst has named its faces.
-  void note(const Record& frame, bool named);
+  /// `is_sample` says that the frame's faces have been named and spared as those of a photo are.
+  void note(const Record& frame, bool is_sample);
   void close();
 
   void apply(Record& frame) const;
@@ -25,10 +29,10 @@ class Verdicts {
  private:
   struct Sample {
     int frame = 0;
-    std::string claim;  ///< The spared person whom it is the best match for, if any.
+    std::string claim;  ///< The spared person whom the face is the best match for, if any.
     bool sure = false;
   };
-  /// Frames of a track in which it cannot have passed to another face.
+  /// Frames of a track in which it cannot have moved on to another face.
   struct Stretch {
     int first = 0;
     int last = 0;
@@ -36,26 +40,31 @@ class Verdicts {
     int unseen = 0;
     std::vector<Sample> samples;
   };
-  struct Pass {
+  /// Frames in which a track is known to show a spared person.
+  struct Recognition {
     int first = 0;
     int last = 0;
     std::string name;
   };
+  struct Votes {
+    int count = 0;
+    float distances = 0;  ///< Their sum.
+  };
   struct Track {
     int samples = 0;
-    std::map<std::string, std::pair<int, float>>
-        votes;  ///< How many for each name, and the sum of their distances.
+    std::map<std::string, Votes> votes;  ///< By name.
     bool resembles_spared = false;
-    std::vector<Pass> passes;
-    std::set<std::pair<float, int>> best;  ///< Merits and frames.
+    std::vector<Recognition> recognitions;
+    std::set<std::pair<float, int>> best;  ///< The merit and the frame of each.
   };
 
-  void follow_stretches(const Record& frame, bool named);
-  void grant_passes(Track& track, const Stretch& stretch) const;
-  void judge(FaceRecord& face, int frame, const Track& track, std::set<std::string>& spared) const;
+  void follow_stretches(const Record& frame, bool is_sample);
+  static void recognise(Track& track, const Stretch& stretch);
+  static void name_and_spare(FaceRecord& face, int frame, const Track& track, std::set<std::string>& spared);
 
-  const ClipSettings* settings_;
   double rate_;
+  int best_;
+  face::Filters filters_;
   std::map<int, Track> tracks_;
   std::map<int, Stretch> stretches_;  ///< The open one of each track.
 };

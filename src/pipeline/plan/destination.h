@@ -1,6 +1,7 @@
 // Where a step's pictures go, and the name and format that each gets.
 #pragma once
 
+#include <memory>
 #include <optional>
 #include <string>
 
@@ -10,7 +11,11 @@
 
 namespace facemill::pipeline {
 
+class Sink;
+struct SinkServices;
+
 struct Destination {
+  /// How the pictures lie in the file system.
   enum class Kind : std::uint8_t {
     files,   ///< A file for each picture: a folder or a template.
     file,    ///< One picture.
@@ -25,7 +30,11 @@ struct Destination {
     std::optional<image::Format> format;  ///< None for a tensor.
   };
 
+  /// Makes the sink of one link of the chain. Throws UsageError if a file is in the way.
+  using OpenSink = std::unique_ptr<Sink>(const SinkServices& services, std::size_t link);
+
   Kind kind = Kind::files;
+  OpenSink* open = nullptr;
   PathTemplate names{""};
   std::string path;    ///< Where there is one file.
   std::string folder;  ///< Holds all that is written; empty for the current one.

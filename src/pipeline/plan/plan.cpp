@@ -3,22 +3,87 @@
 #include <algorithm>
 
 namespace facemill::pipeline {
+namespace {
 
-bool Settings::uses_faces() const {
-  return std::any_of(chain.begin(), chain.end(), [](const Link& link) { return link.plan.uses_faces; });
+using Detail = FaceNeeds::Detail;
+
+/// The needs of all steps together. The chain has a step with needs.
+FaceNeeds needs_of(const std::vector<Link>& chain) {
+  FaceNeeds all{.detail = Detail::given, .spared = std::vector<std::string>()};
+  for (const Link& link : chain) {
+    if (!link.step.faces) continue;
+    const FaceNeeds& own = *link.step.faces;
+    all.detail = std::max(all.detail, own.detail);
+    all.fresh_boxes |= own.fresh_boxes;
+    all.landmarks = std::max(all.landmarks, own.landmarks);
+    if (own.spared) all.spared->insert(all.spared->end(), own.spared->begin(), own.spared->end());
+  }
+  return all;
 }
 
-bool Settings::sanitises() const {
-  return std::any_of(chain.begin(), chain.end(), [](const Link& link) { return link.plan.sanitises; });
+TrackPlan plan_tracks(const Plan& plan, const FaceNeeds& first) {
+  const FaceNeeds all = needs_of(plan.chain);
+  const face::Options& options = plan.faces.options;
+  TrackPlan tracks;
+  if (all.detail != Detail::given)
+    tracks.search = {.fresh_boxes = all.fresh_boxes, .thorough = first.thorough};
+  if (all.detail > Detail::box || all.landmarks != 0 || plan.clips.best != 0)
+    tracks.fit = {
+        {.detail = all.landmarks != 0 ? Detail::box : Detail::five_points, .landmarks = all.landmarks},
+        /*filters=*/false};
+  if (!options.people.references.empty())
+    tracks.sample = {{.spared = all.spared}, /*filters=*/false, /*identifies=*/true};
+  // A face must not count as seen before if its clip turns out to be damaged, and so is in no output.
+  tracks.needs_whole_tracks = tracks.sample || plan.clips.best != 0 || plan.unique;
+  tracks.steps_need_pixels =
+      plan.writes() || plan.unique || tracks.fit || options.filters.need_quality() ||
+      std::ranges::any_of(plan.chain, [](const Link& link) { return link.step.start != nullptr; });
+  return tracks;
 }
 
-bool Settings::writes() const {
+}  // namespace
+
+void Plan::plan_face_stage() {
+  const FaceNeeds* first = nullptr;
+  for (Link& link : chain) {
+    if (!link.step.faces) continue;
+    const FaceNeeds& needs = *link.step.faces;
+    const bool is_first = first == nullptr;
+    if (is_first) first = &needs;
+    link.for_pictures = {needs, /*filters=*/true, /*identifies=*/is_first || needs.fresh_boxes};
+    // By now a frame's record has been checked and searched.
+    link.for_frames = {needs, /*filters=*/true, /*identifies=*/is_first, /*is_tracked=*/true};
+    link.for_frames->fresh_boxes = false;
+    link.for_frames->thorough &= !is_first;
+  }
+  if (first != nullptr) tracks = plan_tracks(*this, *first);
+}
+
+bool Plan::uses_faces() const {
+  return std::ranges::any_of(chain, [](const Link& link) { return link.step.faces.has_value(); });
+}
+
+bool Plan::requires_faces() const {
+  return std::ranges::any_of(chain, [](const Link& link) { return link.step.requires_faces(); });
+}
+
+bool Plan::sanitises() const {
+  return std::ranges::any_of(chain, [](const Link& link) { return link.step.sanitises; });
+}
+
+bool Plan::writes() const {
   return std::ranges::any_of(chain, [](const Link& link) { return link.destination.has_value(); });
 }
 
-bool Settings::writes_to(Destination::Kind kind) const {
-  return std::any_of(chain.begin(), chain.end(),
-                     [&](const Link& link) { return link.destination && link.destination->kind == kind; });
+bool Plan::writes_to(Destination::Kind kind) const {
+  return std::ranges::any_of(
+      chain, [&](const Link& link) { return link.destination && link.destination->kind == kind; });
+}
+
+bool Plan::rewrites(const Record& clip) const {
+  return std::ranges::any_of(chain, [&](const Link& link) {
+    return link.destination && !link.destination->per_face && link.destination->takes_video(clip);
+  });
 }
 
 }  // namespace facemill::pipeline

@@ -1,7 +1,10 @@
-// What a run is to do.
+// What a run is to do. The options are resolved into a plan once, and nothing below it reads an option or
+// asks what is installed.
 #pragma once
 
+#include <map>
 #include <optional>
+#include <set>
 #include <string>
 #include <vector>
 
@@ -10,17 +13,20 @@
 #include "core/system/file_system.h"
 #include "engine/devices/choice.h"
 #include "pipeline/plan/destination.h"
-#include "pipeline/step/frame_analyst.h"
+#include "pipeline/plan/face_plan.h"
 #include "pipeline/step/step.h"
+#include "pipeline/step/subject.h"
 
 namespace facemill::pipeline {
 
 /// A step in a chain.
 struct Link {
   std::string name;
-  StepPlan plan;
+  StepPlan step;
   std::optional<Destination> destination;
   image::Keep keep;
+  /// What the face stage does before the step, for photos and pages, and for a clip's frames.
+  std::optional<FaceWork> for_pictures, for_frames;
 };
 
 /// What happens to a photo in which no face is left.
@@ -29,8 +35,8 @@ enum class NoFace : std::uint8_t { skip, copy, fail };
 struct Shard {
   int index = 0;
   int count = 1;
-  /// Tars are dealt out in turn, unless the job was begun by a release that went by their hashes.
-  bool tars_by_hash = false;
+  /// Whether tars are dealt out in turn, which is even. Otherwise each goes by its name, as a photo does.
+  bool takes_turns = true;
 };
 
 /// What a folder's walk takes.
@@ -52,12 +58,13 @@ struct InputSettings {
   std::string skipped_folder;  ///< Walks pass over it, as they do over the steps' outputs.
 };
 
-/// Hashes of what a resumed run must have in common with the first.
+/// What a resumed run must have in common with the first.
 struct Fingerprint {
+  // These three are hashes.
   std::uint64_t inputs = 0;
   std::uint64_t steps = 0;
-  std::uint64_t models = 0;
-  std::uint64_t files = 0;  ///< The contents of `Settings::named_files`.
+  std::uint64_t files = 0;  ///< The contents of `Plan::named_files`.
+  std::set<std::string> models;
 
   bool operator==(const Fingerprint&) const = default;
 };
@@ -74,19 +81,31 @@ struct ClipSettings {
   Every every;
   int best = 0;  ///< How many of a track's faces are kept; 0 for all.
   video::Encoding encoding;
-  Analysis analysis;
 };
 
-struct Settings {
+/// The face stage of a clip, which serves all of the chain's needs before its first step.
+struct TrackPlan {
+  /// What holds for the records that come with a clip. There is none if no step needs faces found.
+  std::optional<FaceNeeds> search;
+  std::optional<FaceWork> fit;     ///< It is done for every frame.
+  std::optional<FaceWork> sample;  ///< It is done for a few frames a second, and names whole tracks.
+  /// Whether the clip must be read to its end before its first frame can go to the steps.
+  bool needs_whole_tracks = false;
+  bool steps_need_pixels = true;
+};
+
+struct Plan {
   std::vector<Link> chain;
+  FacePlan faces;
+  TrackPlan tracks;
   NoFace no_face = NoFace::skip;
-  std::optional<float>
-      unique;  ///< The embedder's limit, if faces that repeat earlier ones are to be dropped.
+  /// The embedder's limit, if faces that repeat earlier ones are to be dropped.
+  std::optional<float> unique;
   /// May finish a given record without its picture, and says whether it has. For any thread.
   std::function<bool(Record&)> finish_unread;
   InputSettings inputs;
   ClipSettings clips;
-  std::vector<std::string> named_files;  ///< Those that options name: templates, backgrounds and manifests.
+  std::set<std::string> named_files;  ///< Those that options name: templates, backgrounds and manifests.
   devices::Choice device;
   std::size_t max_memory = 0;
   Index max_pixels = 0;
@@ -94,13 +113,22 @@ struct Settings {
   Existing existing = Existing::fail;
   bool resume = false;
   bool stats = false;
-
+  /// The options that were given, with what they act on.
+  std::map<std::string, Subject> options;
+  std::string release;  ///< The program's version.
   Fingerprint fingerprint;
 
+  /// Makes one face stage of what the chain's steps need: `tracks`, and each link's work.
+  void plan_face_stage();
+
+  /// Whether some step has needs of faces; and whether one cannot do without a face.
   bool uses_faces() const;
+  bool requires_faces() const;
   bool sanitises() const;
   bool writes() const;
   bool writes_to(Destination::Kind kind) const;
+  /// Whether some step writes this whole clip as a video.
+  bool rewrites(const Record& clip) const;
 };
 
 }  // namespace facemill::pipeline

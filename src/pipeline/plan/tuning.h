@@ -13,7 +13,7 @@ constexpr std::size_t inputs_worth_a_gpu = 40;
 /// A list that is still open this long after its first line counts as a long one.
 constexpr std::chrono::milliseconds list_patience{250};
 
-/// They overlap each other's decoding, computing and waiting.
+/// Workers overlap each other's decoding, computing and waiting.
 constexpr std::size_t workers_per_gpu = 5;
 /// A card with this much memory can keep more busy, and has room for their activations.
 constexpr std::size_t large_gpu_bytes = std::size_t{36} << 30U;
@@ -29,10 +29,8 @@ constexpr std::size_t gpu_bytes_per_pixel = 16;
 /// How long a worker waits for a batch to fill while more photos are being read.
 constexpr std::chrono::microseconds batch_patience{3000};
 
-/// Inputs between the source and the commit. Beyond it, a slow photo holds the others up.
+/// The most inputs between the source and the commit. Beyond it, a slow photo holds the others up.
 constexpr std::size_t window = 2048;
-/// The same for frames, which a decoder makes far faster than they can be written.
-constexpr std::size_t frame_window = 96;
 /// The most that a reader or an encoder takes at once, which saves locking and waking.
 constexpr std::size_t handful = 8;
 
@@ -54,21 +52,33 @@ constexpr std::chrono::seconds stop_patience{2};
 /// The share of --max-memory, on top, for remembering where the members of tars lie.
 constexpr double tar_index_share = 0.125;
 
+/// The records that are formatted and written at once, and the most threads that format them.
+constexpr std::size_t records_at_once = 256;
+constexpr int formatting_threads = 8;
+
 constexpr int clips_at_once = 6;
 /// An H100 has seven decoders, and each needs two clips to stay busy.
 constexpr int clips_at_once_on_a_card = 16;
-/// About what surveying a 1080p clip holds. Fewer go at once if they would take more than --max-memory.
-constexpr std::size_t survey_bytes = 200'000'000;
+/// About what the decoder and the tracker of a 1080p clip hold, beside the frames that are under way.
+constexpr std::size_t clip_bytes = 200'000'000;
+/// The frames of a clip that may be with the workers for one kind of work. On the CPU it goes by the threads.
+constexpr std::size_t frames_for_a_gpu = 64;
+constexpr std::size_t frames_for_a_thread = 4;
+/// The share of --max-memory that the decoded frames of all clips may take.
+constexpr double frames_share = 0.5;
 constexpr int clip_decoder_threads = 16;
-/// They only queue work, so that the decoder need not wait while a frame is copied out.
+/// These threads only queue work, so that the decoder need not wait while a frame is copied out.
 constexpr int card_decoder_threads = 3;
 constexpr std::size_t frames_ahead = 4;
-/// On a GPU, the threads that look at clips' frames before the chain, and how many frames each takes at once.
-constexpr std::size_t analysts_per_gpu = 4;
-constexpr std::size_t analyst_batch = 16;
-constexpr Index analyst_batch_pixels = 34'000'000;
+/// The share of --max-memory for the encoders of faces' clips, and about what x264 holds for each pixel.
+constexpr double encoder_share = 0.5;
+constexpr std::size_t encoder_bytes_per_pixel = 150;
 
 /// How often waiting threads look for a signal, and the progress bar moves.
 constexpr std::chrono::milliseconds tick{100};
+
+inline std::size_t share_of(std::size_t bytes, double share) {
+  return static_cast<std::size_t>(static_cast<double>(bytes) * share);
+}
 
 }  // namespace facemill::pipeline::tuning

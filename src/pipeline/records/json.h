@@ -1,16 +1,12 @@
 // Records to and from their lines.
 #pragma once
 
-#include <array>
 #include <string>
 #include <string_view>
 
-#include "pipeline/records/record.h"
+#include "pipeline/records/fields.h"
 
 namespace facemill {
-
-/// In the order of Status.
-constexpr std::array<std::string_view, 4> status_names{"ok", "no_face", "rejected", "error"};
 
 /// One line, with its newline. It is always UTF-8, and free of control characters.
 std::string format_record(const Record& record);
@@ -18,6 +14,9 @@ std::string format_record(const Record& record);
 /// A line that is not a sound record gives an error record, with what could be saved of it and a message that
 /// starts with `where`. `name` is empty if the line has none.
 Record parse_record(std::string_view line, std::string_view where);
+
+/// The JSON Schema of the lines that `format_record` gives.
+std::string record_schema();
 
 /// Returns `fields` less the member called `key`.
 UnknownFields without_field(const UnknownFields& fields, const std::string& key);

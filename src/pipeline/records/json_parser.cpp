@@ -1,4 +1,5 @@
 #include <fmt/format.h>
+#include <fmt/ranges.h>
 #include <nlohmann/json.hpp>
 
 #include <algorithm>
@@ -14,7 +15,8 @@ namespace {
 
 using Json = nlohmann::json;
 
-constexpr double max_magnitude = 1e9;
+constexpr std::string_view matrix_form = "[[a, b, c], [d, e, f]], and invertible";
+constexpr std::string_view size_form = "[width, height]";
 constexpr std::string_view status_key = R"(,"status":")";
 
 [[noreturn]] void refuse(std::string_view field, std::string_view expected) {
@@ -62,169 +64,12 @@ std::array<float, N> numbers_of(const Json& value, std::size_t least, std::strin
   return numbers;
 }
 
-/// Hands out an object's members, so that those left at the end are the unknown ones. Null counts as absent.
-class Fields {
- public:
-  Fields(Json object, std::string_view field) : object_(std::move(object)) {
-    if (!object_.is_object()) refuse(field, "made of JSON objects");
-  }
-
-  Json take(const std::string& key) {
-    const auto found = object_.find(key);
-    if (found == object_.end()) return {};
-    Json value = std::move(*found);
-    object_.erase(found);
-    return value;
-  }
-
-  std::string text(const std::string& key) {
-    const Json value = take(key);
-    if (!value.is_null() && !value.is_string()) refuse(key, "a string");
-    return value.is_null() ? "" : value.get<std::string>();
-  }
-
-  /// The twin in base64 counts only while the text is still the one that it was written with.
-  std::string bytes(const std::string& key) {
-    const std::string shown = text(key);
-    const std::string exact = from_base64(text(key + "_base64"));
-    const std::string& value = shown.empty() || as_utf8(exact) == shown ? exact : shown;
-    if (value.find('\0') != std::string::npos) refuse(key, "free of NUL characters");
-    return value;
-  }
-
-  /// A string further in, which stays where it is. Empty if there is none.
-  std::string peek(const std::string& pointer) const {
-    const Json::json_pointer path(pointer);
-    return object_.contains(path) && object_[path].is_string() ? object_[path].get<std::string>() : "";
-  }
-
-  bool truth(const std::string& key) {
-    const Json value = take(key);
-    if (!value.is_null() && !value.is_boolean()) refuse(key, "true or false");
-    return value == true;
-  }
-
-  std::optional<float> number(const std::string& key) {
-    const Json value = take(key);
-    return value.is_null() ? std::nullopt : std::optional(number_of(value, key));
-  }
-
-  template <class Integer = int>
-  std::optional<Integer> integer(const std::string& key, int least) {
-    const Json value = take(key);
-    return value.is_null() ? std::nullopt
-                           : std::optional(static_cast<Integer>(integer_of(value, key, least)));
-  }
-
-  /// For a name that users may have given to something else, which then stays an unknown field.
-  std::optional<int> count_if_plain(const std::string& key) {
-    const auto found = object_.find(key);
-    const bool plain = found != object_.end() && found->is_number_unsigned() && *found < max_magnitude;
-    return plain ? integer(key, 0) : std::nullopt;
-  }
-
-  std::string text_if_plain(const std::string& key) {
-    const auto found = object_.find(key);
-    return found != object_.end() && found->is_string() && !found->get_ref<const std::string&>().empty()
-               ? text(key)
-               : "";
-  }
-
-  std::optional<double> number_if_plain(const std::string& key, double most) {
-    const auto found = object_.find(key);
-    const bool plain = found != object_.end() && found->is_number() && *found >= 0 && *found <= most;
-    return plain ? std::optional(take(key).get<double>()) : std::nullopt;
-  }
-
-  template <class T>
-  std::optional<std::vector<T>> list(const std::string& key, T (*read)(Json&&),
-                                     std::size_t most = max_record_bytes) {
-    Json values = take(key);
-    if (values.is_null()) return {};
-    if (!values.is_array()) refuse(key, "an array");
-    if (values.size() > most) {
-      throw InputError("too_large", fmt::format("a record may have {} {} at most", most, key));
-    }
-    std::vector<T> all;
-    all.reserve(values.size());
-    for (Json& value : values) all.push_back(read(std::move(value)));
-    return all;
-  }
-
-  template <class T>
-  std::vector<T> list_or_none(const std::string& key, T (*read)(Json&&)) {
-    return list(key, read).value_or(std::vector<T>());
-  }
-
-  UnknownFields rest() const {
-    if (object_.empty()) return {};
-    std::string members = object_.dump(-1, ' ', /*ensure_ascii=*/true);
-    members.front() = ',';
-    members.pop_back();
-    return members;
-  }
-
- private:
-  Json object_;
-};
-
-Output read_output(Json&& value) {
-  Fields fields(std::move(value), "outputs");
-  return {fields.text("step"),
-          fields.bytes("path"),
-          fields.bytes("member"),
-          fields.integer<std::int64_t>("row", 0),
-          fields.integer<std::int64_t>("cell", 0),
-          fields.rest()};
-}
-
-std::optional<Box> read_box(const Json& value) {
-  if (value.is_null()) return {};
-  const auto [x, y, width, height] = numbers_of<4>(value, 4, "box", "[x, y, width, height]");
-  return Box{x, y, width, height};
-}
-
-DroppedFace read_dropped(Json&& value) {
-  Fields fields(std::move(value), "dropped");
-  return {fields.integer("id", 0).value_or(0), fields.text("reason"), read_box(fields.take("box")),
-          fields.number("value"), fields.rest()};
-}
-
-Point read_keypoint(Json&& value) {
-  const auto [x, y] = numbers_of<2>(value, 2, "keypoints", "[x, y] pairs");
-  return {x, y};
-}
-
-face::Landmark read_landmark(Json&& value) {
-  const auto [x, y, z] = numbers_of<3>(value, 2, "landmarks", "[x, y] or [x, y, z] points");
-  return {x, y, z};
-}
-
-face::Pose read_pose(Json&& value) {
-  Fields fields(std::move(value), "pose");
-  return {fields.number("yaw").value_or(0), fields.number("pitch").value_or(0),
-          fields.number("roll").value_or(0)};
-}
-
-Alignment read_alignment(Json&& value) {
-  constexpr std::string_view form = "[[a, b, c], [d, e, f]], and invertible";
-  Fields fields(std::move(value), "align");
-  const Json rows = fields.take("matrix");
-  if (!rows.is_array() || rows.size() != 2) refuse("matrix", form);
-  const auto [a, b, c] = numbers_of<3>(rows[0], 3, "matrix", form);
-  const auto [d, e, f] = numbers_of<3>(rows[1], 3, "matrix", form);
-  const Affine matrix{a, b, c, d, e, f};
-  if (matrix.scale() < 1e-6F) refuse("matrix", form);
-  const Json sides = fields.take("size");
-  if (!sides.is_array() || sides.size() != 2) refuse("size", "[width, height]");
-  const Size size{static_cast<int>(integer_of(sides[0], "size", 1)),
-                  static_cast<int>(integer_of(sides[1], "size", 1))};
-  return {matrix,
-          size,
-          fields.number("scale").value_or(matrix.scale()),
-          fields.number("padded").value_or(0),
-          fields.text("pad"),
-          fields.rest()};
+UnknownFields members_of(const Json& object) {
+  if (object.empty()) return {};
+  std::string members = object.dump(-1, ' ', /*ensure_ascii=*/true);
+  members.front() = ',';
+  members.pop_back();
+  return members;
 }
 
 Box bounds_of(const std::vector<face::Landmark>& landmarks) {
@@ -234,42 +79,6 @@ Box bounds_of(const std::vector<face::Landmark>& landmarks) {
   const auto [top, bottom] =
       std::minmax_element(landmarks.begin(), landmarks.end(), [](auto& p, auto& q) { return p.y < q.y; });
   return {left->x, top->y, right->x - left->x, bottom->y - top->y};
-}
-
-float read_embedding_value(Json&& value) { return number_of(value, "embedding"); }
-
-/// The id is -1 where there is none. In a record that names no embedder, an embedding is its user's own
-/// field.
-template <bool NamesEmbedder>
-FaceRecord read_face(Json&& value) {
-  Fields fields(std::move(value), "faces");
-  FaceRecord face;
-  face.id = fields.integer("id", 0).value_or(-1);
-  face.score = fields.number("score");
-  face.keypoints = fields.list_or_none("keypoints", read_keypoint);
-  if (!face.keypoints.empty() && face.keypoints.size() != 5) refuse("keypoints", "five points");
-  face.landmarks =
-      fields.list("landmarks", read_landmark, max_landmarks).value_or(std::vector<face::Landmark>());
-  const std::optional<Box> box = read_box(fields.take("box"));
-  face.box = box ? *box : bounds_of(face.landmarks);
-  if (Json pose = fields.take("pose"); !pose.is_null()) face.pose = read_pose(std::move(pose));
-  face.sharpness = fields.number("sharpness");
-  face.presence = fields.number("presence");
-  face.track = fields.count_if_plain("track");
-  face.keep = fields.truth("keep");
-  face.person = fields.text_if_plain("person");
-  if (!face.person.empty()) face.distance = fields.number_if_plain("distance", 2);
-  face.spare = fields.text_if_plain("spare");
-  face.signature = fields.text_if_plain("signature");
-  if (NamesEmbedder) face.embedding = fields.list_or_none("embedding", read_embedding_value);
-  face.lists_embedding = !face.embedding.empty();
-  if (Json align = fields.take("align"); !align.is_null()) face.align = read_alignment(std::move(align));
-  face.outputs = fields.list_or_none("outputs", read_output);
-  face.unknown = fields.rest();
-  round_as_written(face);
-  if (std::min(face.box.width, face.box.height) <= 0) refuse("box", "of a width and height above 0");
-  if (std::max(face.box.width, face.box.height) > max_magnitude) refuse("landmarks", "less than 1e9 apart");
-  return face;
 }
 
 /// Sorts the faces, and gives those without an id the lowest that are free.
@@ -289,53 +98,220 @@ void order_faces(std::vector<FaceRecord>& faces, const std::vector<DroppedFace>&
   }
 }
 
-void read_status(Fields& fields, Record& record) {
-  const std::string name = fields.text("status");
-  const auto* found = std::find(status_names.begin(), status_names.end(), name.empty() ? "ok" : name);
-  if (found == status_names.end()) refuse("status", "ok, no_face, rejected or error");
-  record.status = static_cast<Status>(found - status_names.begin());
-  Json error = fields.take("error");
-  if (!record.failed() || error.is_null()) return;
-  Fields failure(std::move(error), "error");
-  record.error = {failure.text("code"), failure.text("message"), failure.rest(), true};
+// Each `start` marks what has no default, and each `finish` checks an object once all its fields are read.
+
+void start(auto& /*object*/) {}
+void finish(auto& /*object*/) {}
+
+void finish(Failure& failure) { failure.earlier = true; }
+
+void start(Alignment& alignment) { alignment = {.matrix = Affine::scaling(0, 0), .scale = NAN}; }
+
+void finish(Alignment& alignment) {
+  if (alignment.matrix.scale() < 1e-6F) refuse("matrix", matrix_form);
+  if (alignment.size == Size{}) refuse("size", size_form);
+  if (std::isnan(alignment.scale)) alignment.scale = alignment.matrix.scale();
 }
 
-void read_record(Fields& fields, Record& record) {
-  // These are never refused. Read first, they keep their place in a record that is.
-  record.frame = fields.count_if_plain("frame");
-  record.frames = fields.count_if_plain("frames");
-  if (record.frame) record.time = fields.number_if_plain("time", max_magnitude);
-  record.embedder = fields.text_if_plain("embedder");
-  record.path = fields.bytes("path");
-  record.member = fields.bytes("member");
-  record.name = fields.bytes("name");
-  if (const int version = fields.integer("v", 1).value_or(1); version > record_version) {
-    throw InputError("newer_version", fmt::format("a record of version {} needs a newer facemill", version));
+void start(FaceRecord& face) {
+  face.id = -1;
+  face.box.x = NAN;
+}
+
+void finish(FaceRecord& face) {
+  if (!face.keypoints.empty() && face.keypoints.size() != 5) refuse("keypoints", "five points");
+  if (std::isnan(face.box.x)) face.box = bounds_of(face.landmarks);
+  face.lists_embedding = !face.embedding.empty();
+  round_as_written(face);
+  if (std::min(face.box.width, face.box.height) <= 0) refuse("box", "of a width and height above 0");
+  if (std::max(face.box.width, face.box.height) > max_magnitude) refuse("landmarks", "less than 1e9 apart");
+}
+
+/// Visits the fields of one JSON object and takes them out of it, so that the unknown ones are left. Null
+/// counts as absent.
+class ObjectReader {
+ public:
+  /// `record` is the one that the object belongs to, as far as it has been read.
+  ObjectReader(Json object, std::string_view name, const Record& record)
+      : object_(std::move(object)), record_(record) {
+    if (!object_.is_object()) refuse(name, "made of JSON objects");
   }
-  read_status(fields, record);
+
+  /// From now on, only the fields that say which input this is are read.
+  void fail(const InputError& error) {
+    if (!failure_) failure_ = error;
+  }
+
+  template <class Object>
+  void read_into(Object& object) {
+    visit_fields(*this, object);
+    if constexpr (requires { object.unknown; }) object.unknown = members_of(object_);
+    if (failure_) throw InputError(*failure_);
+  }
+
+  void operator()(const Field& /*field*/, KeptAsText /*value*/) {}
+
+  template <class T>
+  void operator()(const Field& field, T&& value) {
+    if (field.has(Field::shared)) return read_if_ours(field, value);
+    Json given = take(field.name);
+    Json twin = field.has(Field::bytes) ? take(std::string(field.name) + "_base64") : Json();
+    if (!field.applies || (failure_ && !field.has(Field::head))) return;
+    try {
+      if (!given.is_null()) read(given, field, value);
+      if constexpr (std::is_same_v<T, std::string&>) {
+        if (field.has(Field::bytes)) prefer_exact_bytes(twin, field, value);
+      }
+    } catch (const InputError& error) {
+      fail(error);
+    }
+  }
+
+ private:
+  Json take(std::string_view name) {
+    const auto found = object_.find(name);
+    if (found == object_.end()) return {};
+    Json value = std::move(*found);
+    object_.erase(found);
+    return value;
+  }
+
+  /// A value of another form is the user's own, and stays among the unknown fields.
+  template <class T>
+  void read_if_ours(const Field& field, T& value) try {
+    const auto found = object_.find(field.name);
+    if (found == object_.end() || !field.applies) return;
+    if (found->is_number() && (*found < 0 || *found > field.most)) return;
+    T ours = value;
+    read(*found, field, ours);
+    if (is_absent(ours)) return;
+    value = std::move(ours);
+    object_.erase(found);
+  } catch (const InputError&) {
+    return;
+  }
+
+  /// The twin in base64 counts only while the text is still the one that it was written with.
+  static void prefer_exact_bytes(Json& twin, const Field& field, std::string& value) {
+    std::string encoded;
+    if (!twin.is_null()) read(twin, field, encoded);
+    if (const std::string exact = from_base64(encoded); value.empty() || as_utf8(exact) == value)
+      value = exact;
+    if (value.find('\0') == std::string::npos) return;
+    value.clear();
+    refuse(field.name, "free of NUL characters");
+  }
+
+  static void read(Json& given, const Field& field, std::string& value) {
+    if (!given.is_string()) refuse(field.name, "a string");
+    value = given.get<std::string>();
+  }
+
+  static void read(Json& given, const Field& field, bool& value) {
+    if (!given.is_boolean()) refuse(field.name, "true or false");
+    value = given;
+  }
+
+  template <std::signed_integral Integer>
+  static void read(Json& given, const Field& field, Integer& value) {
+    value = static_cast<Integer>(integer_of(given, field.name, field.least));
+  }
+
+  template <std::floating_point Real>
+  static void read(Json& given, const Field& field, Real& value) {
+    number_of(given, field.name);
+    value = given.get<Real>();
+  }
+
+  template <Worded Enum>
+  static void read(Json& given, const Field& field, Enum& value) {
+    std::string word;
+    read(given, field, word);
+    const std::span words = words_of(value);
+    const auto found = word.empty() ? words.begin() : std::ranges::find(words, word);
+    if (found == words.end()) refuse(field.name, fmt::format("one of {}", fmt::join(words, ", ")));
+    value = static_cast<Enum>(found - words.begin());
+  }
+
+  static void read(Json& given, const Field& field, Side<Record> value) {
+    if (!value.of->size) value.of->size.emplace();
+    read(given, field, *value.of->size.*value.member);
+  }
+
+  static void read(Json& given, const Field& field, Point& value) {
+    const auto [x, y] = numbers_of<2>(given, 2, field.name, "[x, y] pairs");
+    value = {x, y};
+  }
+
+  static void read(Json& given, const Field& field, face::Landmark& value) {
+    const auto [x, y, z] = numbers_of<3>(given, 2, field.name, "[x, y] or [x, y, z] points");
+    value = {x, y, z};
+  }
+
+  static void read(Json& given, const Field& field, Box& value) {
+    const auto [x, y, width, height] = numbers_of<4>(given, 4, field.name, "[x, y, width, height]");
+    value = {x, y, width, height};
+  }
+
+  static void read(Json& given, const Field& field, Size& value) {
+    if (!given.is_array() || given.size() != 2) refuse(field.name, size_form);
+    value = {static_cast<int>(integer_of(given[0], field.name, 1)),
+             static_cast<int>(integer_of(given[1], field.name, 1))};
+  }
+
+  static void read(Json& given, const Field& field, Affine& value) {
+    if (!given.is_array() || given.size() != 2) refuse(field.name, matrix_form);
+    const auto [a, b, c] = numbers_of<3>(given[0], 3, field.name, matrix_form);
+    const auto [d, e, f] = numbers_of<3>(given[1], 3, field.name, matrix_form);
+    value = {a, b, c, d, e, f};
+  }
+
+  template <HasFields Object>
+  void read(Json& given, const Field& field, Object& value) const {
+    start(value);
+    // In a record that names no embedder, an embedding is its user's own field.
+    if constexpr (std::is_same_v<Object, FaceRecord>) value.lists_embedding = !record_.embedder.empty();
+    ObjectReader(std::move(given), field.name, record_).read_into(value);
+    finish(value);
+  }
+
+  template <class T>
+  void read(Json& given, const Field& field, std::optional<T>& value) const {
+    T made{};
+    read(given, field, made);
+    value = std::move(made);
+  }
+
+  template <class T>
+  void read(Json& given, const Field& field, std::vector<T>& value) const {
+    if (!given.is_array()) refuse(field.name, "an array");
+    if (static_cast<double>(given.size()) > field.most)
+      throw InputError("too_large", fmt::format("a record may have {} {} at most", field.most, field.name));
+    std::vector<T> all(given.size());
+    for (std::size_t i = 0; i < all.size(); ++i) read(given[i], field, all[i]);
+    value = std::move(all);
+  }
+
+  Json object_;
+  const Record& record_;
+  std::optional<InputError> failure_;
+};
+
+/// Where it throws, `record` has what could be saved.
+void read_record(Json object, Record& record) {
+  const Json version = object.is_object() ? object.value("v", Json()) : Json();
+  const Json::json_pointer review("/review/state");
+  if (object.contains(review) && object[review].is_string())
+    record.review = value_of(review_states, object[review].get<std::string>()).value_or(ReviewState::none);
+  ObjectReader reader(std::move(object), "records", record);
+  if (version.is_number() && version > record_version)
+    reader.fail(
+        {"newer_version", fmt::format("a record of version {} needs a newer facemill", version.dump())});
+  reader.read_into(record);
+  std::optional<std::vector<FaceRecord>> faces = std::exchange(record.faces, {});
   if (record.path.empty() && !record.failed()) refuse("path", "given");
-  const Size size{fields.integer("width", 1).value_or(0), fields.integer("height", 1).value_or(0)};
-  if (size != Size{}) record.size = size;
-  record.detector = fields.text("detector");
-  record.search = fields.text("search");
-  record.landmarker = fields.text("landmarker");
-  record.segmenter = fields.text("segmenter");
-  record.review = value_of(review_states, fields.peek("/review/state")).value_or(ReviewState::none);
-  record.outputs = fields.list_or_none("outputs", read_output);
-  record.dropped = fields.list_or_none("dropped", read_dropped);
-  std::optional<std::vector<FaceRecord>> faces =
-      fields.list("faces", record.embedder.empty() ? read_face<false> : read_face<true>, max_faces);
   if (faces) order_faces(*faces, record.dropped);
   record.faces = std::move(faces);
-}
-
-/// After a refusal, so that what is left cannot repeat a field that the error record has.
-void drop_known_fields(Fields& fields) {
-  for (const char* key :
-       {"v", "path_base64", "member", "member_base64", "name", "name_base64", "status", "error", "width",
-        "height", "detector", "search", "landmarker", "segmenter", "outputs", "dropped", "faces"}) {
-    fields.take(key);
-  }
 }
 
 Json object_of(const UnknownFields& fields) {
@@ -362,14 +338,11 @@ Json parse_json(std::string_view line) {
 
 Record parse_record(std::string_view line, std::string_view where) {
   Record record;
-  std::optional<Fields> fields;
   try {
-    read_record(fields.emplace(parse_json(line), "records"), record);
+    read_record(parse_json(line), record);
   } catch (const InputError& error) {
     record.fail(error.code(), fmt::format("{}: {}", where, error.what()));
-    if (fields) drop_known_fields(*fields);
   }
-  if (fields) record.unknown = fields->rest();
   return record;
 }
 
@@ -377,13 +350,13 @@ UnknownFields with_members(const UnknownFields& fields, const std::string& key, 
   Json all = object_of(fields);
   if (!all[key].is_object()) all[key] = Json::object();
   all[key].update(Json::parse(members));
-  return Fields(std::move(all), key).rest();
+  return members_of(all);
 }
 
 UnknownFields without_field(const UnknownFields& fields, const std::string& key) {
-  Fields all(object_of(fields), key);
-  all.take(key);
-  return all.rest();
+  Json all = object_of(fields);
+  all.erase(key);
+  return members_of(all);
 }
 
 Record parse_record_head(std::string_view line) {

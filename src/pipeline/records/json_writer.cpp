@@ -1,10 +1,10 @@
 // Writes text directly: a GPU gives millions of coordinates a second, too many for a JSON tree.
 #include <fmt/format.h>
+#include <fmt/ranges.h>
 
 #include <charconv>
 #include <initializer_list>
 
-#include <fmt/ranges.h>
 #include "core/text.h"
 #include "pipeline/records/base64.h"
 #include "pipeline/records/json.h"
@@ -28,85 +28,57 @@ char* put_fixed(char* out, float value) {
   return out;
 }
 
-class Writer {
+class LineWriter {
  public:
   std::string line(const Record& record) && {
-    out_ = fmt::format(R"({{"v":{})", record_version);
-    bytes("path", record.path);
-    if (!record.member.empty()) bytes("member", record.member);
-    bytes("name", record.name);
-    key("status").text(status_names.at(static_cast<std::size_t>(record.status)));
-    if (record.failed()) key("error").put(record.error);
-    if (record.size && record.size->width > 0) key("width").integer(record.size->width);
-    if (record.size && record.size->height > 0) key("height").integer(record.size->height);
-    UnknownFields unknown = record.unknown;
-    if (record.frame) claim("frame", unknown).integer(*record.frame);
-    if (record.time) claim("time", unknown).out_ += fmt::format("{}", *record.time);
-    if (record.frames) claim("frames", unknown).integer(*record.frames);
-    if (!record.detector.empty()) key("detector").text(record.detector);
-    if (!record.search.empty()) key("search").text(record.search);
-    if (!record.landmarker.empty()) key("landmarker").text(record.landmarker);
-    if (!record.segmenter.empty()) key("segmenter").text(record.segmenter);
-    if (!record.embedder.empty()) claim("embedder", unknown).text(record.embedder);
-    key("outputs").list(record.outputs);
-    if (record.faces || !record.dropped.empty()) key("dropped").list(record.dropped);
-    if (record.faces) key("faces").list(*record.faces);
-    close(unknown);
+    put(record);
     out_ += '\n';
     return std::move(out_);
   }
 
  private:
-  void put(const Failure& failure) {
+  template <HasFields Object>
+  void put(const Object& object) {
+    UnknownFields unknown;
+    if constexpr (requires { object.unknown; }) unknown = object.unknown;
+    const auto visit = [&](const Field& field, const auto& value) {
+      if (!field.applies || (!field.has(Field::always) && is_absent(value))) return;
+      // Our field replaces one that the user has given the same name.
+      if (field.has(Field::shared) && unknown.find(field.name) != std::string::npos)
+        unknown = without_field(unknown, std::string(field.name));
+      key(field.name).put(field, value);
+    };
     out_ += '{';
-    key("code").text(failure.code);
-    key("message").text(failure.message);
-    close(failure.unknown);
+    visit_fields(visit, object);
+    out_.append(unknown) += '}';
   }
 
-  void put(const Output& output) {
-    out_ += '{';
-    key("step").text(output.step);
-    bytes("path", output.path);
-    if (!output.member.empty()) bytes("member", output.member);
-    if (output.row) key("row").integer(*output.row);
-    if (output.cell) key("cell").integer(*output.cell);
-    close(output.unknown);
+  void put(const Field& /*field*/, const auto& value) { put(value); }
+
+  template <class T>
+  void put(const Field& field, const std::optional<T>& value) {
+    put(field, *value);
   }
 
-  void put(const DroppedFace& dropped) {
-    out_ += '{';
-    key("id").integer(dropped.id);
-    key("reason").text(dropped.reason);
-    if (dropped.box) key("box").put(*dropped.box);
-    if (dropped.value) key("value").fixed<ratio_decimals>(*dropped.value);
-    close(dropped.unknown);
+  void put(const Field& field, const float& value) {
+    field.has(Field::degrees) ? fixed<coordinate_decimals>(value) : fixed<ratio_decimals>(value);
   }
 
-  void put(const FaceRecord& face) {
-    out_ += '{';
-    key("id").integer(face.id);
-    key("box").put(face.box);
-    if (face.score) key("score").fixed<ratio_decimals>(*face.score);
-    if (!face.keypoints.empty()) key("keypoints").list(face.keypoints);
-    if (!face.landmarks.empty()) key("landmarks").put(face.landmarks);
-    if (face.pose) key("pose").put(*face.pose);
-    if (face.sharpness) key("sharpness").fixed<ratio_decimals>(*face.sharpness);
-    if (face.presence) key("presence").fixed<ratio_decimals>(*face.presence);
-    if (face.keep) key("keep").out_ += "true";
-    UnknownFields unknown = face.unknown;
-    if (face.track) claim("track", unknown).integer(*face.track);
-    if (!face.person.empty()) claim("person", unknown).text(face.person);
-    if (face.distance) claim("distance", unknown).fixed<ratio_decimals>(*face.distance);
-    if (!face.spare.empty()) claim("spare", unknown).text(face.spare);
-    if (!face.signature.empty()) claim("signature", unknown).text(face.signature);
-    if (face.lists_embedding)
-      claim("embedding", unknown).out_ += fmt::format("[{}]", fmt::join(face.embedding, ","));
-    if (face.align) key("align").put(*face.align);
-    key("outputs").list(face.outputs);
-    close(unknown);
+  /// Bytes that are not text get a twin, which holds them exactly.
+  void put(const Field& field, const std::string& value) {
+    text(value);
+    if (field.has(Field::bytes) && as_utf8(value) != value)
+      key(std::string(field.name) + "_base64").text(to_base64(value));
   }
 
+  void put(KeptAsText /*value*/) {}
+  void put(bool value) { out_ += value ? "true" : "false"; }
+  void put(std::signed_integral auto value) { out_ += std::to_string(value); }
+  void put(double value) { out_ += fmt::format("{}", value); }
+  void put(Worded auto value) { text(words_of(value)[static_cast<std::size_t>(value)]); }
+  void put(Side<const Record> side) { put(side.get()); }
+  void put(Size size) { out_ += fmt::format("[{},{}]", size.width, size.height); }
+  void put(const std::vector<float>& numbers) { out_ += fmt::format("[{}]", fmt::join(numbers, ",")); }
   void put(const Box& box) { coordinates({box.x, box.y, box.width, box.height}); }
   void put(Point point) { coordinates({point.x, point.y}); }
 
@@ -119,28 +91,15 @@ class Writer {
     out_ += ']';
   }
 
-  void put(const face::Pose& pose) {
-    out_ += '{';
-    key("yaw").fixed<coordinate_decimals>(pose.yaw);
-    key("pitch").fixed<coordinate_decimals>(pose.pitch);
-    key("roll").fixed<coordinate_decimals>(pose.roll);
-    out_ += '}';
-  }
-
-  void put(const Alignment& align) {
+  void put(const Affine& m) {
     // Every bit of the matrix is kept, since its errors grow with the coordinates. Adding 0 removes "-0".
     const auto exact = [](float value) { return std::isfinite(value) ? value + 0.F : 0.F; };
-    const Affine& m = align.matrix;
-    out_ += fmt::format(R"({{"matrix":[[{},{},{}],[{},{},{}]],"size":[{},{}])", exact(m.a), exact(m.b),
-                        exact(m.c), exact(m.d), exact(m.e), exact(m.f), align.size.width, align.size.height);
-    key("scale").fixed<ratio_decimals>(align.scale);
-    key("padded").fixed<ratio_decimals>(align.padded);
-    if (!align.pad.empty()) key("pad").text(align.pad);
-    close(align.unknown);
+    out_ += fmt::format("[[{},{},{}],[{},{},{}]]", exact(m.a), exact(m.b), exact(m.c), exact(m.d), exact(m.e),
+                        exact(m.f));
   }
 
   template <class T>
-  void list(const std::vector<T>& values) {
+  void put(const std::vector<T>& values) {
     out_ += '[';
     for (const T& value : values) {
       if (&value != values.data()) out_ += ',';
@@ -149,20 +108,10 @@ class Writer {
     out_ += ']';
   }
 
-  Writer& key(std::string_view name) {
+  LineWriter& key(std::string_view name) {
     out_.append(out_.back() == '{' ? "\"" : ",\"").append(name).append("\":");
     return *this;
   }
-
-  /// For a key that users may have given to a field of their own, which it replaces.
-  Writer& claim(const std::string& name, UnknownFields& unknown) {
-    if (unknown.find(name) != std::string::npos) unknown = without_field(unknown, name);
-    return key(name);
-  }
-
-  void close(const UnknownFields& unknown) { out_.append(unknown) += '}'; }
-
-  void integer(std::int64_t value) { out_ += std::to_string(value); }
 
   template <int Decimals>
   void fixed(float value) {
@@ -198,17 +147,11 @@ class Writer {
     out_ += '"';
   }
 
-  /// A field that may not be text, and then has a twin with its exact bytes.
-  void bytes(const std::string& name, std::string_view value) {
-    key(name).text(value);
-    if (as_utf8(value) != value) key(name + "_base64").text(to_base64(value));
-  }
-
   std::string out_;
 };
 
 }  // namespace
 
-std::string format_record(const Record& record) { return Writer().line(record); }
+std::string format_record(const Record& record) { return LineWriter().line(record); }
 
 }  // namespace facemill

@@ -34,7 +34,6 @@ void Record::forget_faces() {
   dropped.clear();
   landmarker.clear();
   embedder.clear();
-  identified = false;
   // An approval was of the old faces.
   if (std::exchange(review, ReviewState::none) != ReviewState::none)
     unknown = without_field(unknown, "review");

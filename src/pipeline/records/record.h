@@ -1,13 +1,13 @@
-// What is known about one input: a line of JSON, in typed form. docs/records.md describes the fields.
+// What is known about one input: a line of JSON, in typed form. fields.h lists the fields that are stored.
 #pragma once
 
+#include <array>
 #include <cstdint>
 #include <optional>
+#include <set>
 #include <string>
 #include <vector>
 
-#include <array>
-#include <set>
 #include "core/keywords.h"
 #include "vision/face/face.h"
 
@@ -43,13 +43,16 @@ struct Alignment {
   UnknownFields unknown;
 };
 
+/// Why a face that resembles a spared person is visible, or is not.
+enum class Spare : std::uint8_t { none, spared, too_far, ambiguous, another_is_nearer, doubtful, unproven };
+
 /// A face in the coordinates of the upright source.
 struct FaceRecord : face::Face {
   std::optional<int> track;  ///< In a clip: the same number for one face through a shot.
   bool keep = false;         ///< `redact` leaves it visible.
   std::string person;
   std::optional<float> distance;  ///< From that person. A name that somebody gave has none.
-  std::string spare;              ///< Why a face that resembles a spared person is visible, or is not.
+  Spare spare = Spare::none;
   std::vector<float> embedding;
   bool lists_embedding = false;  ///< Otherwise it was needed only along the way, and is not written.
   std::string signature;         ///< In base64: what a later copy of the face is known by.
@@ -57,7 +60,7 @@ struct FaceRecord : face::Face {
   std::vector<Output> outputs;
   UnknownFields unknown;
 
-  bool stays_visible() const { return keep || spare == "spared"; }
+  bool stays_visible() const { return keep || spare == Spare::spared; }
 };
 
 struct DroppedFace {
@@ -99,9 +102,6 @@ struct Record {
   std::string segmenter;
   std::string embedder;
   ReviewState review = ReviewState::none;  ///< What `review` says, which stays among the unknown fields.
-  bool identified = false;                 ///< This chain has dealt with who the faces are. Not written.
-  /// This run has found its faces, fitted and named them, and given passes, for whole tracks. Not written.
-  bool surveyed = false;
   std::vector<Output> outputs;
   std::vector<DroppedFace> dropped;
   /// Absent until somebody has looked. Every face has a box: one given by landmarks alone gets their bounds.
@@ -114,7 +114,7 @@ struct Record {
   /// The input is sound, but does not meet what the options ask for.
   void reject(std::string code, std::string message);
 
-  /// As if nobody had looked.
+  /// Makes the record as if nobody had looked for faces.
   void forget_faces();
   /// The file, or the file and its member, for messages.
   std::string where() const;
@@ -123,7 +123,7 @@ struct Record {
   bool is_later_page_than(const Record& other) const {
     return path == other.path && member == other.member && frame > other.frame;
   }
-  /// Its own and its faces'.
+  /// The record's own outputs, and those of its faces.
   std::vector<Output> all_outputs() const;
   /// The names of all its faces, or of the one with this id.
   std::set<std::string> people(std::optional<int> id = {}) const;

@@ -18,21 +18,21 @@ namespace facemill::pipeline {
 
 namespace {
 
-using Growths = std::unordered_map<std::uint64_t, std::vector<std::uint64_t>>;
+using Growths = std::unordered_map<std::uint64_t, std::vector<Growth>>;
 
 std::uint64_t pair_of(std::uint64_t line, std::uint64_t other) { return hash_of("", line + 3 * other); }
 
 bool has_failed(std::string_view line) { return status_of_line(line) > Status::no_face; }
 
-[[noreturn]] void refuse_inputs(std::string_view cause) {
+[[noreturn]] void refuse_other_inputs(std::string_view cause) {
   throw UsageError(with_cure(fmt::format("cannot resume with other inputs: {}", cause), Cure::other_records));
 }
 
 /// The tars and stacks of a chain, read from their starts, a record's share at a time.
 class GrownFiles {
  public:
-  explicit GrownFiles(const Settings& settings) {
-    for (const Link& link : settings.chain) {
+  explicit GrownFiles(const Plan& plan) {
+    for (const Link& link : plan.chain) {
       if (link.destination && link.destination->grows()) files_.push_back({parts_on_disk(*link.destination)});
     }
   }
@@ -40,9 +40,9 @@ class GrownFiles {
   bool empty() const { return files_.empty(); }
 
   /// Whether they hold so many more bytes each.
-  bool take(std::span<const std::uint64_t> growth, bool synced) {
+  bool take(std::span<const Growth> growth, bool synced) {
     for (std::size_t i = 0; i < std::min(growth.size(), files_.size()); ++i) {
-      if (!files_[i].take(growth[i], synced)) return false;
+      if (!files_[i].take(growth[i].bytes, synced)) return false;
     }
     return true;
   }
@@ -77,11 +77,11 @@ struct EarlierRun::Ledger {
   Growths growths;
 };
 
-EarlierRun::EarlierRun(const Settings& settings, const std::string& records, Journal& journal)
-    : settings_(settings),
+EarlierRun::EarlierRun(const Plan& plan, const std::string& records, Journal& journal)
+    : plan_(plan),
       journal_(journal),
       file_(File::to_read(records)),
-      from_first_release_(journal.go_on(settings.fingerprint).from_first_release) {
+      is_of_another_release_(journal.go_on(plan.fingerprint).release != plan.release) {
   check_records(records, read_journal());
   if (count_ != 0) line_ = lines_.next();
 }
@@ -96,7 +96,7 @@ EarlierRun::Ledger EarlierRun::read_journal() {
            [&](const Journal::Entry& entry) {
              ledger.lines.insert(entry.line);
              known_.insert(pair_of(entry.line, entry.input));
-             if (from_first_release_) inputs_.insert(entry.input);
+             if (is_of_another_release_) inputs_.insert(entry.input);
              for (const std::uint64_t key : entry.keys) ledger.claimed.insert(key);
              if (!entry.growth.empty()) ledger.growths[entry.line] = entry.growth;
              unsynced.push_back(entry.line);
@@ -113,7 +113,7 @@ EarlierRun::Ledger EarlierRun::read_journal() {
 }
 
 void EarlierRun::check_records(const std::string& path, const Ledger& ledger) {
-  GrownFiles grown(settings_);
+  GrownFiles grown(plan_);
   LineReader reader(bytes_from(file_));
   std::string last;
   std::vector<std::uint64_t> clip;  // The lines of one input, which stand or fall together.
@@ -130,8 +130,7 @@ void EarlierRun::check_records(const std::string& path, const Ledger& ledger) {
     const bool intact =
         has_failed(line) ||
         (files_are_intact(line, ledger) &&
-         (growth == ledger.growths.end() ||
-          grown.take(growth->second, from_first_release_ || !ledger.unsynced.contains(hash))));
+         (growth == ledger.growths.end() || grown.take(growth->second, !ledger.unsynced.contains(hash))));
     if (!intact) notice("some outputs of the first run are missing or cut short, and are made again");
     const bool is_frame = !clip.empty() || going_on_.contains(hash);
     clip_holds &= intact && !(is_frame && has_failed(line));
@@ -148,27 +147,21 @@ void EarlierRun::check_records(const std::string& path, const Ledger& ledger) {
   if (pending_signal() != 0) throw Stopped();
   // A file's pages may go into one output, so they are done together.
   const Record record = last.empty() ? Record() : parse_record(last, "");
-  if (settings_.inputs.all_pages && record.frame && !record.time &&
-      *record.frame + 1 < record.frames.value_or(0))
+  if (plan_.inputs.all_pages && record.frame && !record.time && *record.frame + 1 < record.frames.value_or(0))
     count_ -= std::min<std::size_t>(count_, *record.frame + 1);
 }
 
 bool EarlierRun::files_are_intact(const std::string& line, const Ledger& ledger) const {
-  if (!settings_.writes_to(Destination::Kind::files) && !settings_.writes_to(Destination::Kind::file))
-    return true;
+  if (!plan_.writes_to(Destination::Kind::files) && !plan_.writes_to(Destination::Kind::file)) return true;
   std::vector<std::pair<std::string, std::uint64_t>> written;
   std::uint64_t bytes = 0;
   const Record record = parse_record(line, "");
   for (const Output& output : record.all_outputs()) {
     // The record may have come with the outputs of other commands.
-    for (std::size_t link = 0; link < settings_.chain.size(); ++link) {
+    for (std::size_t link = 0; link < plan_.chain.size(); ++link) {
       const std::optional<std::uint64_t> key = keys_.of(link, output.path);
       if (!key || !(ledger.claimed.contains(*key) || ledger.claimed.contains(~*key))) continue;
       const std::optional<FileStatus> status = status_of(output.path);
-      if (!status && from_first_release_ && !exists(record.path)) {
-        notice("some finished photos are gone, and so are their outputs; their records stay");
-        return true;
-      }
       if (!status) return false;
       if (!owns(*key)) break;
       written.emplace_back(output.path, status->size);
@@ -209,8 +202,8 @@ EarlierRun::Progress EarlierRun::progress(std::size_t count) const {
     if (!entry.growth.empty()) growths[entry.line] = entry.growth;
   }});
   for (const auto& [line, growth] : growths) {
-    progress.sizes.resize(growth.size());
-    for (std::size_t i = 0; i < growth.size(); ++i) progress.sizes[i] += growth[i];
+    progress.checkpoints.resize(growth.size());
+    for (std::size_t i = 0; i < growth.size(); ++i) progress.checkpoints[i] += growth[i];
   }
   return progress;
 }
@@ -224,30 +217,30 @@ void EarlierRun::next_input() {
 
 bool EarlierRun::match(Task& task) {
   const bool overlooked =
-      from_first_release_ && !inputs_.contains(task.identity) && !settings_.inputs.operands.empty();
-  task.earlier_lines = passed_;
+      is_of_another_release_ && !inputs_.contains(task.resumption.identity) && !plan_.inputs.operands.empty();
+  task.resumption.earlier_lines = passed_;
   if (overlooked) return !line_.empty() && !forgotten_;
-  for (; !line_.empty() && !forgotten_ && !knows(hash_of(line_), task.identity); next_line()) {
+  for (; !line_.empty() && !forgotten_ && !knows(hash_of(line_), task.resumption.identity); next_line()) {
     if (!has_failed(line_))
-      refuse_inputs(fmt::format("number {} was {}", passed_ + 1, parse_record_head(line_).where()));
+      refuse_other_inputs(fmt::format("number {} was {}", passed_ + 1, parse_record_head(line_).where()));
     notice("some inputs that failed in the first run are gone, and so are their records");
   }
   const bool is_earlier = !line_.empty() && !forgotten_;
-  task.replayed = is_earlier && is_finished(line_);
-  if (task.replayed) task.text = line_;
-  task.clip_goes_on = task.replayed && going_on_.contains(hash_of(line_));
+  task.resumption.replayed = is_earlier && is_finished(line_);
+  if (task.resumption.replayed) task.text = line_;
+  task.resumption.clip_goes_on = task.resumption.replayed && going_on_.contains(hash_of(line_));
   if (!is_earlier) ++new_inputs_;
-  if (is_earlier) task.replayed ? next_line() : next_input();
-  task.earlier_lines = passed_;
+  if (is_earlier) task.resumption.replayed ? next_line() : next_input();
+  task.resumption.earlier_lines = passed_;
   // A list on stdin also ends when the program that writes it dies.
-  if (total_ && passed_ + new_inputs_ > *total_ && !settings_.inputs.operands.empty())
-    refuse_inputs("there are more of them");
-  return is_earlier && !task.replayed;
+  if (total_ && passed_ + new_inputs_ > *total_ && !plan_.inputs.operands.empty())
+    refuse_other_inputs("there are more of them");
+  return is_earlier && !task.resumption.replayed;
 }
 
 void EarlierRun::inputs_ended() {
   for (; !line_.empty() && !forgotten_; next_line()) {
-    if (!has_failed(line_)) refuse_inputs("there are fewer of them");
+    if (!has_failed(line_)) refuse_other_inputs("there are fewer of them");
   }
 }
 

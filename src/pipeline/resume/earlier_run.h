@@ -16,12 +16,12 @@ class EarlierRun {
   /// What finished records account for.
   struct Progress {
     HashSet claims;
-    std::vector<std::uint64_t> sizes;  ///< Of each tar or stack; empty if there is no such record.
+    std::vector<Growth> checkpoints;  ///< It is empty if no record has added to a sink.
   };
 
   /// Looks at every output. Throws UsageError if the journal is another run's, or the records have been
   /// edited.
-  EarlierRun(const Settings& settings, const std::string& records, Journal& journal);
+  EarlierRun(const Plan& plan, const std::string& records, Journal& journal);
 
   /// How many of its records are of use.
   std::size_t count() const { return count_; }
@@ -53,12 +53,12 @@ class EarlierRun {
   /// Passes all the lines of a clip.
   void next_input();
 
-  const Settings& settings_;
+  const Plan& plan_;
   const Journal& journal_;
-  OutputKeys keys_{settings_};
+  OutputKeys keys_{plan_};
   File file_;
-  /// It passed over some kinds of file that are inputs now.
-  bool from_first_release_;
+  /// Another version of the program began it, and may have passed over kinds of file that are inputs now.
+  bool is_of_another_release_;
   HashSet going_on_;  ///< Lines of frames that are not their clip's last.
   std::size_t count_ = 0;
   std::optional<std::size_t> total_;

@@ -8,8 +8,8 @@
 
 namespace facemill::pipeline {
 
-GroupSync::GroupSync(const Settings& settings) : folders_{std::string(folder_of(settings.records))} {
-  for (const Link& link : settings.chain) {
+GroupSync::GroupSync(const Plan& plan) : folders_{std::string(folder_of(plan.records))} {
+  for (const Link& link : plan.chain) {
     if (link.destination) folders_.insert(link.destination->folder);
   }
 }

@@ -12,7 +12,7 @@ namespace facemill::pipeline {
 /// that has got. Syncing each file would take longer than making it.
 class GroupSync {
  public:
-  explicit GroupSync(const Settings& settings);
+  explicit GroupSync(const Plan& plan);
 
   /// Call it whenever all that the journal tells of has been written. Throws FatalError if a disk has failed.
   void keep_up(Journal& journal);

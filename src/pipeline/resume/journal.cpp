@@ -14,51 +14,51 @@ namespace facemill::pipeline {
 namespace {
 
 constexpr std::string_view magic = "facemill-resume";
-constexpr std::uint64_t version = 1;
+constexpr std::uint64_t version = 2;
 
 [[noreturn]] void refuse(std::string_view cause) {
   throw UsageError(with_cure(fmt::format("cannot resume: {}", cause), Cure::start_afresh));
 }
 
-/// All that follows the first word of a whole line.
-std::vector<std::uint64_t> numbers_in(std::string_view line, const std::string& path) {
-  std::vector<std::uint64_t> numbers;
-  const std::vector<std::string_view> words = split(line.substr(0, line.size() - 1), ' ');
-  for (const std::string_view word : std::span(words).subspan(1)) {
-    const char* end = word.data() + word.size();
-    if (std::from_chars(word.data(), end, numbers.emplace_back(), 16).ptr != end) {
-      refuse(path + " is damaged");
-    }
-  }
-  return numbers;
-}
-
-/// A power cut can leave zeros where the last lines were to go.
-bool is_whole(std::string_view line) {
-  return line.ends_with('\n') && line.find('\0') == std::string_view::npos;
+bool is_in_head(std::string_view line) {
+  return std::string_view("vim").find(line[0]) != std::string_view::npos;
 }
 
 Journal::Head read_head(const File& file, const std::string& path) {
   LineReader reader(bytes_from(file));
   const std::string header = reader.next();
   if (!header.starts_with(magic)) refuse(path + " is damaged");
-  const std::vector<std::uint64_t> numbers = numbers_in(header, path);
-  if (numbers.size() != 4 || numbers[0] != version) refuse(path + " is from a newer facemill");
-  Journal::Head head{{numbers[1], numbers[2], numbers[3]}};
-  const std::string second = reader.next();
-  if (!second.starts_with('f') || !is_whole(second)) return head;
-  const std::vector<std::uint64_t> more = numbers_in(second, path);
-  if (more.size() < 2) refuse(path + " is damaged");
-  head.fingerprint.files = more[0];
-  return {head.fingerprint, false, more[1] != 0};
+  const std::vector<std::uint64_t> numbers = Journal::numbers_in(header, path);
+  if (!numbers.empty() && numbers[0] > version) refuse(path + " is from a newer facemill");
+  if (numbers.size() != 5 || numbers[0] != version) refuse(path + " is damaged");
+  Journal::Head head{{numbers[1], numbers[2], numbers[3]}, numbers[4] != 0};
+  for (std::string line = reader.next(); Journal::is_whole(line) && is_in_head(line); line = reader.next()) {
+    const std::string text = line.size() < 3 ? "" : line.substr(2, line.size() - 3);
+    if (line[0] == 'v') head.release = text;
+    if (line[0] == 'i') head.installed.insert(text);
+    if (line[0] == 'm') head.fingerprint.models.insert(text);
+  }
+  return head;
+}
+
+/// The models of `some` that `others` lacks, without the hashes of their manifests.
+std::string models_only_in(const std::set<std::string>& some, const std::set<std::string>& others) {
+  std::string names;
+  for (const std::string& model : some) {
+    if (!others.contains(model)) names += (names.empty() ? "" : ", ") + model.substr(0, model.rfind(':'));
+  }
+  return names.empty() ? "none" : names;
 }
 
 void visit(char kind, std::span<const std::uint64_t> numbers, const Journal::Visitor& visitor) {
   if ((kind == 'w' || kind == 'x') && visitor.output) {
     for (const std::uint64_t key : numbers) visitor.output(key, kind == 'w');
-  } else if (kind == 'r' && visitor.entry && numbers.size() >= 3 && numbers[2] <= numbers.size() - 3) {
-    const auto keys = numbers.subspan(3 + numbers[2]).begin();
-    visitor.entry({numbers[0], numbers[1], {numbers.begin() + 3, keys}, {keys, numbers.end()}});
+  } else if (kind == 'r' && visitor.entry && numbers.size() >= 3 && numbers[2] <= (numbers.size() - 3) / 2) {
+    Journal::Entry entry{numbers[0], numbers[1]};
+    for (std::size_t i = 0; i < numbers[2]; ++i)
+      entry.growth.push_back({numbers[3 + 2 * i], numbers[4 + 2 * i]});
+    entry.keys.assign(numbers.subspan(3 + 2 * numbers[2]).begin(), numbers.end());
+    visitor.entry(entry);
   } else if (kind == 'z' && visitor.size && numbers.size() == 2) {
     visitor.size(numbers[0], numbers[1]);
   } else if (kind == 'c' && visitor.clip_goes_on && numbers.size() == 1) {
@@ -72,6 +72,47 @@ void visit(char kind, std::span<const std::uint64_t> numbers, const Journal::Vis
 
 }  // namespace
 
+std::vector<std::uint64_t> Journal::numbers_in(std::string_view line, const std::string& path) {
+  std::vector<std::uint64_t> numbers;
+  const std::vector<std::string_view> words = split(line.substr(0, line.size() - 1), ' ');
+  for (const std::string_view word : std::span(words).subspan(1)) {
+    const char* end = word.data() + word.size();
+    if (std::from_chars(word.data(), end, numbers.emplace_back(), 16).ptr != end) {
+      refuse(path + " is damaged");
+    }
+  }
+  return numbers;
+}
+
+std::string Journal::line_of(char kind, std::span<const std::uint64_t> numbers) {
+  std::string line(1, kind);
+  for (const std::uint64_t number : numbers) line += fmt::format(" {:x}", number);
+  return line + '\n';
+}
+
+bool Journal::is_whole(std::string_view line) {
+  return line.ends_with('\n') && line.find('\0') == std::string_view::npos;
+}
+
+void Journal::Head::require(const Fingerprint& other) const {
+  if (fingerprint.inputs != other.inputs) refuse("the first run had other inputs");
+  if (fingerprint.steps != other.steps) refuse("the first run had other steps or options");
+  if (fingerprint.models != other.models)
+    refuse(fmt::format("the first run had other models: {}, where this one has {}",
+                       models_only_in(fingerprint.models, other.models),
+                       models_only_in(other.models, fingerprint.models)));
+  if (fingerprint.files != other.files)
+    refuse("a template, background or other file that an option names has changed since the first run");
+}
+
+std::string Journal::Head::text() const {
+  std::string lines = fmt::format("{} {} {:x} {:x} {:x} {:d}\nv {}\n", magic, version, fingerprint.inputs,
+                                  fingerprint.steps, fingerprint.files, takes_turns, release);
+  for (const std::string& name : installed) lines += fmt::format("i {}\n", name);
+  for (const std::string& model : fingerprint.models) lines += fmt::format("m {}\n", model);
+  return lines;
+}
+
 Journal::Journal(std::string path) : path_(std::move(path)), file_(File::to_update(path_)) { file_.lock(); }
 
 std::optional<Journal::Head> Journal::peek(const std::string& path) try {
@@ -83,8 +124,10 @@ std::optional<Journal::Head> Journal::peek(const std::string& path) try {
 bool Journal::has_news() const {
   LineReader reader(bytes_from(file_));
   reader.next();
-  const std::string second = reader.next();
-  return !(second.starts_with('f') ? reader.next() : second).empty();
+  for (std::string line = reader.next(); !line.empty(); line = reader.next()) {
+    if (std::string_view("wre").find(line[0]) != std::string_view::npos) return true;
+  }
+  return false;
 }
 
 bool Journal::was_begun_with(const Fingerprint& fingerprint) const try {
@@ -93,22 +136,17 @@ bool Journal::was_begun_with(const Fingerprint& fingerprint) const try {
   return false;
 }
 
-void Journal::start_afresh(const Settings& settings) {
-  const Fingerprint& print = settings.fingerprint;
+void Journal::start_afresh(const Plan& plan) {
   file_.cut(0);
-  unwritten_ = fmt::format("{} {} {:x} {:x} {:x}\n", magic, version, print.inputs, print.steps, print.models);
-  append('f', std::vector<std::uint64_t>{print.files, settings.inputs.shard.tars_by_hash ? 1U : 0U});
+  unwritten_ =
+      Head{plan.fingerprint, plan.inputs.shard.takes_turns, plan.release, plan.faces.installed}.text();
   flush();
   file_.sync();
 }
 
 Journal::Head Journal::go_on(const Fingerprint& fingerprint) {
-  const Head head = read_head(file_, path_);
-  if (head.fingerprint.inputs != fingerprint.inputs) refuse("the first run had other inputs");
-  if (head.fingerprint.steps != fingerprint.steps) refuse("the first run had other steps or options");
-  if (head.fingerprint.models != fingerprint.models) refuse("the first run had other models");
-  if (!head.from_first_release && head.fingerprint.files != fingerprint.files)
-    refuse("a template, background or other file that an option names has changed since the first run");
+  Head head = read_head(file_, path_);
+  head.require(fingerprint);
   file_.cut(read({.entry = [this](const Entry& /*entry*/) { ++entries_; }}));
   return head;
 }
@@ -118,15 +156,13 @@ std::uint64_t Journal::read(const Visitor& visitor) const {
   std::uint64_t length = reader.next().size();
   for (std::string line = reader.next(); is_whole(line); line = reader.next()) {
     length += line.size();
-    visit(line[0], numbers_in(line, path_), visitor);
+    if (!is_in_head(line)) visit(line[0], numbers_in(line, path_), visitor);
   }
   return length;
 }
 
 void Journal::append(char kind, std::span<const std::uint64_t> numbers) {
-  unwritten_ += kind;
-  for (const std::uint64_t number : numbers) unwritten_ += fmt::format(" {:x}", number);
-  unwritten_ += '\n';
+  unwritten_ += line_of(kind, numbers);
 }
 
 void Journal::intend(std::span<const std::uint64_t> keys) {
@@ -154,7 +190,7 @@ void Journal::add(const Entry& entry) {
   if (entry.clip_goes_on) append('c', {&entry.line, 1});
   if (entry.file_bytes != 0) append('z', std::vector{entry.line, entry.file_bytes});
   std::vector<std::uint64_t> numbers{entry.line, entry.input, entry.growth.size()};
-  numbers.insert(numbers.end(), entry.growth.begin(), entry.growth.end());
+  for (const auto& [bytes, samples] : entry.growth) numbers.insert(numbers.end(), {bytes, samples});
   numbers.insert(numbers.end(), entry.keys.begin(), entry.keys.end());
   append('r', numbers);
 }

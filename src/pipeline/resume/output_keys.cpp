@@ -5,9 +5,9 @@
 
 namespace facemill::pipeline {
 
-OutputKeys::OutputKeys(const Settings& settings)
-    : home_(join(canonical_path(std::string(folder_of(settings.records))), "")) {
-  for (const Link& link : settings.chain) {
+OutputKeys::OutputKeys(const Plan& plan)
+    : home_(join(canonical_path(std::string(folder_of(plan.records))), "")) {
+  for (const Link& link : plan.chain) {
     Folder& folder = folders_.emplace_back();
     if (link.destination && link.destination->kind != Destination::Kind::stream)
       folder = {link.destination->folder, canonical_path(link.destination->folder)};

@@ -7,7 +7,7 @@ namespace facemill::pipeline {
 /// The hashes that stand for output files, in memory and in the journal.
 class OutputKeys {
  public:
-  explicit OutputKeys(const Settings& settings);
+  explicit OutputKeys(const Plan& plan);
 
   std::uint64_t of_canonical(std::string_view path) const;
   /// Empty unless `path` lies in the folder that this link writes to.

@@ -12,11 +12,11 @@ namespace facemill::pipeline {
 namespace {
 
 std::uint64_t identity_of(const Task& task) {
-  if (!task.line.empty()) return hash_of(task.line);
-  if (task.given_frames) return task.given_frames->hash();
+  if (!task.origin.line.empty()) return hash_of(task.origin.line);
+  if (task.origin.given_frames) return task.origin.given_frames->hash();
   const Record& record = task.item.record;
   // A sample's name can depend on the tars before it.
-  const std::string name = task.sample.empty() ? record.name : safe_name(record.member);
+  const std::string name = task.origin.sample.empty() ? record.name : safe_name(record.member);
   return hash_of(name, hash_of(record.member, hash_of(record.path))) + record.frame.value_or(0);
 }
 
@@ -36,11 +36,15 @@ void refuse_if_a_picture(const std::string& path) {
 
 }  // namespace
 
-RecordLog::RecordLog(const Settings& settings, const InputGuard& inputs)
-    : settings_(settings), file_(inherited_stream(path_)) {
+std::string records_under_way(const std::string& records) {
+  return exists(records + ".new.resume") ? records + ".new" : records;
+}
+
+RecordLog::RecordLog(const Plan& plan, const InputGuard& inputs)
+    : plan_(plan), file_(inherited_stream(path_)) {
   const std::optional<FileStatus> status = status_of(path_);
   const bool is_stream = file_ || (status && status->type != FileStatus::Type::regular);
-  if (is_stream && settings.resume)
+  if (is_stream && plan.resume)
     throw UsageError(with_cure(path_ + " cannot be read again", Cure::regular_records));
   if (is_stream && !file_) file_ = File::to_write(path_);
   if (is_stream || path_.empty()) return;
@@ -49,11 +53,11 @@ RecordLog::RecordLog(const Settings& settings, const InputGuard& inputs)
     inputs.check(path_ + suffix, Cure::other_records);
   const bool has_records = status && status->size != 0;
   if (has_records) refuse_if_a_picture(path_);
-  if (has_records && !settings.resume && settings.existing == Existing::fail)
+  if (has_records && !plan.resume && plan.existing == Existing::fail)
     throw UsageError(with_cure(path_ + " exists", Cure::resume_or_replace));
   const bool may_feed_stdin =
-      has_records && settings.inputs.operands.empty() && !File::standard_input().is_regular();
-  if (settings.resume ? exists(path_ + ".new.resume") : may_feed_stdin) {
+      has_records && plan.inputs.operands.empty() && !File::standard_input().is_regular();
+  if (plan.resume ? records_under_way(path_) != path_ : may_feed_stdin) {
     if (exists(path_ + ".resume")) replaced_journal_.emplace(path_ + ".resume");
     path_ += ".new";
   }
@@ -64,17 +68,16 @@ void RecordLog::open_file() {
   const std::optional<FileStatus> status = status_of(path_);
   const bool has_records = status && status->size != 0;
   const bool has_journal = exists(path_ + ".resume");
-  if (has_records && settings_.resume && !has_journal)
+  if (has_records && plan_.resume && !has_journal)
     throw UsageError(
         with_cure(fmt::format("cannot resume: {}.resume is missing", path_), Cure::start_afresh));
-  if (has_records && path_ != settings_.records && !has_journal)
+  if (has_records && path_ != plan_.records && !has_journal)
     throw UsageError(with_cure(path_ + " is in the way", Cure::other_records));
   Journal& journal = journal_.emplace(path_ + ".resume");
   // A run that has done nothing yet binds nobody to its options.
-  const bool is_under_way =
-      has_records || journal.has_news() || journal.was_begun_with(settings_.fingerprint);
-  if (!settings_.resume || !status || !is_under_way) return;
-  const EarlierRun& earlier = earlier_.emplace(settings_, path_, journal);
+  const bool is_under_way = has_records || journal.has_news() || journal.was_begun_with(plan_.fingerprint);
+  if (!plan_.resume || !status || !is_under_way) return;
+  const EarlierRun& earlier = earlier_.emplace(plan_, path_, journal);
   file_.emplace(File::to_write(path_ + ".partial")).cut(0);
   catching_up_ = true;
   if (earlier.count() == 0) catch_up();
@@ -93,12 +96,12 @@ void RecordLog::start() {
   }
   // In this order, old records never meet a new journal, nor a new file an old one.
   if (exists(path_)) File::to_write(path_).cut(0);
-  journal_->start_afresh(settings_);
+  journal_->start_afresh(plan_);
   file_ = File::to_write(path_);
 }
 
 bool RecordLog::match(Task& task) {
-  if (journal_) task.identity = identity_of(task);
+  if (journal_) task.resumption.identity = identity_of(task);
   return earlier_ && earlier_->match(task);
 }
 
@@ -117,14 +120,18 @@ void RecordLog::catch_up() {
   catching_up_ = false;
 }
 
-void RecordLog::add(const Task& task, Journal::Entry entry) {
+void RecordLog::add(std::string_view line) {
   ++count_;
-  caught_ = task.earlier_lines;
-  if (file_) unwritten_ += task.text;
-  if (!journal_ || task.replayed) return;
+  if (file_) unwritten_ += line;
+}
+
+void RecordLog::add(const Task& task, Journal::Entry entry) {
+  add(task.text);
+  caught_ = task.resumption.earlier_lines;
+  if (!journal_ || task.resumption.replayed) return;
   entry.line = hash_of(task.text);
-  entry.input = task.identity;
-  entry.clip_goes_on = task.clip_goes_on;
+  entry.input = task.resumption.identity;
+  entry.clip_goes_on = task.resumption.clip_goes_on;
   if (!task.drafts.empty() || !earlier_ || !earlier_->knows(entry.line, entry.input)) journal_->add(entry);
 }
 
@@ -148,9 +155,8 @@ void RecordLog::finish() {
   if (file_) file_->close();
   if (!journal_) return;
   if (!earlier_ || earlier_->total() != count_) journal_->end(count_);
-  if (path_ == settings_.records) return;
-  for (const char* suffix : {"", ".resume"})
-    publish(path_ + suffix, settings_.records + suffix, Replace::yes);
+  if (path_ == plan_.records) return;
+  for (const char* suffix : {"", ".resume"}) publish(path_ + suffix, plan_.records + suffix, Replace::yes);
 }
 
 }  // namespace facemill::pipeline

@@ -15,17 +15,20 @@ namespace facemill::pipeline {
 
 /// Starts with the files that the command line names.
 struct NamedInputs : InputGuard {
-  explicit NamedInputs(const Settings& settings) {
-    if (settings.inputs.operands.empty()) protect("-");
-    for (const std::string& path : settings.inputs.operands) protect(path);
-    for (const std::string& path : settings.named_files) protect(path);
+  explicit NamedInputs(const Plan& plan) {
+    if (plan.inputs.operands.empty()) protect("-");
+    for (const std::string& path : plan.inputs.operands) protect(path);
+    for (const std::string& path : plan.named_files) protect(path);
   }
 };
+
+/// The file that a resumed run goes on with: `records`, or else its FILE.new.
+std::string records_under_way(const std::string& records);
 
 class RecordLog {
  public:
   /// Throws UsageError if the file is in the way, or is not that of the run to be resumed.
-  RecordLog(const Settings& settings, const InputGuard& inputs);
+  RecordLog(const Plan& plan, const InputGuard& inputs);
   RecordLog(const RecordLog&) = delete;
   RecordLog& operator=(const RecordLog&) = delete;
   ~RecordLog() { tidy_up(); }
@@ -50,6 +53,8 @@ class RecordLog {
   /// Gives those up. The source must be waiting.
   void forget_the_rest();
   void add(const Task& task, Journal::Entry entry);
+  /// Adds the line of a record that no run will resume.
+  void add(std::string_view line);
   void flush();
   /// Call it only when every input has its record.
   void finish();
@@ -60,13 +65,13 @@ class RecordLog {
   void open_file();
   void catch_up();
 
-  const Settings& settings_;
-  std::string path_ = settings_.records;  ///< Or FILE.new.
+  const Plan& plan_;
+  std::string path_ = plan_.records;  ///< Or FILE.new.
   std::optional<File> file_;
   std::optional<Journal> journal_;
   std::optional<Journal> replaced_journal_;  ///< Held for its lock, while the run works on FILE.new.
   std::optional<EarlierRun> earlier_;
-  GroupSync sync_{settings_};
+  GroupSync sync_{plan_};
   std::string unwritten_;
   std::uint64_t written_bytes_ = 0;
   std::size_t count_ = 0;

@@ -23,8 +23,8 @@ std::vector<Wanted> those_in(Form form, std::vector<Wanted> all) {
 void cut_patches(Backend& backend, const std::vector<Wanted>& wanted) {
   std::vector<picture::Patching> patchings;
   for (const auto& [task, view, product] : wanted)
-    patchings.push_back(
-        {view->picture, view->changed.value_or(Picture{}), image::mcu_grid(task->file, task->info)});
+    patchings.push_back({view->picture, view->changed.value_or(Picture{}),
+                         image::mcu_grid(task->file.bytes, task->file.info)});
   std::vector<JpegPatch> patches = picture::cut_patches(backend, patchings);
   for (std::size_t i = 0; i < wanted.size(); ++i) wanted[i].product->patch = std::move(patches[i]);
 }
@@ -50,7 +50,7 @@ void download(Backend& backend, const std::vector<Wanted>& wanted) {
 void download_frames(Backend& backend, std::vector<Wanted> wanted) {
   const auto original_of = [](const Wanted& one) { return one.task->frame.value().decoded->samples(); };
   std::erase_if(wanted, [&](const Wanted& one) {
-    return !one.product->is_footage() ||
+    return !one.product->is_frame() ||
            (one.product->form == Form::source_frame && original_of(one).place == Samples::Place::host);
   });
   if (wanted.empty()) return;
@@ -68,22 +68,22 @@ void download_frames(Backend& backend, std::vector<Wanted> wanted) {
 
 }  // namespace
 
-void collect_products(Backend& backend, const Encoder& encoder, std::size_t link, Tasks tasks) {
+void collect_products(Backend& backend, const Sink& sink, Tasks tasks) {
   std::vector<Wanted> all;
   for (Task* task : tasks) {
     task->products.reserve(task->products.size() + task->item.views.size());  // So that none moves.
     for (const View& view : task->item.views) {
       const Size size = view.picture.pixels.size;
-      Form form = encoder.form_for(*task, link, view);
+      Form form = sink.form_for(*task, view);
       if (form == Form::bare_jpeg && size.area() < backend.traits().encodes_from) form = Form::pixels;
-      Product& product = task->products.emplace_back(Product{link, view, size, form});
+      Product& product = task->products.emplace_back(Product{sink.link(), view, size, form});
       product.view.picture = {};
       product.view.changed.reset();
       all.push_back({task, &view, &product});
     }
   }
   cut_patches(backend, those_in(Form::patch, all));
-  encode(backend, those_in(Form::bare_jpeg, all), encoder.quality_of(link));
+  encode(backend, those_in(Form::bare_jpeg, all), sink.destination().quality);
   download(backend, those_in(Form::pixels, all));
   download_frames(backend, all);
 }

@@ -8,14 +8,11 @@
 
 #include "core/cure.h"
 #include "core/system/messages.h"
-#include "pipeline/faces/clip_feed.h"
 #include "pipeline/plan/tuning.h"
 #include "pipeline/records/json.h"
+#include "pipeline/run/commit.h"
 #include "pipeline/run/threads.h"
-#include "pipeline/sinks/clip_binder.h"
-#include "pipeline/sinks/commit.h"
-#include "pipeline/sinks/page_binder.h"
-#include "pipeline/sinks/unique_faces.h"
+#include "pipeline/sources/clip_frames.h"
 
 namespace facemill::pipeline {
 namespace {
@@ -26,14 +23,21 @@ constexpr std::size_t unknown = std::string::npos;
 
 bool is_later_page(const Task& task, const Task& earlier) {
   const auto record_of = [](const Task& it) {
-    return it.line.empty() ? it.item.record : parse_record(it.line, "");
+    return it.origin.line.empty() ? it.item.record : parse_record(it.origin.line, "");
   };
   return record_of(task).is_later_page_than(record_of(earlier));
 }
 
+Sinks open_sinks(const SinkServices& services) {
+  Sinks sinks;
+  for (const Link& link : services.plan.chain)
+    sinks.push_back(link.destination ? link.destination->open(services, sinks.size()) : nullptr);
+  return sinks;
+}
+
 class Run {
  public:
-  Run(const Settings& settings, Observer& observer) : settings_(settings), observer_(observer) {}
+  Run(const Plan& plan, Observer& observer) : plan_(plan), observer_(observer) {}
 
   int go(const Gpus& gpus) {
     try {
@@ -63,20 +67,20 @@ class Run {
   }
 
   void start(const Gpus& gpus) {
-    if (settings_.inputs.operands.empty() && ::isatty(STDIN_FILENO) != 0) {
+    if (plan_.inputs.operands.empty() && ::isatty(STDIN_FILENO) != 0) {
       notice("no input was named, so paths are read from the terminal; Ctrl-D ends them");
     }
-    if (observer_.wants_total() && (!settings_.inputs.operands.empty() || input_.previews_all())) {
+    if (observer_.wants_total() && (!plan_.inputs.operands.empty() || input_.previews_all())) {
       threads_.start([this, source = preview()] { count_for_progress(source); });
     }
     threads_.start([this] { feed(); });
-    const std::size_t threads = settings_.device.threads;
+    const std::size_t threads = plan_.device.threads;
     const std::size_t worth_a_gpu = std::min(tuning::inputs_worth_a_gpu * threads, tuning::window / 2);
-    const bool automatic = settings_.device.kind == devices::Choice::Kind::automatic;
+    const bool automatic = plan_.device.kind == devices::Choice::Kind::automatic;
     const std::size_t inputs = automatic ? scheduler_.count_inputs(worth_a_gpu) : unknown;
-    const std::vector<int> chosen = gpus.choose(settings_.device, inputs >= worth_a_gpu);
-    if (!chosen.empty()) clips_.allow_nvenc();
-    analyst_devices_.set_value(
+    const std::vector<int> chosen = gpus.choose(plan_.device, inputs >= worth_a_gpu);
+    sink_services_.has_gpu = !chosen.empty();
+    clip_devices_.set_value(
         chosen.empty() ? threads_.start_on_cpu(std::min(threads, scheduler_.total().value_or(threads)))
                        : threads_.start_on_gpus(chosen, gpus.open));
   }
@@ -85,47 +89,40 @@ class Run {
     for (bool last = false; !last;) {
       last = scheduler_.stopped() || pending_signal() != 0;
       std::vector<std::unique_ptr<Task>> tasks = scheduler_.take_finished();
-      for (const std::unique_ptr<Task>& task : tasks) {
-        if (settings_.unique) unique_.sift(*task);
-        clips_.bind(*task);
-      }
       const Stopwatch::Lap lap(stats_.commit);
-      commit(binder_.pass(std::move(tasks), false));
-      scheduler_.release_taken();
-      if (scheduler_.all_done() && !scheduler_.stopped() && pending_signal() == 0) {
-        commit(binder_.pass({}, true));
-        return commit_.finish();
+      for (std::unique_ptr<Task>& task : tasks) {
+        if (plan_.unique) unique_.sift(*task);
+        commit_.add(std::move(task));
       }
+      commit_.flush();
+      scheduler_.release_taken();
+      if (scheduler_.all_done() && !scheduler_.stopped() && pending_signal() == 0) return commit_.finish();
       observer_.progress(counted_ != unknown ? counted_.load() : scheduler_.total(), stats_);
     }
     throw Stopped();
   }
 
-  void commit(const std::vector<std::unique_ptr<Task>>& tasks) {
-    commit_.commit(tasks);
-    for (const std::unique_ptr<Task>& task : tasks) observer_.finished(*task);
-  }
-
   InputSource source(ByteSource lines) {
     const auto is_output = [this](const std::string& path, bool folder) {
-      const std::string& skipped = settings_.inputs.skipped_folder;
+      const std::string& skipped = plan_.inputs.skipped_folder;
       return files_.is_output(path, folder) || (folder && !skipped.empty() && is_same_file(path, skipped));
     };
-    return {settings_.inputs, std::move(lines), is_output, stop_.get_token()};
+    return {plan_.inputs, std::move(lines), is_output, stop_.get_token()};
   }
 
-  InputSource preview() { return source(settings_.inputs.operands.empty() ? input_.preview() : nullptr); }
+  InputSource preview() { return source(plan_.inputs.operands.empty() ? input_.preview() : nullptr); }
 
   void count_for_progress(const InputSource& inputs) {
     std::size_t count = 0;
     for_each_input(inputs, [&](std::unique_ptr<Task> task) {
-      count += task->is_clip ? guess_frames(*task, settings_) : 1;
+      count += task->origin.is_clip ? guess_frames(*task, plan_) : 1;
     });
     counted_ = count;
   }
 
   void note_input(const Task& task) {
-    files_.note_input(task.line.empty() ? task.item.record.path : parse_record_head(task.line).path);
+    files_.note_input(task.origin.line.empty() ? task.item.record.path
+                                               : parse_record_head(task.origin.line).path);
   }
 
   /// Returns whether more may yet come, on a pipe.
@@ -133,76 +130,98 @@ class Run {
     InputSource inputs = preview();
     inputs.settings.shard = {};
     for_each_input(inputs, [this](std::unique_ptr<Task> task) { note_input(*task); });
-    return settings_.inputs.operands.empty() && !input_.previews_all();
+    return plan_.inputs.operands.empty() && !input_.previews_all();
   }
 
-  AnalystDevices wait_for_devices() {
+  /// The first clip has to wait until the device has been chosen.
+  const ClipServices& clip_services() {
+    if (clip_services_) return *clip_services_;
     scheduler_.expect_many();
-    std::future<AnalystDevices> devices = analyst_devices_.get_future();
+    std::future<ClipDevices> devices = clip_devices_.get_future();
     while (devices.wait_for(tuning::tick) != std::future_status::ready) {
       if (stop_.stop_requested()) throw Stopped();
     }
-    return devices.get();
+    return clip_services_.emplace(ClipServices{plan_, scheduler_, sinks_, files_, unique_, frame_memory_,
+                                               stats_, stop_.get_token(), devices.get()});
   }
 
-  void add(ClipFeed& feed, std::unique_ptr<Task> task) {
+  /// The clip's task keeps its place among the inputs, while a thread of its own takes its frames to the
+  /// sinks.
+  void start_clip(std::unique_ptr<Task> task) {
+    const ClipServices& services = clip_services();
+    scheduler_.drain(clips_at_once(services) - 1);
+    threads_.start([this, &services, clip = &scheduler_.add_in_hand(std::move(task))] {
+      if (!attempt_on(*clip, [&] { clip->sequence = run_clip(*clip, services); })) encoder_.encode(*clip);
+      scheduler_.pass({&clip, 1}, Ticket::Stage::done);
+    });
+    has_clips_under_way_ = true;
+  }
+
+  void schedule(std::unique_ptr<Task> task) {
+    if (task->origin.is_clip && !task->resumption.replayed) return start_clip(std::move(task));
+    // Photos behind a clip would fill the memory with results, and then keep the workers from its frames.
+    if (std::exchange(has_clips_under_way_, false)) scheduler_.drain();
+    scheduler_.add(std::move(task));
+  }
+
+  void add(std::unique_ptr<Task> task) {
     bool retried = log_.match(*task);
-    for (; task->replayed && task->clip_goes_on; retried = log_.match(*task))
-      feed.add(std::make_unique<Task>(*task));
-    feed.add(std::move(task));
-    // Whether the records after it still hold depends on how it goes.
-    if (!retried || !commit_.keeps_order()) return;
-    feed.flush();
-    scheduler_.drain();
+    for (; task->resumption.replayed && task->resumption.clip_goes_on; retried = log_.match(*task))
+      schedule(std::make_unique<Task>(*task));
+    schedule(std::move(task));
+    // Whether the records after a retried input still hold depends on how it goes.
+    if (retried && commit_.keeps_order()) scheduler_.drain();
   }
 
   void feed() {
     const bool note_each = files_.guards_inputs() && note_inputs_ahead();
-    ClipFeed feed(settings_, {files_, stats_, stop_.get_token(), [this] { return wait_for_devices(); },
-                              [this](std::unique_ptr<Task> task) { scheduler_.add(std::move(task)); }});
-    const bool just_one = settings_.writes_to(Kind::file) || settings_.writes_to(Kind::stream);
+    InputSource inputs = source(input_.bytes());
+    inputs.has_paused = [this] { return input_.has_paused(); };
+    const bool just_one = plan_.writes_to(Kind::file) || plan_.writes_to(Kind::stream);
     std::vector<std::unique_ptr<Task>> only;  // The pages of one file, at most.
-    stats_.passed_over = for_each_input(source(input_.bytes()), [&](std::unique_ptr<Task> task) {
+    stats_.passed_over = for_each_input(inputs, [&](std::unique_ptr<Task> task) {
       if (note_each) note_input(*task);
-      if (!just_one) return add(feed, std::move(task));
+      if (!just_one) return add(std::move(task));
       if (!only.empty() && !is_later_page(*task, *only.back()))
         throw UsageError(
             with_cure("the output takes one picture, but there are several inputs", Cure::output_many));
       only.push_back(std::move(task));
     });
     if (just_one && only.empty()) throw UsageError("the output takes one picture, but there is no input");
-    for (std::unique_ptr<Task>& task : only) add(feed, std::move(task));
-    feed.flush();
+    for (std::unique_ptr<Task>& task : only) add(std::move(task));
     log_.inputs_ended();
     scheduler_.close();
   }
 
-  const Settings& settings_;
+  const Plan& plan_;
   Observer& observer_;
   std::stop_source stop_;
-  Stats stats_{settings_.chain.size()};
+  Stats stats_{plan_.chain.size()};
 
   StandardInput input_{stop_.get_token()};
-  NamedInputs inputs_{settings_};
-  RecordLog log_{settings_, inputs_};
-  OutputFiles files_{settings_, log_, inputs_};
-  UniqueFaces unique_{settings_.unique.value_or(0), settings_.no_face};
-  ClipBinder clips_{settings_, files_, stats_};
-  PageBinder binder_{settings_, files_};
-  Commit commit_{settings_, log_, files_};
-  Reader reader_{settings_, input_, stats_};
-  Encoder encoder_{settings_, files_, stats_};
-  Scheduler scheduler_{settings_.max_memory};
+  NamedInputs inputs_{plan_};
+  RecordLog log_{plan_, inputs_};
+  OutputFiles files_{plan_, log_, inputs_};
+  UniqueFaces unique_{plan_.unique.value_or(0), plan_.no_face};
+  SinkServices sink_services_{plan_, files_, stats_};
+  Sinks sinks_ = open_sinks(sink_services_);
+  Commit commit_{plan_, sinks_, log_, files_, observer_};
+  Reader reader_{plan_, input_, stats_};
+  Encoder encoder_{plan_, sinks_};
+  Scheduler scheduler_{plan_.max_memory};
   std::atomic<std::size_t> counted_ = unknown;
 
-  std::promise<AnalystDevices> analyst_devices_;
-  Threads threads_{settings_, scheduler_, reader_, encoder_, files_, stats_};
+  MemoryBudget frame_memory_{tuning::share_of(plan_.max_memory, tuning::frames_share)};
+  std::promise<ClipDevices> clip_devices_;
+  std::optional<ClipServices> clip_services_;  ///< This and the next are the source's.
+  bool has_clips_under_way_ = false;
+  Threads threads_{plan_, scheduler_, reader_, encoder_, files_, stats_};
 };
 
 }  // namespace
 
-int run(const Settings& settings, Observer& observer, const Gpus& gpus) try {
-  return Run(settings, observer).go(gpus);
+int run(const Plan& plan, Observer& observer, const Gpus& gpus) try {
+  return Run(plan, observer).go(gpus);
 } catch (const Stopped&) {
   return pending_signal();
 }

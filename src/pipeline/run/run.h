@@ -19,6 +19,6 @@ struct Gpus {
 
 /// Returns the signal that ended it early, or 0.
 /// Throws UsageError, or FatalError after writing the records that were finished.
-int run(const Settings& settings, Observer& observer, const Gpus& gpus = {});
+int run(const Plan& plan, Observer& observer, const Gpus& gpus = {});
 
 }  // namespace facemill::pipeline

@@ -1,6 +1,7 @@
 #include "pipeline/run/scheduler.h"
 
 #include <algorithm>
+#include <utility>
 
 #include "core/system/signals.h"
 #include "pipeline/plan/tuning.h"
@@ -8,17 +9,19 @@
 namespace facemill::pipeline {
 namespace {
 
-using Stage = Task::Stage;
+bool is_oldest(const Task& task) { return task.ticket.lane->tasks.front().get() == &task; }
 
-std::size_t share_of(std::size_t bytes, double share) {
-  return static_cast<std::size_t>(static_cast<double>(bytes) * share);
+bool starts_at(const Lane& lane, Ticket::Stage stage) {
+  return !lane.tasks.empty() && lane.tasks.front()->ticket.stage == stage;
 }
 
 }  // namespace
 
 Scheduler::Scheduler(std::size_t max_memory)
-    : limits_{share_of(max_memory, tuning::lines_share), share_of(max_memory, tuning::input_share),
-              share_of(max_memory, tuning::output_share)} {}
+    : limits_{tuning::share_of(max_memory, tuning::lines_share),
+              tuning::share_of(max_memory, tuning::input_share),
+              tuning::share_of(max_memory, tuning::output_share)},
+      inputs_(lanes_.emplace_back(Work::steps, tuning::window)) {}
 
 Scheduler::Account Scheduler::account_of(Stage stage) {
   return stage == Stage::read ? lines : stage < Stage::encode ? inputs : results;
@@ -31,47 +34,93 @@ void Scheduler::wait(Lock& lock, std::condition_variable& signal, Condition cond
 }
 
 void Scheduler::move(Task& task, Stage next, std::size_t weight) {
-  held_[account_of(task.stage)] -= task.weight;
+  Ticket& ticket = task.ticket;
+  // A frame that waits for an ordered node is not counted, since that node may be waiting for the workers.
+  if (ticket.work != Work::steps && next == Stage::done) weight = 0;
+  held_[account_of(ticket.stage)] -= ticket.weight;
   held_[account_of(next)] += weight;
-  if (task.stage < Stage::work && next >= Stage::work) --being_read_;
-  task.stage = next;
-  task.weight = weight;
+  if (ticket.stage < Stage::work && next >= Stage::work) --being_read_;
+  ticket.stage = next;
+  ticket.weight = weight;
+}
+
+Task& Scheduler::enter(Lane& lane, std::unique_ptr<Task> task, Stage first) {
+  Task& added = *lane.tasks.emplace_back(std::move(task));
+  added.ticket = {.lane = &lane, .work = lane.work, .index = entered_++};
+  ++being_read_;
+  pass_locked(std::array{&added}, first);
+  return added;
+}
+
+Task& Scheduler::add_input(Lock& lock, std::unique_ptr<Task> task, Stage first) {
+  wait(lock, inputs_.room, [&] {
+    const bool roomy =
+        held_[lines] <= limits_[lines] && (first != Stage::done || held_[results] <= limits_[results]);
+    return inputs_.tasks.empty() || (inputs_.tasks.size() < inputs_.limit && roomy);
+  });
+  ++added_;
+  if (counting_) inputs_.finished.notify_one();
+  return enter(inputs_, std::move(task), first);
 }
 
 void Scheduler::add(std::unique_ptr<Task> task) {
   Lock lock(mutex_);
-  wait(lock, source_room_, [&] {
-    const bool roomy =
-        held_[lines] <= limits_[lines] && (!task->replayed || held_[results] <= limits_[results]);
-    const bool is_decoded = task->frame && task->frame->decoded;
-    return window_.empty() ||
-           (window_.size() < (is_decoded ? tuning::frame_window : tuning::window) && roomy);
-  });
-  Task& added = *window_.emplace_back(std::move(task));
-  added.index = added_++;
-  ++being_read_;
-  move(added, added.replayed ? Stage::commit : Stage::read, added.bytes());
-  if (counting_ || added.replayed) finished_.notify_one();
-  if (added.replayed) return;
-  to_read_.tasks.push_back(&added);
-  if (to_read_.tasks.size() == 1) to_read_.filled.notify_one();
+  const Stage first = task->resumption.replayed ? Stage::done : Stage::read;
+  add_input(lock, std::move(task), first);
+}
+
+Task& Scheduler::add_in_hand(std::unique_ptr<Task> task) {
+  Lock lock(mutex_);
+  return add_input(lock, std::move(task), Stage::working);
 }
 
 void Scheduler::expect_many() {
   const Lock lock(mutex_);
   expects_many_ = true;
-  finished_.notify_one();
+  inputs_.finished.notify_one();
 }
 
-void Scheduler::drain() {
+void Scheduler::drain(std::size_t left) {
   Lock lock(mutex_);
-  wait(lock, source_room_, [&] { return released_ == added_; });
+  wait(lock, inputs_.room, [&] { return added_ - released_ <= left; });
 }
 
-void Scheduler::close() {
+Lane& Scheduler::open_lane(Work work, std::size_t limit) {
   const Lock lock(mutex_);
-  closed_ = true;
-  finished_.notify_one();
+  return lanes_.emplace_back(work, limit);
+}
+
+void Scheduler::add(Lane& lane, std::unique_ptr<Task> frame, bool needs_work) {
+  Lock lock(mutex_);
+  wait(lock, lane.room, [&] { return lane.is_closed || lane.tasks.size() < lane.limit; });
+  if (lane.is_closed) throw Stopped();
+  enter(lane, std::move(frame), !needs_work ? Stage::done : uses_batches_ ? Stage::work : Stage::read);
+}
+
+void Scheduler::close(Lane& lane, const std::exception_ptr& failure) {
+  const Lock lock(mutex_);
+  if (!std::exchange(lane.is_closed, true)) lane.failure = failure;
+  lane.finished.notify_one();
+  lane.room.notify_one();
+}
+
+std::unique_ptr<Task> Scheduler::take(Lane& lane) {
+  Lock lock(mutex_);
+  wait(lock, lane.finished,
+       [&] { return starts_at(lane, Stage::done) || (lane.is_closed && lane.tasks.empty()); });
+  if (lane.tasks.empty() && lane.failure) std::rethrow_exception(lane.failure);
+  if (lane.tasks.empty()) return nullptr;
+  std::unique_ptr<Task> frame = std::move(lane.tasks.front());
+  lane.tasks.pop_front();
+  held_[results] -= frame->ticket.weight;
+  lane.room.notify_one();
+  wake_those_short_of_memory();
+  return frame;
+}
+
+void Scheduler::remove(Lane& lane) {
+  const Lock lock(mutex_);
+  if (!stopped_) lanes_.remove_if([&](const Lane& other) { return &other == &lane; });
 }
 
 std::vector<Task*> Scheduler::take_share(Queue& queue, std::size_t most, std::size_t threads) {
@@ -96,8 +145,9 @@ std::vector<Task*> Scheduler::take_to_encode(std::size_t most, std::size_t threa
 
 void Scheduler::admit(Task& task, std::size_t bytes, std::vector<Task*>& in_hand) {
   const auto fits = [&] {
-    return window_.front().get() == &task ||
-           (held_[inputs] + bytes <= limits_[inputs] && held_[results] <= limits_[results]);
+    // A frame may never become the oldest of its lane until the frames of another have been worked on.
+    const bool has_room = held_[inputs] + bytes <= limits_[inputs] || (task.frame && held_[inputs] == 0);
+    return is_oldest(task) || (has_room && held_[results] <= limits_[results]);
   };
   Lock lock(mutex_);
   if (!fits()) {
@@ -109,7 +159,8 @@ void Scheduler::admit(Task& task, std::size_t bytes, std::vector<Task*>& in_hand
 }
 
 bool Scheduler::has_room_for_results() const {
-  return held_[results] <= limits_[results] || window_.front()->stage == Stage::work;
+  return held_[results] <= limits_[results] ||
+         std::ranges::any_of(lanes_, [](const Lane& lane) { return starts_at(lane, Stage::work); });
 }
 
 std::vector<Task*> Scheduler::take_batch(BatchLimit limit) {
@@ -119,12 +170,19 @@ std::vector<Task*> Scheduler::take_batch(BatchLimit limit) {
   while (batch.empty()) {
     wait(lock, to_work_.filled, [&] { return !ready.empty() && has_room_for_results(); });
     to_work_.filled.wait_for(lock, tuning::batch_patience,
-                             [&] { return ready.size() >= limit.photos || being_read_ == 0; });
-    for (Index pixels = 0; !ready.empty() && batch.size() < limit.photos; ready.pop_front()) {
-      pixels += ready.front()->info.stored_size.area();
+                             [&] { return ready.size() >= limit.photos || !expects_more(); });
+    Index pixels = 0;
+    for (auto next = ready.begin(); next != ready.end() && batch.size() < limit.photos;) {
+      Task& task = **next;
+      if (!batch.empty() && task.ticket.work != batch.front()->ticket.work) {
+        ++next;
+        continue;
+      }
+      pixels += task.file.info.stored_size.area();
       if (pixels > limit.pixels && !batch.empty()) break;
-      batch.push_back(ready.front());
-      batch.back()->stage = Stage::working;
+      task.ticket.stage = Stage::working;
+      batch.push_back(&task);
+      next = ready.erase(next);
     }
   }
   if (!ready.empty()) to_work_.filled.notify_one();
@@ -142,38 +200,51 @@ void Scheduler::pass_locked(Tasks tasks, Stage next) {
   bool wake_worker = next == Stage::work && ready.empty();
   for (Task* task : tasks) {
     move(*task, next, task->bytes());
-    const bool oldest = task == window_.front().get();
+    if (next == Stage::read) to_read_.tasks.push_back(task);
     if (next == Stage::work) {
-      const auto is_older = [](const Task* a, const Task* b) { return a->index < b->index; };
+      const auto is_older = [](const Task* a, const Task* b) { return a->ticket.index < b->ticket.index; };
       ready.insert(std::upper_bound(ready.begin(), ready.end(), task, is_older), task);
-      wake_worker |= oldest || ready.size() == tuning::batch_photos;
+      wake_worker |= is_oldest(*task) || ready.size() == tuning::batch_photos;
     }
     if (next == Stage::encode) to_encode_.tasks.push_back(task);
-    if (next == Stage::commit && oldest) finished_.notify_one();
+    if (next == Stage::done && is_oldest(*task)) task->ticket.lane->finished.notify_one();
+    if (next == Stage::done && task->frame) memory_room_.notify_all();
   }
+  if (next == Stage::read && to_read_.tasks.size() == 1) to_read_.filled.notify_one();
   if (next == Stage::encode) to_encode_.filled.notify_one();
-  if (!ready.empty() && (wake_worker || being_read_ == 0)) to_work_.filled.notify_all();
+  if (!ready.empty() && (wake_worker || !expects_more())) to_work_.filled.notify_all();
+}
+
+void Scheduler::wake_those_short_of_memory() {
+  memory_room_.notify_all();
+  if (!to_work_.tasks.empty()) to_work_.filled.notify_one();
+}
+
+void Scheduler::use_batches() {
+  const Lock lock(mutex_);
+  uses_batches_ = true;
 }
 
 std::size_t Scheduler::count_inputs(std::size_t enough) {
   Lock lock(mutex_);
   counting_ = true;
-  const auto known = [&] { return closed_ || stopped_ || expects_many_ || added_ >= enough; };
-  while (added_ == 0 && !known() && pending_signal() == 0) finished_.wait_for(lock, tuning::tick);
-  finished_.wait_for(lock, tuning::list_patience, known);
+  const auto known = [&] { return inputs_.is_closed || stopped_ || expects_many_ || added_ >= enough; };
+  while (added_ == 0 && !known() && pending_signal() == 0) inputs_.finished.wait_for(lock, tuning::tick);
+  inputs_.finished.wait_for(lock, tuning::list_patience, known);
   counting_ = false;
   if (stopped_ || pending_signal() != 0) return 0;
-  return closed_ ? std::min(added_, enough) : enough;
+  return inputs_.is_closed && !expects_many_ ? std::min(added_, enough) : enough;
 }
 
 std::vector<std::unique_ptr<Task>> Scheduler::take_finished() {
-  const auto has_next = [&] { return !window_.empty() && window_.front()->stage == Stage::commit; };
+  std::deque<std::unique_ptr<Task>>& tasks = inputs_.tasks;
   Lock lock(mutex_);
-  finished_.wait_for(lock, tuning::tick,
-                     [&] { return has_next() || stopped_ || (closed_ && window_.empty()); });
+  inputs_.finished.wait_for(lock, tuning::tick, [&] {
+    return starts_at(inputs_, Stage::done) || stopped_ || (inputs_.is_closed && tasks.empty());
+  });
   std::vector<std::unique_ptr<Task>> taken;
-  for (; has_next(); window_.pop_front()) taken.push_back(std::move(window_.front()));
-  for (const std::unique_ptr<Task>& task : taken) taken_bytes_ += task->weight;
+  for (; starts_at(inputs_, Stage::done); tasks.pop_front()) taken.push_back(std::move(tasks.front()));
+  for (const std::unique_ptr<Task>& task : taken) taken_bytes_ += task->ticket.weight;
   taken_ += taken.size();
   return taken;
 }
@@ -184,14 +255,13 @@ void Scheduler::release_taken() {
   held_[results] -= std::exchange(taken_bytes_, 0);
   released_ += std::exchange(taken_, 0);
   // A source that waits is woken for many tasks at a time.
-  if (window_.size() + tuning::batch_photos <= tuning::window) source_room_.notify_one();
-  memory_room_.notify_all();
-  if (!to_work_.tasks.empty()) to_work_.filled.notify_one();
+  if (inputs_.tasks.size() + tuning::batch_photos <= inputs_.limit) inputs_.room.notify_one();
+  wake_those_short_of_memory();
 }
 
 bool Scheduler::all_done() const {
   const Lock lock(mutex_);
-  return closed_ && released_ == added_;
+  return inputs_.is_closed && released_ == added_;
 }
 
 bool Scheduler::stopped() const {
@@ -201,16 +271,18 @@ bool Scheduler::stopped() const {
 
 std::optional<std::size_t> Scheduler::total() const {
   const Lock lock(mutex_);
-  return closed_ ? std::optional(added_) : std::nullopt;
+  return inputs_.is_closed && !expects_many_ ? std::optional(added_) : std::nullopt;
 }
 
 void Scheduler::stop(const std::exception_ptr& failure) {
   const Lock lock(mutex_);
   if (!stopped_) failure_ = failure;
   stopped_ = true;
-  for (std::condition_variable* signal :
-       {&to_read_.filled, &to_work_.filled, &to_encode_.filled, &source_room_, &memory_room_, &finished_}) {
-    signal->notify_all();
+  for (Queue* queue : {&to_read_, &to_work_, &to_encode_}) queue->filled.notify_all();
+  memory_room_.notify_all();
+  for (Lane& lane : lanes_) {
+    lane.room.notify_all();
+    lane.finished.notify_all();
   }
 }
 

@@ -14,7 +14,7 @@
 namespace facemill::pipeline {
 namespace {
 
-using Stage = Task::Stage;
+using Stage = Ticket::Stage;
 
 /// Encoders can fill every core, and the GPU idles whenever a worker has to wait for one. On Linux, niceness
 /// belongs to the thread.
@@ -24,7 +24,7 @@ void yield_to_other_threads() {
 }
 
 std::size_t pixel_bytes(const Task& task) {
-  return task.info.stored_size.area() * task.info.pixel_format.bytes();
+  return task.file.info.stored_size.area() * task.file.info.pixel_format.bytes();
 }
 
 /// Of a batch on a GPU.
@@ -51,44 +51,52 @@ std::size_t next_batch_size(Tasks batch, std::size_t limit, std::size_t fitted, 
                                  tuning::batch_photos);
 }
 
-/// None where a frame might be wanted on another card, or where memory is limited: a decoder takes its own.
+/// There is none where a frame might be wanted on another card, or where memory is limited: a decoder takes
+/// its own.
 OpenCard card_for_clips(const std::vector<int>& gpus, const cuda::Options& options, const OpenGpu& open) {
-  const bool is_one_card = std::ranges::count(gpus, options.device) == std::ssize(gpus);
+  const bool is_one_card = std::ranges::count(gpus, gpus.front()) == std::ssize(gpus);
   if (!is_one_card || options.max_memory != 0 || options.nvjpeg == cuda::Options::Nvjpeg::off) return {};
-  return [open, device = options.device] { return open({.device = device}); };
+  return [open, device = gpus.front()] { return open({.device = device}); };
 }
 
 }  // namespace
 
-Threads::Threads(const Settings& settings, Scheduler& scheduler, Reader& reader, const Encoder& encoder,
+Threads::Threads(const Plan& plan, Scheduler& scheduler, Reader& reader, const Encoder& encoder,
                  OutputFiles& files, Stats& stats)
-    : settings_(settings),
+    : plan_(plan),
       scheduler_(scheduler),
       reader_(reader),
       encoder_(encoder),
       files_(files),
       stats_(stats),
-      cores_(settings.device.threads),
-      device_decodes_from_(settings.device.gpu.nvjpeg == cuda::Options::Nvjpeg::off ? Backend::Traits::never
-                                                                                    : 0) {}
+      cores_(plan.device.threads),
+      device_decodes_from_(plan.device.gpu.nvjpeg == cuda::Options::Nvjpeg::off ? Backend::Traits::never
+                                                                                : 0) {}
 
 Threads::~Threads() { join(); }
 
 void Threads::join() {
-  scheduler_.stop();
-  for (const std::future<void>& thread : started_) thread.wait();
-  started_.clear();
+  while (!end_within(tuning::stop_patience)) continue;
 }
 
 bool Threads::end_within(std::chrono::seconds patience) {
   scheduler_.stop();
   const Clock::time_point deadline = Clock::now() + patience;
-  return std::all_of(started_.begin(), started_.end(), [&](const std::future<void>& thread) {
+  const std::scoped_lock lock(mutex_);
+  return std::ranges::all_of(started_, [&](const std::future<void>& thread) {
     return thread.wait_until(deadline) == std::future_status::ready;
   });
 }
 
 void Threads::start(std::function<void()> work) {
+  // The lock is held while threads are waited for, and one of those may be the caller.
+  std::unique_lock lock(mutex_, std::defer_lock);
+  while (!lock.try_lock_for(tuning::tick)) {
+    if (scheduler_.stopped()) throw Stopped();
+  }
+  started_.remove_if([](const std::future<void>& thread) {
+    return thread.wait_for(std::chrono::seconds(0)) == std::future_status::ready;
+  });
   started_.push_back(std::async(std::launch::async, [this, work = std::move(work)] {
     block_signals_on_this_thread();
     try {
@@ -101,16 +109,16 @@ void Threads::start(std::function<void()> work) {
   }));
 }
 
-AnalystDevices Threads::start_on_cpu(std::size_t workers) {
+ClipDevices Threads::start_on_cpu(std::size_t workers) {
   stats_.devices = fmt::format("cpu, {} threads", cores_);
-  const auto pool = std::make_shared<cpu::ThreadPool>(settings_.device.threads);
+  const auto pool = std::make_shared<cpu::ThreadPool>(plan_.device.threads);
   for (std::size_t i = 0; i < workers; ++i) start([this, pool] { work_on_cpu(pool); });
-  return {cores_, 1, 0, [](std::size_t /*thread*/) { return cpu::open_backend(); }};
+  return {cores_ * tuning::frames_for_a_thread};
 }
 
 void Threads::work_on_cpu(const std::shared_ptr<cpu::ThreadPool>& pool) {
   const std::unique_ptr<Backend> backend = cpu::open_backend(pool);
-  Worker worker(settings_, *backend, {reader_, encoder_, files_, stats_}, scheduler_.output_limit() / cores_);
+  Worker worker(plan_, *backend, {reader_, encoder_, files_, stats_}, scheduler_.output_limit() / cores_);
   std::vector<Task*> none;
   while (true) {
     const std::vector<Task*> one = scheduler_.take_to_read(1, 1);
@@ -120,15 +128,15 @@ void Threads::work_on_cpu(const std::shared_ptr<cpu::ThreadPool>& pool) {
       scheduler_.admit(task, task.bytes() + tuning::cpu_working_copies * pixel_bytes(task), none);
     const cpu::ThreadPool::Busy busy(*pool);
     if (has_picture && reader_.decode(task)) worker.process(one);
-    encoder_.encode(task);
-    scheduler_.pass(one, Stage::commit);
+    if (task.ticket.work == Work::steps) encoder_.encode(task);
+    scheduler_.pass(one, Stage::done);
   }
 }
 
-AnalystDevices Threads::start_on_gpus(const std::vector<int>& gpus, const OpenGpu& open) {
-  std::vector<cuda::Options> for_analysts;
+ClipDevices Threads::start_on_gpus(const std::vector<int>& gpus, const OpenGpu& open) {
+  scheduler_.use_batches();
   for (const int gpu : gpus) {
-    cuda::Options options = settings_.device.gpu;
+    cuda::Options options = plan_.device.gpu;
     options.device = gpu;
     options.host_threads = static_cast<int>(cores_);
     const std::size_t memory = options.max_memory / std::count(gpus.begin(), gpus.end(), gpu);
@@ -138,7 +146,6 @@ AnalystDevices Threads::start_on_gpus(const std::vector<int>& gpus, const OpenGp
             : std::clamp<std::size_t>(memory / tuning::least_worker_memory, 1, tuning::workers_per_gpu);
     if (options.max_memory != 0) options.max_memory = std::max<std::size_t>(memory / workers, 1);
     const std::size_t output_bytes = scheduler_.output_limit() / (workers * gpus.size());
-    for_analysts.insert(for_analysts.end(), memory == 0 ? tuning::analysts_per_gpu : 1, options);
     stats_.devices += fmt::format("cuda:{} with {} workers, ", gpu, workers);
     for (std::size_t i = 0; i < workers; ++i) {
       start([this, open, options, output_bytes] {
@@ -152,10 +159,7 @@ AnalystDevices Threads::start_on_gpus(const std::vector<int>& gpus, const OpenGp
     start([this] { read(); });
     start([this] { encode(); });
   }
-  return {for_analysts.size(), tuning::analyst_batch,
-          pixels_within(for_analysts.front().max_memory, tuning::analyst_batch_pixels),
-          [open, for_analysts](std::size_t thread) { return open(for_analysts[thread]); },
-          card_for_clips(gpus, for_analysts.front(), open)};
+  return {tuning::frames_for_a_gpu * gpus.size(), card_for_clips(gpus, plan_.device.gpu, open)};
 }
 
 void Threads::read() {
@@ -164,7 +168,8 @@ void Threads::read() {
     const Index from = device_decodes_from_;
     for (Task* task : scheduler_.take_to_read(from != Backend::Traits::never ? tuning::handful : 1, cores_)) {
       bool has_picture = reader_.read(*task);
-      const bool on_host = has_picture && (!task->info.plain_jpeg || task->info.stored_size.area() < from);
+      const bool on_host =
+          has_picture && (!task->file.info.plain_jpeg || task->file.info.stored_size.area() < from);
       if (has_picture) scheduler_.admit(*task, task->bytes() + (on_host ? pixel_bytes(*task) : 0), ready);
       if (on_host) has_picture = reader_.decode(*task);
       has_picture ? ready.push_back(task) : scheduler_.pass({&task, 1}, Stage::encode);
@@ -175,26 +180,26 @@ void Threads::read() {
 
 void Threads::work_on_gpu(Backend& backend, std::size_t max_memory, std::size_t output_bytes) {
   device_decodes_from_ = backend.traits().decodes_from;
-  Worker worker(settings_, backend, {reader_, encoder_, files_, stats_}, output_bytes);
+  Worker worker(plan_, backend, {reader_, encoder_, files_, stats_}, output_bytes);
   // It starts small, since nothing is known yet of how much the chain makes of a photo.
   Scheduler::BatchLimit limit{tuning::first_batch_photos, pixels_within(max_memory, tuning::batch_pixels)};
   for (std::size_t peak = 0;;) {
     const std::vector<Task*> batch = stats_.wait_for_batch.time([&] { return scheduler_.take_batch(limit); });
     limit.photos = next_batch_size(batch, limit.photos, worker.process(batch), output_bytes);
     stats_.count_gpu_peak(backend.peak_bytes(), peak);
-    scheduler_.pass(batch, Stage::encode);
+    scheduler_.pass(batch, batch.front()->ticket.work == Work::steps ? Stage::encode : Stage::done);
   }
 }
 
 void Threads::encode() {
   yield_to_other_threads();
   // Pictures take long enough to be worth spreading evenly.
-  const bool makes_files = settings_.writes();
+  const bool makes_files = plan_.writes();
   while (true) {
     const std::vector<Task*> tasks =
         scheduler_.take_to_encode(makes_files ? 1 : tuning::handful, makes_files ? cores_ : 1);
     for (Task* task : tasks) encoder_.encode(*task);
-    scheduler_.pass(tasks, Stage::commit);
+    scheduler_.pass(tasks, Stage::done);
   }
 }
 

@@ -6,10 +6,11 @@
 
 #include <functional>
 #include <future>
+#include <list>
 
-#include "pipeline/faces/analysts.h"
+#include "pipeline/run/clip_run.h"
+#include "pipeline/run/encoder.h"
 #include "pipeline/run/scheduler.h"
-#include "pipeline/sinks/encoder.h"
 #include "pipeline/sources/reader.h"
 
 namespace facemill::cpu {
@@ -22,17 +23,16 @@ using OpenGpu = std::function<std::unique_ptr<Backend>(const cuda::Options&)>;
 
 class Threads {
  public:
-  Threads(const Settings& settings, Scheduler& scheduler, Reader& reader, const Encoder& encoder,
-          OutputFiles& files, Stats& stats);
+  Threads(const Plan& plan, Scheduler& scheduler, Reader& reader, const Encoder& encoder, OutputFiles& files,
+          Stats& stats);
   Threads(const Threads&) = delete;
   Threads& operator=(const Threads&) = delete;
   ~Threads();
 
-  /// What `work` throws stops the run.
+  /// What `work` throws stops the run. Any of the run's threads may call it.
   void start(std::function<void()> work);
-  /// Both return what a survey of clips is to use.
-  AnalystDevices start_on_cpu(std::size_t workers);
-  AnalystDevices start_on_gpus(const std::vector<int>& gpus, const OpenGpu& open);
+  ClipDevices start_on_cpu(std::size_t workers);
+  ClipDevices start_on_gpus(const std::vector<int>& gpus, const OpenGpu& open);
   /// Stops the scheduler, and waits for all threads.
   void join();
   /// Stops the scheduler, and says whether all threads have ended in that time.
@@ -44,16 +44,18 @@ class Threads {
   void work_on_gpu(Backend& backend, std::size_t max_memory, std::size_t output_bytes);
   void encode();
 
-  const Settings& settings_;
+  const Plan& plan_;
   Scheduler& scheduler_;
   Reader& reader_;
   const Encoder& encoder_;
   OutputFiles& files_;
   Stats& stats_;
   std::size_t cores_;
-  /// `Traits::decodes_from`. Readers start before any back end can say, so this begins as a hope.
+  /// `Traits::decodes_from`. Until a back end is open, readers assume that it decodes every JPEG; the worker
+  /// checks that, and decodes on the host what it does not.
   std::atomic<Index> device_decodes_from_;
-  std::vector<std::future<void>> started_;
+  std::timed_mutex mutex_;
+  std::list<std::future<void>> started_;
 };
 
 }  // namespace facemill::pipeline

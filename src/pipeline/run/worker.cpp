@@ -5,15 +5,17 @@
 #include <algorithm>
 #include <thread>
 
+#include "pipeline/faces/face_stage.h"
 #include "pipeline/plan/tuning.h"
 #include "pipeline/run/collect.h"
-#include "pipeline/step/frames.h"
+#include "pipeline/step/clip_frame.h"
 #include "vision/picture/layer.h"
 
 namespace facemill::pipeline {
 namespace {
 
-/// For one photo that does not fit: other workers may be holding the memory for a moment.
+/// A photo that does not fit by itself is tried so often, since other workers may be holding the memory for a
+/// moment.
 constexpr int lone_attempts = 3;
 
 std::vector<Task*> still_going(Tasks tasks) {
@@ -25,9 +27,9 @@ std::vector<Task*> still_going(Tasks tasks) {
 
 /// Whether the first of these cuts crops, and the others take each by itself.
 bool can_take_portions(std::span<const Link> links) {
-  return links.front().plan.makes == StepPlan::Makes::per_face &&
+  return links.front().step.makes == StepPlan::Makes::per_face &&
          std::all_of(links.begin() + 1, links.end(), [](const Link& link) {
-           return link.plan.makes == StepPlan::Makes::per_view && !link.plan.uses_faces;
+           return link.step.makes == StepPlan::Makes::per_view && !link.step.faces;
          });
 }
 
@@ -39,33 +41,37 @@ void free_pictures(Task& task) {
 }
 
 void free_source(Task& task) {
-  task.decoded = {};
+  task.file.decoded = {};
   const auto needs_file = [](const Product& product) {
     return product.form == Product::Form::source_file || product.form == Product::Form::patch;
   };
-  if (std::none_of(task.products.begin(), task.products.end(), needs_file)) task.file = Bytes();
+  if (std::none_of(task.products.begin(), task.products.end(), needs_file)) task.file.bytes = Bytes();
 }
 
 }  // namespace
 
-Worker::Worker(const Settings& settings, Backend& backend, const Services& services, std::size_t crop_bytes)
-    : settings_(settings),
+Worker::Worker(const Plan& plan, Backend& backend, const Services& services, std::size_t crop_bytes)
+    : plan_(plan),
       backend_(backend),
       reader_(services.reader),
       encoder_(services.encoder),
       stats_(services.stats),
       crop_bytes_(std::max<std::size_t>(crop_bytes, 1)),
-      workbench_(backend, settings.max_pixels, [&files = services.files](const std::string& path) {
-        if (files.guards_inputs()) files.note_input(path);
-      }) {}
+      workbench_(backend, plan.max_pixels,
+                 [&files = services.files](const std::string& path) {
+                   if (files.guards_inputs()) files.note_input(path);
+                 }),
+      tools_(workbench_.shared<FaceTools>(workbench_, plan.faces)) {}
 
 std::size_t Worker::process(Tasks tasks) {
-  while (steps_.size() < settings_.chain.size()) {
+  while (steps_.size() < plan_.chain.size()) {
     const Stopwatch::Lap lap(stats_.open);
-    steps_.push_back(settings_.chain[steps_.size()].plan.start(workbench_));
+    const StepPlan& step = plan_.chain[steps_.size()].step;
+    steps_.push_back(step.start ? step.start(workbench_) : nullptr);
   }
   const std::size_t largest = process_or_split(tasks);
   for (Task* task : tasks) free_source(*task);
+  tools_.report(stats_);
   return largest;
 }
 
@@ -107,12 +113,14 @@ void Worker::attempt(Tasks tasks) {
   for (const Task* task : tasks) records.push_back(task->item.record);
   try {
     load(tasks);
-    run_chain(0, tasks);
+    const Work work = tasks.front()->ticket.work;
+    if (work == Work::search) stats_.track_faces.time([&] { search_frames(tools_, tasks); });
+    if (work == Work::examine) stats_.track_faces.time([&] { examine_frames(tools_, tasks, plan_.tracks); });
+    if (work == Work::steps) run_chain(0, tasks);
   } catch (...) {
     for (std::size_t i = 0; i < tasks.size(); ++i) {
       tasks[i]->item.record = std::move(records[i]);
       tasks[i]->products.clear();
-      tasks[i]->footage.clear();
       OutputFiles::discard(std::exchange(tasks[i]->drafts, {}));
       free_pictures(*tasks[i]);
     }
@@ -120,8 +128,8 @@ void Worker::attempt(Tasks tasks) {
   }
   for (Task* task : tasks) free_pictures(*task);
   ++stats_.batches;
-  stats_.device_decoded +=
-      std::count_if(tasks.begin(), tasks.end(), [](const Task* task) { return task->decoded_on_device; });
+  stats_.device_decoded += std::count_if(tasks.begin(), tasks.end(),
+                                         [](const Task* task) { return task->file.decoded_on_device; });
 }
 
 void Worker::load(Tasks tasks) {
@@ -129,18 +137,19 @@ void Worker::load(Tasks tasks) {
   std::vector<Task*> frames;
   for (Task* task : tasks) (task->frame ? frames : photos).push_back(task);
   std::vector<Task*> for_host = decode_on_device(photos);
-  std::erase_if(for_host, [&](Task* task) { return !task->decoded.owner && !reader_.decode(*task); });
+  std::erase_if(for_host, [&](Task* task) { return !task->file.decoded.owner && !reader_.decode(*task); });
   const Stopwatch::Lap lap(stats_.upload);
-  for (Task* task : for_host) task->item.source = backend_.upload(task->decoded);
+  for (Task* task : for_host) task->item.source = backend_.upload(task->file.decoded);
   load_frames(frames);
   for (Task* task : tasks) {
     Item& item = task->item;
     if (item.record.failed()) continue;
-    workbench_.attach_profile(item.source, task->info.metadata.profile);
+    workbench_.attach_profile(item.source, task->file.info.metadata.profile);
     item.views = {{.picture = item.source, .is_source = true}};
-    if (task->info.metadata.dpi.known()) item.dpi = task->info.metadata.dpi.x;
+    if (task->file.info.metadata.dpi.known()) item.dpi = task->file.info.metadata.dpi.x;
     // So that `detect | resize` writes what `detect + resize` does.
-    if (item.record.status == Status::no_face && !settings_.uses_faces()) obey_no_face(*task, item.views);
+    if (item.record.status == Status::no_face && !plan_.requires_faces() && task->ticket.work == Work::steps)
+      obey_no_face(*task, item.views);
   }
 }
 
@@ -151,7 +160,8 @@ void Worker::load_frames(Tasks tasks) {
     const ClipFrame& frame = task->frame.value();
     task->item.source = {{.size = frame.info.size(), .format = frame.info.pixel_format}};
     if (!frame.decoded) continue;
-    frames.push_back(stored(*frame.decoded, frame.info, frame.is_rewritten ? Hdr::keep : Hdr::tone_map));
+    const bool keeps_hdr = frame.is_rewritten && task->ticket.work == Work::steps;
+    frames.push_back(stored(*frame.decoded, frame.info, keeps_hdr ? Hdr::keep : Hdr::tone_map));
     items.push_back(&task->item);
   }
   std::vector<Picture> pictures = picture::pictures_of(backend_, frames);
@@ -165,9 +175,10 @@ std::vector<Task*> Worker::decode_on_device(Tasks tasks) {
   std::vector<EncodedJpeg> files;
   for (Task* task : tasks) {
     const bool offer =
-        !task->decoded.owner && task->info.stored_size.area() >= backend_.traits().decodes_from;
+        !task->file.decoded.owner && task->file.info.stored_size.area() >= backend_.traits().decodes_from;
     (offer ? offered : left).push_back(task);
-    if (offer) files.push_back({task->file, task->info.stored_size, task->info.pixel_format.channels});
+    if (offer)
+      files.push_back({task->file.bytes, task->file.info.stored_size, task->file.info.pixel_format.channels});
   }
   if (offered.empty()) return left;
   const Stopwatch::Lap lap(stats_.device_decode);
@@ -176,18 +187,30 @@ std::vector<Task*> Worker::decode_on_device(Tasks tasks) {
   std::vector<picture::StoredPicture> stored;
   for (std::size_t i = 0; i < offered.size(); ++i) {
     std::optional<Picture>& decoded = pictures[i];
-    offered[i]->decoded_on_device = decoded.has_value();
+    offered[i]->file.decoded_on_device = decoded.has_value();
     (decoded ? taken : left).push_back(offered[i]);
-    if (decoded) stored.push_back({std::move(*decoded), offered[i]->info.orientation});
+    if (decoded) stored.push_back({std::move(*decoded), offered[i]->file.info.orientation});
   }
   std::vector<Picture> upright = picture::upright(backend_, stored);
   for (std::size_t i = 0; i < taken.size(); ++i) taken[i]->item.source = std::move(upright[i]);
   return left;
 }
 
+void Worker::provide_faces_for(std::size_t link, Tasks tasks) {
+  const Link& own = plan_.chain[link];
+  if (!own.step.faces) return;
+  const Stopwatch::Lap lap(stats_.steps[link]);
+  std::vector<Item*> pictures;
+  std::vector<Item*> frames;
+  for (Task* task : tasks) (task->frame ? frames : pictures).push_back(&task->item);
+  provide_faces(tools_, pictures, own.for_pictures.value());
+  provide_faces(tools_, frames, own.for_frames.value());
+}
+
 void Worker::run_chain(std::size_t first_link, Tasks tasks) {
   for (std::size_t link = first_link; link < steps_.size(); ++link) {
-    if (can_take_portions(std::span(settings_.chain).subspan(link)))
+    provide_faces_for(link, still_going(tasks));
+    if (can_take_portions(std::span(plan_.chain).subspan(link)))
       return run_in_portions(link, still_going(tasks));
     run_link(link, still_going(tasks));
   }
@@ -217,40 +240,40 @@ void Worker::run_in_portions(std::size_t link, Tasks tasks) {
 
 void Worker::run_link(std::size_t link, Tasks tasks) {
   if (tasks.empty()) return;
-  const StepPlan& plan = settings_.chain[link].plan;
+  const StepPlan& step = plan_.chain[link].step;
 
   std::vector<Item*> items;
   std::vector<std::vector<View>> given;
   for (Task* task : tasks) {
     items.push_back(&task->item);
-    const bool may_copy = no_face_for(*task) == NoFace::copy && plan.makes != StepPlan::Makes::cells &&
-                          (settings_.no_face == NoFace::copy || plan.makes != StepPlan::Makes::per_face);
+    const bool may_copy = no_face_for(*task) == NoFace::copy && step.makes != StepPlan::Makes::cells &&
+                          (plan_.no_face == NoFace::copy || step.makes != StepPlan::Makes::per_face);
     given.push_back(may_copy ? task->item.views : std::vector<View>());
   }
   {
     const Stopwatch::Lap lap(stats_.steps[link]);
-    steps_[link]->run(items);
-    if (settings_.stats) backend_.wait();
+    if (steps_[link]) steps_[link]->run(items);
+    if (plan_.stats) backend_.wait();
   }
-  for (std::size_t i = 0; plan.uses_faces && i < items.size(); ++i) {
+  for (std::size_t i = 0; step.requires_faces() && i < items.size(); ++i) {
     Record& record = items[i]->record;
     if (record.failed()) continue;
     record.status = record.faces && !record.faces->empty() ? Status::ok : Status::no_face;
     if (record.status == Status::no_face) obey_no_face(*tasks[i], std::move(given[i]));
   }
-  if (!settings_.chain[link].destination) return;
+  if (!plan_.chain[link].destination) return;
   const Stopwatch::Lap lap(stats_.download);
-  collect_products(backend_, encoder_, link, still_going(tasks));
+  collect_products(backend_, encoder_.sink(link), still_going(tasks));
 }
 
 NoFace Worker::no_face_for(const Task& task) const {
-  return settings_.no_face == NoFace::skip && task.frame && task.frame->is_rewritten ? NoFace::copy
-                                                                                     : settings_.no_face;
+  return plan_.no_face == NoFace::skip && task.frame && task.frame->is_rewritten ? NoFace::copy
+                                                                                 : plan_.no_face;
 }
 
 void Worker::obey_no_face(Task& task, std::vector<View> given) const {
   Item& item = task.item;
-  if (settings_.no_face == NoFace::fail) {
+  if (plan_.no_face == NoFace::fail) {
     item.record.reject(
         "no_face",
         fmt::format("{}: {}", item.record.where(),

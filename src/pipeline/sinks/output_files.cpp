@@ -23,10 +23,10 @@ using Obstacle = Draft::Obstacle;
 constexpr std::string_view staging_prefix = ".facemill-";
 
 /// The same for a resumed run, which so clears away what a killed one left.
-std::string staging_name(const Settings& settings, bool resumable) {
+std::string staging_name(const Plan& plan, bool resumable) {
   std::random_device random;
   const std::uint64_t tag =
-      resumable ? hash_of(canonical_path(settings.records)) : std::uint64_t{random()} << 32U | random();
+      resumable ? hash_of(canonical_path(plan.records)) : std::uint64_t{random()} << 32U | random();
   return fmt::format("{}{:016x}.partial", staging_prefix, tag);
 }
 
@@ -61,10 +61,10 @@ void give_name(const Draft& draft) {
 
 }  // namespace
 
-OutputFiles::OutputFiles(const Settings& settings, RecordLog& log, InputGuard& inputs)
-    : settings_(settings), log_(log), inputs_(inputs) {
-  const std::string staging = staging_name(settings, log.journal() != nullptr);
-  for (const Link& link : settings.chain) {
+OutputFiles::OutputFiles(const Plan& plan, RecordLog& log, InputGuard& inputs)
+    : plan_(plan), log_(log), inputs_(inputs) {
+  const std::string staging = staging_name(plan, log.journal() != nullptr);
+  for (const Link& link : plan.chain) {
     staging_.emplace_back();
     if (!link.destination || link.destination->kind == Kind::stream) continue;
     const std::string& folder = link.destination->folder;
@@ -84,7 +84,7 @@ void OutputFiles::tidy_up() const {
 }
 
 bool OutputFiles::guards_inputs() const {
-  return settings_.existing == Existing::replace &&
+  return plan_.existing == Existing::replace &&
          std::any_of(staging_.begin(), staging_.end(),
                      [](const std::string& folder) { return !folder.empty(); });
 }
@@ -92,7 +92,7 @@ bool OutputFiles::guards_inputs() const {
 bool OutputFiles::is_output(const std::string& canonical, bool is_folder) const {
   if (is_folder) {
     for (std::size_t link = 0; link < staging_.size(); ++link) {
-      const std::optional<Destination>& destination = settings_.chain[link].destination;
+      const std::optional<Destination>& destination = plan_.chain[link].destination;
       if (destination && destination->path.empty() && keys_.canonical_folder(link) == canonical) return true;
     }
     return file_of(canonical).starts_with(staging_prefix);
@@ -115,11 +115,11 @@ bool OutputFiles::look_ahead(Draft& draft, const Record& record) const {
   }
   if (inputs_.protects(*status) || is_same_file(path, record.path)) {
     draft.obstacle = Obstacle::input;
-  } else if (settings_.existing == Existing::replace || log_.owns(draft.key) ||
+  } else if (plan_.existing == Existing::replace || log_.owns(draft.key) ||
              (resumes() && status->size == 0)) {
     draft.obstacle = Obstacle::replaceable;
   } else {
-    draft.obstacle = settings_.existing == Existing::skip ? Obstacle::kept : Obstacle::refused;
+    draft.obstacle = plan_.existing == Existing::skip ? Obstacle::kept : Obstacle::refused;
   }
   return draft.obstacle == Obstacle::replaceable || (resumes() && draft.obstacle == Obstacle::refused);
 }
@@ -154,6 +154,15 @@ void OutputFiles::discard(const std::vector<Draft>& drafts) {
   for (const Draft& draft : drafts) {
     if (!draft.staged.empty()) ::unlink(draft.staged.c_str());
   }
+}
+
+File OutputFiles::scratch_file() {
+  const auto folder = std::ranges::find_if(staging_, [](const std::string& path) { return !path.empty(); });
+  if (folder == staging_.end()) return File::temporary();
+  const std::string path = join(*folder, fmt::format("scratch-{}", staged_++));
+  File file = File::to_update(path);
+  ::unlink(path.c_str());
+  return file;
 }
 
 std::vector<std::uint64_t> OutputFiles::check(const std::vector<Draft>& drafts) const {
@@ -222,7 +231,7 @@ void OutputFiles::set_claims(HashSet claims) {
 Replace OutputFiles::reserve(const std::string& path) {
   inputs_.check(path, Cure::other_output);
   inputs_.check(path + ".partial", Cure::other_output);
-  const bool replaces = settings_.existing == Existing::replace;
+  const bool replaces = plan_.existing == Existing::replace;
   const bool is_there = exists(path);
   // While the earlier run's file is unfinished, one that has its name is somebody else's.
   const bool is_ours = is_there && resumes() && !exists(path + ".partial");
@@ -230,6 +239,11 @@ Replace OutputFiles::reserve(const std::string& path) {
   const std::scoped_lock lock(mutex_);
   claims_.insert(keys_.of_canonical(canonical_path(path)));
   return Replace{replaces || is_ours};
+}
+
+void withdraw(Task& task, const InputError& error) {
+  task.fail(error);
+  OutputFiles::discard(std::exchange(task.drafts, {}));
 }
 
 }  // namespace facemill::pipeline

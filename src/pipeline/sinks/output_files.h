@@ -16,7 +16,7 @@ namespace facemill::pipeline {
 class OutputFiles {
  public:
   /// Throws UsageError if a file stands where a folder must be.
-  OutputFiles(const Settings& settings, RecordLog& log, InputGuard& inputs);
+  OutputFiles(const Plan& plan, RecordLog& log, InputGuard& inputs);
   OutputFiles(const OutputFiles&) = delete;
   OutputFiles& operator=(const OutputFiles&) = delete;
   ~OutputFiles() { tidy_up(); }
@@ -36,6 +36,8 @@ class OutputFiles {
   bool look_ahead(Draft& draft, const Record& record) const;
   void stage(Draft& draft, ByteView contents);
   static void discard(const std::vector<Draft>& drafts);
+  /// A file without a name, on the file system of the outputs if there are any, since it may grow as large.
+  File scratch_file();
 
   /// Throws InputError unless the drafts could get their names now. Returns their keys.
   std::vector<std::uint64_t> check(const std::vector<Draft>& drafts) const;
@@ -52,10 +54,10 @@ class OutputFiles {
   void remove_replaced();
   void rename_all(const std::vector<Draft>& drafts);
 
-  const Settings& settings_;
+  const Plan& plan_;
   RecordLog& log_;
   InputGuard& inputs_;
-  OutputKeys keys_{settings_};
+  OutputKeys keys_{plan_};
   std::vector<std::string> staging_;  ///< Each link's hidden folder, if it writes files.
   std::atomic<std::size_t> staged_ = 0;
   mutable std::mutex mutex_;
@@ -64,5 +66,8 @@ class OutputFiles {
   /// The keys of files that we wrote, and the complements of those of files that were there and were kept.
   HashSet claims_;
 };
+
+/// Fails a task that has been encoded, and discards its drafts.
+void withdraw(Task& task, const InputError& error);
 
 }  // namespace facemill::pipeline

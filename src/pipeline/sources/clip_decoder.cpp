@@ -17,28 +17,28 @@ constexpr int grey_side = 1280;
 
 }  // namespace
 
-FrameSource::FrameSource(std::string path, const Settings& settings, const OpenCard& card, Grey grey,
-                         Stats& stats)
-    : path_(std::move(path)), settings_(settings), grey_(grey), stats_(stats), on_card_(card != nullptr) {
+ClipDecoder::ClipDecoder(std::string path, const Plan& plan, const OpenCard& card, Grey grey, Stats& stats)
+    : path_(std::move(path)), plan_(plan), grey_(grey), stats_(stats), on_card_(card != nullptr) {
   attempt([&] {
     if (on_card_) backend_ = card();
     if (!on_card_ || backend_->traits().driver.context == nullptr) return open_on_host();
-    reader_ = video::open_reader(path_, settings_.max_pixels, tuning::card_decoder_threads,
-                                 backend_->traits().driver);
+    reader_ =
+        video::open_reader(path_, plan_.max_pixels, tuning::card_decoder_threads, backend_->traits().driver);
   });
   info_ = reader_->info();
+  began_on_card_ = on_card_;
   thread_ = std::jthread([this](const std::stop_token& stop) { read_ahead(stop); });
 }
 
-void FrameSource::open_on_host() {
+void ClipDecoder::open_on_host() {
   on_card_ = false;
   reader_.reset();  // It may be using the back end's queue.
   backend_ = cpu::open_backend();
-  const int threads = std::min(settings_.device.threads, tuning::clip_decoder_threads);
-  reader_ = video::open_reader(path_, settings_.max_pixels, threads);
+  const int threads = std::min(plan_.device.threads, tuning::clip_decoder_threads);
+  reader_ = video::open_reader(path_, plan_.max_pixels, threads);
 }
 
-bool FrameSource::attempt(const std::function<void()>& work) {
+bool ClipDecoder::attempt(const std::function<void()>& work) {
   try {
     work();
     return true;
@@ -51,7 +51,7 @@ bool FrameSource::attempt(const std::function<void()>& work) {
   return false;
 }
 
-FrameSource::Decoded FrameSource::decode() {
+ClipDecoder::Decoded ClipDecoder::decode() {
   Decoded decoded{reader_->next()};
   if (!decoded.frame) return decoded;
   Samples samples = decoded.frame->samples();
@@ -64,7 +64,7 @@ FrameSource::Decoded FrameSource::decode() {
   return decoded;
 }
 
-void FrameSource::read_ahead(const std::stop_token& stop) try {
+void ClipDecoder::read_ahead(const std::stop_token& stop) try {
   block_signals_on_this_thread();
   for (int due = 0; !stop.stop_requested();) {
     Decoded decoded;
@@ -82,7 +82,7 @@ void FrameSource::read_ahead(const std::stop_token& stop) try {
   changed_.notify_all();
 }
 
-FrameSource::Decoded FrameSource::next() {
+ClipDecoder::Decoded ClipDecoder::next() {
   std::unique_lock lock(mutex_);
   changed_.wait(lock, [&] { return !ready_.empty() || failure_; });
   if (ready_.empty()) std::rethrow_exception(failure_);
@@ -92,7 +92,7 @@ FrameSource::Decoded FrameSource::next() {
   return decoded;
 }
 
-std::shared_ptr<const video::Frame> FrameSource::skip_to(int number) {
+std::shared_ptr<const video::Frame> ClipDecoder::skip_to(int number) {
   while (std::shared_ptr<const video::Frame> frame = next().frame) {
     if (frame->number() == number) return frame;
   }

@@ -16,8 +16,9 @@ namespace facemill::pipeline {
 using OpenCard = std::function<std::unique_ptr<Backend>()>;
 
 /// Decodes a clip a few frames ahead, on a thread of its own. Whatever stops the card, the host goes on from
-/// that frame, and gives the same samples.
-class FrameSource {
+/// that frame, and gives the same samples. A card covers up damage within a frame's data, so it is only for a
+/// clip that the host reads too.
+class ClipDecoder {
  public:
   struct Decoded {
     std::shared_ptr<const video::Frame> frame;  ///< Null at the end.
@@ -26,9 +27,11 @@ class FrameSource {
   enum class Grey : bool { without, with };
 
   /// Throws InputError.
-  FrameSource(std::string path, const Settings& settings, const OpenCard& card, Grey grey, Stats& stats);
+  ClipDecoder(std::string path, const Plan& plan, const OpenCard& card, Grey grey, Stats& stats);
 
   const video::Info& info() const { return info_; }
+  /// Whether the card took the clip, though the host may take over later.
+  bool is_on_card() const { return began_on_card_; }
   /// Throws InputError, naming the frame, if the clip is cut or damaged.
   Decoded next();
   /// Passes over all frames before it. Throws InputError.
@@ -42,10 +45,11 @@ class FrameSource {
   void read_ahead(const std::stop_token& stop);
 
   std::string path_;
-  const Settings& settings_;
+  const Plan& plan_;
   Grey grey_;
   Stats& stats_;
   bool on_card_;
+  bool began_on_card_ = false;
   std::unique_ptr<Backend> backend_;
   std::unique_ptr<video::Reader> reader_;
   video::Info info_;

@@ -26,10 +26,11 @@ void GivenFrames::add(const Record& frame) {
   if (!clip_) {
     clip_ = std::make_unique<Task>();
     clip_->item.record = {.path = frame.path, .name = frame.name};
-    clip_->is_clip = true;
-    clip_->given_frames = std::make_shared<FrameRecords>();
+    clip_->origin.is_clip = true;
+    clip_->origin.given_frames = std::make_shared<FrameRecords>();
   }
-  clip_->given_frames->add(frame);
+  clip_->origin.given_frames->add(frame);
+  frames_ = frame.frames.value_or(0);
 }
 
 void GivenFrames::close() {

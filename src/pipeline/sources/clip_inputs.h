@@ -5,6 +5,7 @@
 #include <memory>
 #include <string>
 #include <string_view>
+#include <utility>
 
 #include "pipeline/step/task.h"
 
@@ -22,12 +23,15 @@ class GivenFrames {
   explicit GivenFrames(std::function<void(std::unique_ptr<Task>)> visit) : visit_(std::move(visit)) {}
 
   void add(const Record& frame);
+  /// Whether there is a record for each of the `frames` that the records say the clip has.
+  bool is_complete() const { return clip_ && std::cmp_equal(clip_->origin.given_frames->size(), frames_); }
   /// Visits the clip in hand, if there is one.
   void close();
 
  private:
   std::function<void(std::unique_ptr<Task>)> visit_;
   std::unique_ptr<Task> clip_;
+  int frames_ = 0;
 };
 
 }  // namespace facemill::pipeline

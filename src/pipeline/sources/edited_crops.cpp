@@ -4,11 +4,12 @@
 
 #include <array>
 
+#include "core/cure.h"
 #include "core/error.h"
 #include "core/paths.h"
 #include "core/system/file_system.h"
 
-namespace facemill::steps {
+namespace facemill::pipeline {
 namespace {
 
 /// The file that align last wrote for a face; empty if there is none.
@@ -24,7 +25,7 @@ std::string_view written_crop(const FaceRecord& face) {
 
 EditedCrops::EditedCrops(const std::string& from)
     : folder_(from.find('{') == std::string::npos ? from : ""),
-      from_(folder_.empty() ? pipeline::PathTemplate(from) : pipeline::PathTemplate::in_folder(from, true)) {}
+      from_(folder_.empty() ? PathTemplate(from) : PathTemplate::in_folder(from, true)) {}
 
 std::vector<std::string> EditedCrops::candidates(const Record& record, const FaceRecord& face) const {
   const std::string_view written = written_crop(face);
@@ -34,13 +35,12 @@ std::vector<std::string> EditedCrops::candidates(const Record& record, const Fac
     return paths;
   }
   const std::string_view own = extension_of(written.empty() ? record.name : written);
-  const auto add_all = [&](const pipeline::PathTemplate& pattern, std::string_view name,
-                           std::optional<int> id) {
-    pipeline::PathTemplate::Values values{.name = name,
-                                          .face = id,
-                                          .ext = own,
-                                          .frame = id ? record.page() : std::nullopt,
-                                          .track = face.track};
+  const auto add_all = [&](const PathTemplate& pattern, std::string_view name, std::optional<int> id) {
+    PathTemplate::Values values{.name = name,
+                                .face = id,
+                                .ext = own,
+                                .frame = id ? record.page() : std::nullopt,
+                                .track = face.track};
     paths.push_back(pattern.fill(values));
     for (const std::string_view extension : picture_extensions) {
       values.ext = extension;
@@ -51,7 +51,7 @@ std::vector<std::string> EditedCrops::candidates(const Record& record, const Fac
   // Where align was given names of its own, the folder may hold those.
   if (!folder_.empty() && !written.empty() &&
       !written.ends_with(std::string_view(paths.front()).substr(folder_.size()))) {
-    add_all(pipeline::PathTemplate::in_folder(folder_, false), file_of(written), {});
+    add_all(PathTemplate::in_folder(folder_, false), file_of(written), {});
   }
   return paths;
 }
@@ -61,13 +61,13 @@ std::optional<std::string> EditedCrops::find(const Record& record, const FaceRec
   for (const std::string& path : candidates(record, face)) {
     if (!exists(path) || (found && is_same_file(*found, path))) continue;
     if (found) {
-      throw InputError("several_crops", fmt::format("{} and {} may both be the edited crop; remove one, or "
-                                                    "give --from a template that ends in the extension",
-                                                    *found, path));
+      throw InputError(
+          "several_crops",
+          with_cure(fmt::format("{} and {} may both be the edited crop", *found, path), Cure::name_one_crop));
     }
     found = path;
   }
   return found;
 }
 
-}  // namespace facemill::steps
+}  // namespace facemill::pipeline

@@ -8,7 +8,7 @@
 #include "pipeline/plan/path_template.h"
 #include "pipeline/records/record.h"
 
-namespace facemill::steps {
+namespace facemill::pipeline {
 
 /// Those that another program may have saved a picture with, the likeliest first.
 inline constexpr std::array<std::string_view, 7> picture_extensions{"png", "jpg",  "jpeg", "webp",
@@ -30,7 +30,7 @@ class EditedCrops {
 
  private:
   std::string folder_;  ///< Empty unless a folder was given.
-  std::optional<pipeline::PathTemplate> from_;
+  std::optional<PathTemplate> from_;
 };
 
-}  // namespace facemill::steps
+}  // namespace facemill::pipeline

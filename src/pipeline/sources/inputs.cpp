@@ -44,7 +44,7 @@ std::string kind_of(std::string_view path) {
 int count_pages(const Task& task) try {
   const File file = File::to_read(task.item.record.path);
   const TarMember whole{"", 0, file.size()};
-  const auto& [name, offset, size] = task.sample.empty() ? whole : picture_of(task.sample);
+  const auto& [name, offset, size] = task.origin.sample.empty() ? whole : picture_of(task.origin.sample);
   const std::optional<image::Format> format =
       image::format_of_content(file.read_range(offset, image::signature_bytes));
   if (!format || format == image::Format::jpeg || size > image::max_file_bytes) return 1;
@@ -73,8 +73,13 @@ class Enumeration {
       : source_(source), settings_(source.settings), visit_(visit), namer_(settings_.root) {}
 
   PassedOver run() {
+    const auto lines = [this](std::span<std::uint8_t> buffer) {
+      // A program that has sent all of a clip's records may be waiting for the answer.
+      if (given_frames_.is_complete() && source_.has_paused && source_.has_paused()) given_frames_.close();
+      return source_.lines(buffer);
+    };
     if (settings_.operands.empty())
-      read_list(source_.lines, settings_.nul_ended, [this](ListEntry entry) { add_entry(std::move(entry)); });
+      read_list(lines, settings_.nul_ended, [this](ListEntry entry) { add_entry(std::move(entry)); });
     given_frames_.close();
     for (const std::string& operand : settings_.operands) add_operand(operand);
     deal_tars();
@@ -95,7 +100,7 @@ class Enumeration {
   void add_operand(const std::string& path) {
     if (path == "-") {
       std::unique_ptr<Task> task = task_for({.path = path, .name = "stdin"});
-      task->on_stdin = true;
+      task->origin.on_stdin = true;
       add(std::move(task));
     } else if (status_of(path).value_or(FileStatus{}).type == FileStatus::Type::folder) {
       add_folder(path);
@@ -129,10 +134,10 @@ class Enumeration {
 
   void add_pages(std::unique_ptr<Task> task) const {
     const Record& record = task->item.record;
-    task->is_clip =
-        record.member.empty() && !record.failed() && !task->passes_through && is_clip(record.path);
-    const bool may_have_pages =
-        !task->is_clip && settings_.all_pages && !record.failed() && !record.frame && !task->passes_through;
+    task->origin.is_clip =
+        record.member.empty() && !record.failed() && !task->origin.passes_through && is_clip(record.path);
+    const bool may_have_pages = !task->origin.is_clip && settings_.all_pages && !record.failed() &&
+                                !record.frame && !task->origin.passes_through;
     const int pages = may_have_pages ? count_pages(*task) : 1;
     if (pages == 1) return visit_(std::move(task));
     for (int frame = 0; frame < std::min(pages, image::max_frames + 1); ++frame) {
@@ -145,13 +150,13 @@ class Enumeration {
 
   void add_file(const std::string& path, const std::string& name, std::size_t line_number = 0) {
     const bool is_tar = has_extension(path, "tar");
-    if (is_tar && settings_.shard.count > 1 && !settings_.shard.tars_by_hash) {
+    if (is_tar && settings_.shard.count > 1 && settings_.shard.takes_turns) {
       undealt_tars_.emplace_back(path, name);
     } else if (is_tar && is_ours(name)) {
       add_tar(path, name);
     } else if (!is_tar) {
       std::unique_ptr<Task> task = task_for({.path = path, .name = name});
-      task->line_number = line_number;
+      task->origin.line_number = line_number;
       add(std::move(task));
     }
   }
@@ -181,7 +186,7 @@ class Enumeration {
             "files");
         pass_over(side.name);
       }
-      task->sample = std::move(sample);
+      task->origin.sample = std::move(sample);
       if (source_.stop.stop_requested()) throw Stopped();
       add_pages(std::move(task));
     };
@@ -225,8 +230,8 @@ class Enumeration {
     const bool sharded = settings_.shard.count > 1;
     if (!is_ours(sharded ? namer_.name(parse_record_head(entry.text)) : "")) return;
     std::unique_ptr<Task> task = task_for({});
-    task->line = std::move(entry.text);
-    task->line_number = entry.line;
+    task->origin.line = std::move(entry.text);
+    task->origin.line_number = entry.line;
     visit_(std::move(task));
   }
 
@@ -254,7 +259,7 @@ class Enumeration {
                   fmt::format("line {}: no picture was written for {}", number, record.where()));
     }
     std::unique_ptr<Task> task = task_for(std::move(record));
-    task->passes_through = true;
+    task->origin.passes_through = true;
     add(std::move(task));
   }
 

@@ -17,6 +17,8 @@ struct InputSource {
   /// As in WalkVisitor.
   std::function<bool(const std::string& canonical, bool is_folder)> is_output;
   std::stop_token stop;
+  /// Says whether `lines` would have to wait for more. It may be empty.
+  std::function<bool()> has_paused;
 };
 
 /// Visits this shard's inputs. One that is bad from the start comes with a failed record. Returns what was

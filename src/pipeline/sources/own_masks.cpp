@@ -9,7 +9,7 @@
 #include "core/system/file_system.h"
 #include "pipeline/sources/edited_crops.h"
 
-namespace facemill::steps {
+namespace facemill::pipeline {
 
 namespace {
 
@@ -49,9 +49,8 @@ bool is_file(const std::string& path) {
 }  // namespace
 
 OwnMasks::OwnMasks(const std::string& where)
-    : names_(where.find('{') == std::string::npos && !is_file(where)
-                 ? pipeline::PathTemplate::in_folder(where, false)
-                 : pipeline::PathTemplate(where)) {}
+    : names_(where.find('{') == std::string::npos && !is_file(where) ? PathTemplate::in_folder(where, false)
+                                                                     : PathTemplate(where)) {}
 
 std::string OwnMasks::find(const Record& record) const {
   const auto path_with = [&](std::string_view extension) {
@@ -65,7 +64,7 @@ std::string OwnMasks::find(const Record& record) const {
   throw InputError("not_found", "there is no mask " + path_with(picture_extensions.front()));
 }
 
-picture::Layer OwnMasks::load(pipeline::Workbench& workbench, const pipeline::Item& item) const {
+picture::Layer OwnMasks::load(Workbench& workbench, const Item& item) const {
   const std::string path = find(item.record);
   const Image mask = as_mask(workbench.load_image(path).pixels);
   const Size photo = item.source.pixels.size;
@@ -78,4 +77,4 @@ picture::Layer OwnMasks::load(pipeline::Workbench& workbench, const pipeline::It
   return {workbench.backend().upload(mask), to_mask};
 }
 
-}  // namespace facemill::steps
+}  // namespace facemill::pipeline

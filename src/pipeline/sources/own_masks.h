@@ -5,7 +5,7 @@
 #include "pipeline/step/step.h"
 #include "vision/picture/layer.h"
 
-namespace facemill::steps {
+namespace facemill::pipeline {
 
 class OwnMasks {
  public:
@@ -13,12 +13,12 @@ class OwnMasks {
   explicit OwnMasks(const std::string& where);
 
   /// One u8 channel, laid over the item's source. Throws InputError.
-  picture::Layer load(pipeline::Workbench& workbench, const pipeline::Item& item) const;
+  picture::Layer load(Workbench& workbench, const Item& item) const;
 
  private:
   std::string find(const Record& record) const;
 
-  pipeline::PathTemplate names_;
+  PathTemplate names_;
 };
 
-}  // namespace facemill::steps
+}  // namespace facemill::pipeline

@@ -51,77 +51,78 @@ void check_memory(const image::Info& info) {
 
 }  // namespace
 
-Reader::Reader(const Settings& settings, StandardInput& input, Stats& stats)
-    : settings_(settings),
+Reader::Reader(const Plan& plan, StandardInput& input, Stats& stats)
+    : plan_(plan),
       input_(input),
       stats_(stats),
-      namer_(settings.inputs.root),
-      tars_(static_cast<std::size_t>(static_cast<double>(settings.max_memory) * tuning::tar_index_share)),
-      carries_side_files_(!settings.sanitises() && (settings.writes_to(Destination::Kind::tar) ||
-                                                    settings.writes_to(Destination::Kind::files))) {}
+      namer_(plan.inputs.root),
+      tars_(tuning::share_of(plan.max_memory, tuning::tar_index_share)),
+      carries_side_files_(!plan.sanitises() && (plan.writes_to(Destination::Kind::tar) ||
+                                                plan.writes_to(Destination::Kind::files))) {}
 
 bool Reader::read(Task& task) {
   const Stopwatch::Lap lap(stats_.read);
   Record& record = task.item.record;
-  if (!task.line.empty()) {
-    record = parse_record(std::exchange(task.line, {}), fmt::format("line {}", task.line_number));
+  if (!task.origin.line.empty()) {
+    record =
+        parse_record(std::exchange(task.origin.line, {}), fmt::format("line {}", task.origin.line_number));
     record.name = namer_.name(record);
   }
-  if (record.failed() || task.passes_through) return false;
+  if (record.failed() || task.origin.passes_through) return false;
   if (task.frame) return true;
-  if (settings_.finish_unread && settings_.finish_unread(record)) return false;
-  if (!attempt_on(task, [&] { read_and_check(task); })) task.file = Bytes();
+  if (plan_.finish_unread && plan_.finish_unread(record)) return false;
+  if (!attempt_on(task, [&] { read_and_check(task); })) task.file.bytes = Bytes();
   return !record.failed();
 }
 
 void Reader::read_and_check(Task& task) {
   Record& record = task.item.record;
   read_file(task);
-  task.info = image::probe(task.file, settings_.max_pixels, record.frame.value_or(0));
-  check_memory(task.info);
-  fit_to_picture(record, task.info.size());
-  if (task.info.frames > 1 && record.unknown.find(R"("frames":)") == std::string::npos)
-    record.frames = task.info.frames;
+  task.file.info = image::probe(task.file.bytes, plan_.max_pixels, record.frame.value_or(0));
+  check_memory(task.file.info);
+  fit_to_picture(record, task.file.info.size());
+  if (task.file.info.frames > 1 && record.unknown.find(R"("frames":)") == std::string::npos)
+    record.frames = task.file.info.frames;
 }
 
 bool Reader::decode(Task& task) const {
   if (task.frame) return true;
   const Stopwatch::Lap lap(stats_.host_decode);
   return attempt_on(task, [&] {
-    task.decoded = image::decode(task.file, task.info);
-    stats_.host_decoders.add(task.info.decoder.name);
+    task.file.decoded = image::decode(task.file.bytes, task.file.info);
+    stats_.host_decoders.add(task.file.info.decoder.name);
   });
 }
 
 void Reader::read_file(Task& task) {
   const Record& record = task.item.record;
-  if (task.on_stdin) {
-    task.file = read_all(input_.bytes());
+  if (task.origin.on_stdin) {
+    task.file.bytes = read_all(input_.bytes());
   } else if (record.path == "-") {
     throw InputError("not_found", "a picture from stdin cannot be read again; chain the steps with +");
   } else if (const std::string_view oddity = oddity_of(record.path);
-             task.line_number != 0 && !oddity.empty() && !exists(record.path)) {
+             task.origin.line_number != 0 && !oddity.empty() && !exists(record.path)) {
     throw InputError("not_found", fmt::format("no such file; {}", oddity));
   } else if (!record.member.empty()) {
     read_sample(task);
   } else {
     const File file = File::to_read(record.path);
-    task.file = read_image(file, 0, file.size());
+    task.file.bytes = read_image(file, 0, file.size());
   }
 }
 
 void Reader::read_sample(Task& task) {
   const Record& record = task.item.record;
-  const TarSample sample =
-      task.sample.empty() ? tars_.find(record.path, record.member) : std::exchange(task.sample, {});
+  const TarSample sample = task.origin.sample.empty() ? tars_.find(record.path, record.member)
+                                                      : std::exchange(task.origin.sample, {});
   const File tar = File::to_read(record.path);
   std::uint64_t total = 0;
   for (const TarMember& member : sample) {
-    if (member.name == record.member && task.file.empty()) {
-      task.file = read_image(tar, member.offset, member.size);
+    if (member.name == record.member && task.file.bytes.empty()) {
+      task.file.bytes = read_image(tar, member.offset, member.size);
     } else if (carries_side_files_) {
       check_length(total += member.size);
-      task.side_files.push_back(
+      task.file.side_files.push_back(
           {std::string(side_suffix(member, record.member)), tar.read_range(member.offset, member.size)});
     }
   }

@@ -1,4 +1,4 @@
-// The first stage: a task's record is parsed, and its file read, checked and perhaps decoded.
+// A task's record is parsed, and its file read, checked and perhaps decoded.
 #pragma once
 
 #include "core/system/file.h"
@@ -11,7 +11,7 @@ namespace facemill::pipeline {
 /// For any number of threads. What is wrong with an input fails its record; nothing is thrown for it.
 class Reader {
  public:
-  Reader(const Settings& settings, StandardInput& input, Stats& stats);
+  Reader(const Plan& plan, StandardInput& input, Stats& stats);
 
   /// Returns whether there is a picture to work on. Allocates no pixels.
   bool read(Task& task);
@@ -23,7 +23,7 @@ class Reader {
   void read_file(Task& task);
   void read_sample(Task& task);
 
-  const Settings& settings_;
+  const Plan& plan_;
   StandardInput& input_;
   Stats& stats_;
   Namer namer_;

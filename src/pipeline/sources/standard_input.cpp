@@ -20,6 +20,8 @@ std::size_t StandardInput::read(std::span<std::uint8_t> buffer) {
   return count;
 }
 
+bool StandardInput::has_paused() const { return !ended_ && !file_.wait_for_input(tuning::preview_patience); }
+
 ByteSource StandardInput::bytes() {
   return [this, spooled = spool_ ? bytes_from(*spool_) : nullptr](std::span<std::uint8_t> buffer) {
     const std::size_t count = spooled ? spooled(buffer) : 0;

@@ -18,6 +18,8 @@ class StandardInput {
   ByteSource bytes();
   /// Does not consume it: all of a file, and of a pipe what arrives before it pauses. Call it before `bytes`.
   ByteSource preview();
+  /// Whether a pipe has been silent for a moment.
+  bool has_paused() const;
   /// Whether a preview shows all that there is.
   bool previews_all() const { return file_.is_regular() || ended_; }
 

@@ -12,7 +12,7 @@
 #include "pipeline/sources/clip_inputs.h"
 #include "pipeline/sources/inputs.h"
 #include "pipeline/sources/list_reader.h"
-#include "pipeline/step/frames.h"
+#include "pipeline/step/clip_frame.h"
 
 namespace facemill::pipeline {
 
@@ -30,13 +30,21 @@ void for_each_record(const std::function<void(Record)>& visit) {
             });
 }
 
+FileSlice RecordPictures::slice_of(const Record& record) {
+  File file = File::to_read(record.path);
+  const std::uint64_t size = file.size();
+  if (record.member.empty()) return {std::move(file), 0, size};
+  const TarSample sample = tars_.find(record.path, record.member);
+  const auto member = std::ranges::find(sample, record.member, &TarMember::name);
+  if (member == sample.end()) throw InputError("not_found", "the tar has no such member");
+  return {std::move(file), member->offset, member->size};
+}
+
 Bytes RecordPictures::file_of(const Record& record) {
-  if (record.member.empty()) return read_file(record.path, image::max_file_bytes);
-  for (const TarMember& member : tars_.find(record.path, record.member)) {
-    if (member.name == record.member && member.size <= image::max_file_bytes)
-      return File::to_read(record.path).read_range(member.offset, member.size);
-  }
-  throw InputError("too_large", "the member is too large");
+  const auto [file, offset, size] = slice_of(record);
+  if (size > image::max_file_bytes)
+    throw InputError("too_large", fmt::format("over {} bytes", image::max_file_bytes));
+  return file.read_range(offset, size);
 }
 
 LoadedPicture RecordPictures::load(const Record& record) {

@@ -10,6 +10,7 @@
 #include "codec/video/clip.h"
 #include "core/bytes.h"
 #include "core/pixels/image.h"
+#include "core/system/file.h"
 #include "pipeline/records/record.h"
 #include "pipeline/sources/tar_indexes.h"
 
@@ -23,11 +24,19 @@ struct LoadedPicture {
   Bytes profile;
 };
 
+/// A whole file, or a member of a tar.
+struct FileSlice {
+  File file;
+  std::uint64_t offset = 0;
+  std::uint64_t size = 0;
+};
+
 /// Reads what records are of: photos, pages, members of tars and frames of clips. For any thread. Throws
 /// InputError.
 class RecordPictures {
  public:
-  /// Of a whole file or member, up to 2 GiB.
+  FileSlice slice_of(const Record& record);
+  /// Reads that, up to 2 GiB.
   Bytes file_of(const Record& record);
   LoadedPicture load(const Record& record);
 

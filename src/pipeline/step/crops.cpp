@@ -5,29 +5,23 @@
 #include "core/boxes.h"
 #include "pipeline/step/views.h"
 
-namespace facemill::steps {
+namespace facemill::pipeline {
 namespace {
 
 using picture::Padding;
 
 /// Resampling takes time by the area under a crop, so one this many times its photo's longer side is refused.
-constexpr float max_reach = 16;
+constexpr float max_crop_reach = 16;
 
 }  // namespace
 
 bool is_sane_crop(const Affine& matrix, Size crop, Size photo) {
   const Box under = bounds_of(corners_of(frame_of(crop), matrix.inverse()));
-  const float reach = max_reach * longer_side(photo);
+  const float reach = max_crop_reach * longer_side(photo);
   return under.area() > 1 && under.width < reach && under.height < reach;
 }
 
-Option<Padding> padding_of(std::string_view help, std::string_view fallback) {
-  return {{"--pad", "blur|edge|mirror|COLOUR", help, fallback},
-          picture::parse_padding,
-          fmt::format("blur, edge, mirror, or {}", picture::colour_spellings)};
-}
-
-void place_crop(pipeline::Item& item, FaceRecord& face, const std::optional<Affine>& matrix, Size size,
+void place_crop(Item& item, FaceRecord& face, const std::optional<Affine>& matrix, Size size,
                 const Padding& padding) {
   const Size photo = item.source.pixels.size;
   if (!matrix || !is_sane_crop(*matrix, size, photo)) {
@@ -43,7 +37,7 @@ void place_crop(pipeline::Item& item, FaceRecord& face, const std::optional<Affi
 namespace {
 
 /// At least two faces, so that a destination for one picture learns that there are several.
-std::span<const FaceRecord> next_portion(pipeline::Item& item) {
+std::span<const FaceRecord> next_portion(Item& item) {
   if (!item.record.faces) return {};
   const std::span<const FaceRecord> faces = *item.record.faces;
   auto& [max_bytes, next] = item.portion;
@@ -60,20 +54,19 @@ std::span<const FaceRecord> next_portion(pipeline::Item& item) {
 
 }  // namespace
 
-void cut_crops(pipeline::Workbench& workbench, pipeline::Items items, ops::Filter filter,
-               const std::optional<Padding>& padding) {
+void cut_crops(Workbench& workbench, Items items, ops::Filter filter, const std::optional<Padding>& padding) {
   std::vector<picture::Crop> crops;
-  for (pipeline::Item* item : items) {
-    std::vector<pipeline::View> made;
+  for (Item* item : items) {
+    std::vector<View> made;
     const std::span<const FaceRecord> portion = next_portion(*item);
-    for (const pipeline::View& view : item->views) {
+    for (const View& view : item->views) {
       for (const FaceRecord* face : faces_in(item->record, view)) {
         if (face < portion.data() || face >= portion.data() + portion.size()) continue;
         const Alignment& alignment = face->align.value();
         Padding own =
             padding.value_or(picture::parse_padding(alignment.pad).value_or(Padding{Padding::Kind::edge}));
         // A mask knows nothing about what lies outside its photo.
-        own = {view.content == pipeline::Content::mask ? Padding::Kind::colour : own.kind,
+        own = {view.content == Content::mask ? Padding::Kind::colour : own.kind,
                colour_in(workbench, view, own.colour)};
         const Affine to_crop = alignment.matrix * view.from_source.inverse();
         crops.push_back({view.picture, to_crop, alignment.size, filter_for(view, filter), own});
@@ -85,7 +78,7 @@ void cut_crops(pipeline::Workbench& workbench, pipeline::Items items, ops::Filte
   }
   const std::vector<Picture> results = picture::cut(workbench.backend(), crops);
   auto result = results.begin();
-  for (pipeline::View* view : views_of(items)) view->picture = *result++;
+  for (View* view : views_of(items)) view->picture = *result++;
 }
 
-}  // namespace facemill::steps
+}  // namespace facemill::pipeline

@@ -2,24 +2,20 @@
 #pragma once
 
 #include "pipeline/step/step.h"
-#include "steps/options/arguments.h"
 #include "vision/picture/crop.h"
 
-namespace facemill::steps {
-
-/// The option --pad. Its colour is sRGB.
-Option<picture::Padding> padding_of(std::string_view help, std::string_view fallback = {});
+namespace facemill::pipeline {
 
 /// Whether a real face of this photo could have given the matrix. False for NaN too.
 bool is_sane_crop(const Affine& matrix, Size crop, Size photo);
 
 /// Sets `face.align`. Fails the record instead if there is no matrix, or no sane one.
-void place_crop(pipeline::Item& item, FaceRecord& face, const std::optional<Affine>& matrix, Size size,
+void place_crop(Item& item, FaceRecord& face, const std::optional<Affine>& matrix, Size size,
                 const picture::Padding& padding);
 
 /// Replaces each view by the crops of its faces, which must all have `align`. Without a `padding`, each
 /// gets the one that `align` names.
-void cut_crops(pipeline::Workbench& workbench, pipeline::Items items, ops::Filter filter,
+void cut_crops(Workbench& workbench, Items items, ops::Filter filter,
                const std::optional<picture::Padding>& padding);
 
-}  // namespace facemill::steps
+}  // namespace facemill::pipeline

@@ -8,6 +8,8 @@
 #include <mutex>
 #include <string>
 
+#include "pipeline/step/subject.h"
+
 namespace facemill::pipeline {
 
 using Clock = std::chrono::steady_clock;
@@ -69,18 +71,22 @@ struct Stats {
     counted = peak;
   }
 
-  Stopwatch open, survey, read, host_decode, wait_for_batch, device_decode, upload, download, encode, write,
-      commit;
+  void meet(Subject subject) { subjects |= 1U << static_cast<unsigned>(subject); }
+  bool has_met(Subject subject) const { return (subjects >> static_cast<unsigned>(subject) & 1U) != 0; }
+
+  Stopwatch open, track_faces, read, host_decode, wait_for_batch, device_decode, upload, download, encode,
+      write, commit;
   std::deque<Stopwatch> steps;
   Tally host_decoders;  ///< Pictures, by the library that decoded them.
   std::atomic<std::size_t> device_decoded = 0;
   std::atomic<std::size_t> device_encoded = 0;
-  std::atomic<std::size_t> frames_surveyed = 0;
+  std::atomic<std::size_t> frames_read = 0;     ///< Those that are looked at, counted once each.
   std::atomic<std::size_t> frames_by_card = 0;  ///< A frame counts each time that it is decoded.
   std::atomic<std::size_t> frames_by_host = 0;
   std::atomic<std::size_t> batches = 0;
   std::atomic<std::size_t> splits = 0;
-  std::atomic<std::size_t> gpu_peak_bytes = 0;  ///< The sum of the workers' and the analysts' peaks.
+  std::atomic<std::size_t> gpu_peak_bytes = 0;  ///< The sum of the workers' peaks.
+  std::atomic<unsigned> subjects = 0;
   std::string devices;
   PassedOver passed_over;  ///< Files that a walk or a tar had, and that are no inputs.
 };

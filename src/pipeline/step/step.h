@@ -10,6 +10,7 @@
 #include <vector>
 
 #include "engine/runtime/backend.h"
+#include "pipeline/step/face_needs.h"
 #include "pipeline/step/item.h"
 
 namespace facemill::pipeline {
@@ -34,12 +35,17 @@ class Workbench {
   /// Gives a picture the colour table of the file that it came from.
   void attach_profile(Picture& picture, ByteView profile);
 
-  /// This worker's one T, made from `arguments` on first use: how steps share a detector.
+  /// This worker's one T, made from `arguments` on first use.
   template <class T, class... Parameters>
   T& shared(Parameters&&... arguments) {
     std::shared_ptr<void>& slot = shared_[typeid(T)];
     if (!slot) slot = std::make_shared<T>(std::forward<Parameters>(arguments)...);
     return *static_cast<T*>(slot.get());
+  }
+  /// The same for a T that has been made already.
+  template <class T>
+  T& made() const {
+    return *static_cast<T*>(shared_.at(typeid(T)).get());
   }
 
  private:
@@ -77,24 +83,27 @@ struct StepPlan {
 
   Makes makes = Makes::nothing;
   Content content = Content::photo;  ///< Of what it makes. With `per_view`, `photo` means as it was given.
-  /// The step leaves `record.faces` set. Where that is empty, the chain sets the status and obeys --no-face;
-  /// for `copy` it passes on the step's views if it left any, and else those that the step was given.
-  bool uses_faces = false;
+  /// Where a photo has no face, the chain sets the status and obeys --no-face. For `copy` it passes on the
+  /// step's views if it left any, and else those that the step was given.
+  std::optional<FaceNeeds> faces;
   /// Nothing of the input may reach an output unread: no copied bytes, and no side files from a tar.
   bool sanitises = false;
   Size sheet{8, 8};  ///< For `cells`: columns, and rows on a page.
-  /// What it will ask of a clip's faces, which is then done beforehand, for whole tracks.
-  struct OfTracks {
-    bool new_faces = false;  ///< Those that records give are to be replaced.
-    bool landmarks = false;
-    int new_landmarks = 0;            ///< So many, in place of any that records give.
-    std::vector<std::string> spared;  ///< Names.
-    bool is_all = false;              ///< After that, the step reads no pixel.
-  } of_tracks;
-  /// Names the models that the step would use, without loading any. --resume refuses a change.
-  std::string models;
-  /// Called on each worker's thread, perhaps on several at once, and only if there is work.
+  /// The fingerprints of the step's own models, which the face stage does not run. --resume refuses a change.
+  std::vector<std::string> models;
+  /// It is called on each worker's thread, perhaps on several at once, and only if there is work. It is empty
+  /// where the face stage does all of the step's work.
   std::function<std::unique_ptr<Step>(Workbench&)> start;
+
+  bool requires_faces() const { return faces && !faces->is_optional; }
 };
+
+/// For `StepPlan::start`, where the step is made from the workbench and its settings.
+template <class ThisStep, class Settings>
+auto starter(Settings settings) {
+  return [settings = std::move(settings)](Workbench& workbench) -> std::unique_ptr<Step> {
+    return std::make_unique<ThisStep>(workbench, settings);
+  };
+}
 
 }  // namespace facemill::pipeline

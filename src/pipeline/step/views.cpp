@@ -3,30 +3,22 @@
 #include <fmt/format.h>
 
 #include "core/boxes.h"
+#include "core/cure.h"
 #include "core/error.h"
 #include "vision/picture/profiles.h"
 
-namespace facemill::steps {
+namespace facemill::pipeline {
 
-Option<picture::Colour> colour_of(OptionInfo info) {
-  std::string expected;
-  for (const std::string_view alternative : alternatives(info)) {
-    if (is_keyword(alternative)) expected += fmt::format("{}, ", alternative);
-  }
-  return {std::move(info), picture::parse_colour,
-          fmt::format("{}{}{}", expected, expected.empty() ? "" : "or ", picture::colour_spellings)};
-}
-
-std::vector<pipeline::View*> views_of(pipeline::Items items) {
-  std::vector<pipeline::View*> views;
-  for (pipeline::Item* item : items) {
+std::vector<View*> views_of(Items items) {
+  std::vector<View*> views;
+  for (Item* item : items) {
     if (item->record.failed()) continue;
-    for (pipeline::View& view : item->views) views.push_back(&view);
+    for (View& view : item->views) views.push_back(&view);
   }
   return views;
 }
 
-std::vector<FaceRecord*> faces_in(Record& record, const pipeline::View& view) {
+std::vector<FaceRecord*> faces_in(Record& record, const View& view) {
   std::vector<FaceRecord*> faces;
   if (record.failed() || !record.faces) return faces;
   for (FaceRecord& face : *record.faces) {
@@ -35,24 +27,24 @@ std::vector<FaceRecord*> faces_in(Record& record, const pipeline::View& view) {
   return faces;
 }
 
-ops::Filter filter_for(const pipeline::View& view, ops::Filter wanted) {
+ops::Filter filter_for(const View& view, ops::Filter wanted) {
   return view.class_numbers ? ops::Filter::nearest : wanted;
 }
 
-picture::Colour colour_in(pipeline::Workbench& workbench, const pipeline::View& view,
-                          const picture::Colour& srgb) {
-  if (view.content == pipeline::Content::mask) return picture::black;
+picture::Colour colour_in(Workbench& workbench, const View& view, const picture::Colour& srgb) {
+  if (view.content == Content::mask) return picture::black;
   return workbench.shared<picture::Profiles>(workbench.backend()).in_colours_of(view.picture, srgb);
 }
 
-void check_size(const pipeline::Workbench& workbench, Size size) {
+void check_size(const Workbench& workbench, Size size) {
   if (size.area() <= workbench.max_pixels()) return;
-  throw InputError("too_large",
-                   fmt::format("a result of {}x{} pixels is beyond --max-pixels", size.width, size.height));
+  throw InputError("too_large", with_cure(fmt::format("a result of {}x{} pixels is beyond the limit",
+                                                      size.width, size.height),
+                                          Cure::allow_more_pixels));
 }
 
-pipeline::View editable(Backend& backend, const pipeline::View& view, Picture edited) {
-  pipeline::View result = view.derive(std::move(edited));
+View editable(Backend& backend, const View& view, Picture edited) {
+  View result = view.derive(std::move(edited));
   if (view.changed) {
     result.changed = picture::copy_of(backend, *view.changed);
   } else if (view.is_source) {
@@ -81,4 +73,4 @@ Fitted fit(Size picture, Size wanted, Fit how) {
               Affine::stretching(picture, inner)};
 }
 
-}  // namespace facemill::steps
+}  // namespace facemill::pipeline

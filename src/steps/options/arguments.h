@@ -20,6 +20,10 @@ class Arguments {
   const OptionInfo* find(std::string_view name) const;
 
   bool given(const OptionInfo& option) const { return entry(option).given; }
+  /// Whether it was given, and not merely at its default.
+  bool changes(const OptionInfo& option) const {
+    return given(option) && (option.value.empty() || spelled(option) != entry(option).option.fallback);
+  }
   /// As typed, or else the fallback. Throws UsageError if there is neither.
   std::string spelled(const OptionInfo& option) const;
 

@@ -6,6 +6,7 @@
 
 #include "core/geometry.h"
 #include "core/keywords.h"
+#include "pipeline/step/subject.h"
 
 namespace facemill {
 
@@ -19,6 +20,7 @@ struct OptionInfo {
   std::string_view help;        ///< A short sentence, without its full stop.
   std::string_view fallback{};  ///< The default, as a user would type it. Empty if there is no fixed one.
   std::string_view alias{};     ///< "-o"
+  pipeline::Subject subject{};
 };
 
 using Options = std::vector<OptionInfo>;
@@ -59,6 +61,12 @@ Option<T> choice(std::string_view name, const std::vector<Keyword<T>>& keywords,
   return {{name, words, help, fallback},
           [keywords](std::string_view word) { return value_of(keywords, word); },
           words};
+}
+
+/// The same options, for a run to speak up about if it never meets this subject.
+inline Options about(pipeline::Subject subject, Options options) {
+  for (OptionInfo& option : options) option.subject = subject;
+  return options;
 }
 
 }  // namespace option

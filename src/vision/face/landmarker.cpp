@@ -194,12 +194,6 @@ void move_towards(std::vector<Landmark>& points, std::span<const Landmark> other
 
 }  // namespace
 
-std::string choose_landmarker(const std::string& name, int points) {
-  if (!name.empty()) return name;
-  if (models::is_installed("facemesh-v2")) return "facemesh-v2";
-  return points == mesh_points_with_irises ? "facemesh-iris" : "facemesh";
-}
-
 bool can_reduce(std::size_t points, std::size_t wanted) {
   if (wanted == points) return true;
   if (is_mesh(points)) return wanted == mesh_points || wanted == 68 || wanted == 5;

@@ -12,9 +12,6 @@
 
 namespace facemill::face {
 
-/// `name`, or if that is empty the built-in model that gives so many points.
-std::string choose_landmarker(const std::string& name, int points);
-
 /// Whether `wanted` points can be had from `points`: the mesh gives 68, and those give 5.
 bool can_reduce(std::size_t points, std::size_t wanted);
 

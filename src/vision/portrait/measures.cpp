@@ -20,12 +20,12 @@ float opening_of(std::span<const Point> eye) {
   return (length(eye[1] - eye[5]) + length(eye[2] - eye[4])) / (2 * length(eye[0] - eye[3]));
 }
 
-Measures of_shape(const Sitting& sitting, Size crop, float dpi) {
-  const face::Head& head = sitting.head;
+Measures of_shape(const PlacedFace& subject, Size crop, float dpi) {
+  const face::Head& head = subject.head;
   const float mm = mm_an_inch / dpi;
-  const float scale = sitting.to_crop.scale();
-  const float eye_line = sitting.to_crop(head.eyes).y + 0.5F;
-  const std::vector<Point> points = face::ibug_points(*sitting.face);
+  const float scale = subject.to_crop.scale();
+  const float eye_line = subject.to_crop(head.eyes).y + 0.5F;
+  const std::vector<Point> points = face::ibug_points(*subject.face);
   Measures measures{
       {Measure::head, head.height() * scale * mm},
       {Measure::room_above, (eye_line - head.crown * scale) * mm},
@@ -34,9 +34,9 @@ Measures of_shape(const Sitting& sitting, Size crop, float dpi) {
       {Measure::eyes_open, std::min(opening_of({&points[36], 6}), opening_of({&points[42], 6}))},
       {Measure::mouth_open, length(points[62] - points[66]) / length(points[48] - points[54])},
       {Measure::resolution, dpi / scale}};
-  if (const std::optional<face::Pose>& pose = sitting.face->pose)
+  if (const std::optional<face::Pose>& pose = subject.face->pose)
     measures.insert({{Measure::yaw, pose->yaw}, {Measure::pitch, pose->pitch}});
-  if (sitting.face->sharpness) measures[Measure::sharpness] = *sitting.face->sharpness;
+  if (subject.face->sharpness) measures[Measure::sharpness] = *subject.face->sharpness;
   return measures;
 }
 
@@ -98,15 +98,15 @@ void add_background(Measures& measures, const Pixels& small, const Pixels& perso
 
 }  // namespace
 
-std::vector<Measures> measure(Backend& backend, face::Segmenter& person, std::span<const Sitting> sittings,
+std::vector<Measures> measure(Backend& backend, face::Segmenter& person, std::span<const PlacedFace> placed,
                               Size crop, float dpi) {
   const Size small{std::max(1, static_cast<int>(small_side * crop.width / longer_side(crop))),
                    std::max(1, static_cast<int>(small_side * crop.height / longer_side(crop)))};
   const Affine to_small = Affine::stretching(crop, small);
   std::vector<picture::Rendering> renderings;
-  for (const Sitting& sitting : sittings)
+  for (const PlacedFace& subject : placed)
     renderings.push_back(
-        {{sitting.picture, sitting.from_source * (to_small * sitting.to_crop).inverse()}, small, {}, true});
+        {{subject.picture, subject.from_source * (to_small * subject.to_crop).inverse()}, small, {}, true});
   const std::vector<Picture> pictures = picture::render(backend, renderings);
   std::vector<face::Scene> scenes;
   for (const Picture& picture : pictures) scenes.push_back({picture});
@@ -114,12 +114,12 @@ std::vector<Measures> measure(Backend& backend, face::Segmenter& person, std::sp
   const std::vector<Image> images = backend.download(pictures);
 
   std::vector<Measures> all;
-  for (std::size_t i = 0; i < sittings.size(); ++i) {
-    Measures& measures = all.emplace_back(of_shape(sittings[i], crop, dpi));
-    const std::vector<Point> points = face::ibug_points(*sittings[i].face);
+  for (std::size_t i = 0; i < placed.size(); ++i) {
+    Measures& measures = all.emplace_back(of_shape(placed[i], crop, dpi));
+    const std::vector<Point> points = face::ibug_points(*placed[i].face);
     std::vector<Point> features;  // From the brows to the mouth.
     for (const Point point : std::span(points).subspan(17))
-      features.push_back(to_small(sittings[i].to_crop(point)));
+      features.push_back(to_small(placed[i].to_crop(point)));
     add_exposure(measures, images[i].pixels, bounds_of(features));
     add_background(measures, images[i].pixels, masks[i].pixels);
   }

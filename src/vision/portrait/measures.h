@@ -77,7 +77,7 @@ inline constexpr std::array<Rule, 17> rules{{
 using Measures = std::map<Measure, float>;
 
 /// A face that is to be cut from a picture.
-struct Sitting {
+struct PlacedFace {
   const face::Face* face;  ///< With 68 or more landmarks.
   face::Head head;
   Picture picture;
@@ -87,7 +87,7 @@ struct Sitting {
 
 /// All but `padded`, `head_cut` and `other_faces`, and but the background's where none shows. `person` marks
 /// people.
-std::vector<Measures> measure(Backend& backend, face::Segmenter& person, std::span<const Sitting> sittings,
+std::vector<Measures> measure(Backend& backend, face::Segmenter& person, std::span<const PlacedFace> placed,
                               Size crop, float dpi);
 
 }  // namespace facemill::portrait

@@ -27,10 +27,6 @@ std::string default_segmenter(What what) {
   return what == What::hair ? "hair" : "selfie";
 }
 
-std::string default_matter(What what) {
-  return what == What::person && models::is_installed("modnet") ? "modnet" : default_segmenter(what);
-}
-
 std::vector<std::uint8_t> class_numbers(const models::Manifest& manifest) {
   std::vector<std::uint8_t> numbers;
   for (const std::string& name : manifest.output.classes) {

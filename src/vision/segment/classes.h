@@ -14,8 +14,6 @@ enum class What : std::uint8_t { person, hair, parts };
 
 /// The name of the built-in model for it.
 std::string default_segmenter(What what);
-/// The same for a cut-out, which needs a finer edge than a mask does.
-std::string default_matter(What what);
 
 /// For each of the model's classes. They are `Part` numbers if its manifest says so, and else its own.
 std::vector<std::uint8_t> class_numbers(const models::Manifest& manifest);

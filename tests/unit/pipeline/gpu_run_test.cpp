@@ -116,10 +116,9 @@ class Job {
     const auto choose = [&](const devices::Choice& /*choice*/, bool worth_a_gpu) {
       return faults != nullptr && worth_a_gpu ? std::vector{0, 0} : std::vector<int>();
     };
-    const Settings settings = cli::read_settings({call});
-    cli::Progress progress(settings, true);
-    run(settings, progress,
-        {choose, [&](auto& /*options*/) { return std::make_unique<FaultyGpu>(*faults); }});
+    const Plan plan = cli::read_plan({call});
+    cli::Progress progress(plan, true);
+    run(plan, progress, {choose, [&](auto& /*options*/) { return std::make_unique<FaultyGpu>(*faults); }});
   }
 
   std::string path(std::string_view name) const { return fmt::format("{}/out/{}", folder_, name); }
@@ -193,10 +192,10 @@ TEST_CASE_FIXTURE(Job, "a clip gives the same video through a GPU's threads") {
   const int status = std::system(command.c_str());  // NOLINT(bugprone-command-processor)
   SKIP_UNLESS(status == 0, "ffmpeg is not installed");
   const auto redact_on = [&](const std::vector<int>& gpus) {
-    const Settings settings = cli::read_settings(cli::parse_chain(std::vector<std::string_view>{
+    const Plan plan = cli::read_plan(cli::parse_chain(std::vector<std::string_view>{
         "redact", clip, "--codec", "ffv1", "-o", path("b.mkv"), "--records", path("records")}));
-    cli::Progress progress(settings, true);
-    run(settings, progress,
+    cli::Progress progress(plan, true);
+    run(plan, progress,
         {[&](auto& /*choice*/, bool /*worth_a_gpu*/) { return gpus; },
          [](auto& /*options*/) { return cpu::open_backend(); }});
     return take_results();

@@ -1,0 +1,89 @@
+#include "pipeline/sinks/video_sink.h"
+
+#include <fmt/format.h>
+
+#include "core/cure.h"
+#include "core/system/messages.h"
+#include "pipeline/plan/tuning.h"
+#include "pipeline/sinks/picture_sink.h"
+#include "pipeline/sinks/video_muxer.h"
+
+namespace facemill::pipeline {
+namespace {
+
+class VideoSink final : public Sink {
+ public:
+  explicit VideoSink(std::unique_ptr<Sink> stills)
+      : Sink(stills->services(), stills->link()), stills_(std::move(stills)) {}
+
+  Product::Form form_for(const Task& task, const View& view) const override {
+    using enum Product::Form;
+    if (!takes(task)) return stills_->form_for(task, view);
+    return must_be_turned(task) ? upright_frame : view.is_source ? source_frame : frame;
+  }
+
+  void draft(Task& task, const Product& product, const std::set<std::string>& people) const override {
+    if (!product.is_frame()) return stills_->draft(task, product, people);
+    const Stopwatch::Lap lap(services().stats.encode);
+    const std::optional<int> track = track_of(task.item.record, product.view);
+    if (product.view.face && !track)
+      throw InputError("bad_record", fmt::format("face {} has no track", *product.view.face));
+    if (destination().per_face && !track) return;  // A frame without a face has been passed on whole.
+    const std::shared_ptr<const video::Frame>& source = task.frame->decoded;
+    Draft& draft = new_draft(task, product.view);
+    draft.output.path = destination().place_video(task.item.record, track, *people.begin());
+    draft.part_of = link();
+    draft.frame = product.samples.owner ? source->with(product.samples) : source;
+  }
+
+  /// What cannot be written is refused now, before the long work.
+  std::unique_ptr<Muxer> begin(const Task& input) const override {
+    if (!takes(input)) return stills_->begin(input);
+    const Plan& plan = services().plan;
+    const Record& clip = input.item.record;
+    const std::optional<int> track = destination().per_face ? std::optional(0) : std::nullopt;
+    Draft draft{.link = link(), .output = {.path = destination().place_video(clip, track, {})}};
+    if (!track && plan.clips.every != Every{})
+      throw InputError("unwritable", with_cure("a video needs all of its frames", Cure::take_all_frames));
+    if (!track) {
+      services().files.look_ahead(draft, clip);
+      services().files.check({draft});
+    }
+    try_writing(writer_settings(*this, clip, draft.output.path));
+    if (plan.sanitises() && input.frame->info.has_sound && plan.clips.encoding.copies_sound)
+      notice(with_cure("the sound is copied, so voices and names can still be heard", Cure::silence));
+    services().stats.meet(Subject::video);
+    return mux_videos(*this, encoder_memory_);
+  }
+
+ private:
+  bool takes(const Task& task) const { return task.frame && destination().takes_video(task.item.record); }
+
+  /// Whether a frame goes into its video upright, although its clip stores it otherwise.
+  bool must_be_turned(const Task& task) const {
+    return task.frame->info.orientation != 1 &&
+           (destination().per_face ||
+            !video::keeps_rotation(video::container_of(destination().place_video(task.item.record, {}, {}))));
+  }
+
+  void try_writing(video::WriterSettings settings) const try {
+    settings.path = "/dev/null";
+    settings.encoding.tries_nvenc = false;
+    video::open_writer(settings)->write(
+        *video::open_reader(settings.source, services().plan.max_pixels, 1)->next());
+  } catch (const InputError& error) {
+    if (error.code() != "unfit_sound") throw;
+    throw InputError("unwritable", with_cure(error.what(), Cure::drop_sound));
+  }
+
+  std::unique_ptr<Sink> stills_;
+  mutable MemoryBudget encoder_memory_{tuning::share_of(services().plan.max_memory, tuning::encoder_share)};
+};
+
+}  // namespace
+
+std::unique_ptr<Sink> with_videos(std::unique_ptr<Sink> stills) {
+  return std::make_unique<VideoSink>(std::move(stills));
+}
+
+}  // namespace facemill::pipeline

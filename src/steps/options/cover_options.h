@@ -1,0 +1,13 @@
+// The options that say what `redact` hides, and `draw --cover` shows.
+#pragma once
+
+#include "pipeline/faces/covers.h"
+#include "steps/options/arguments.h"
+
+namespace facemill::steps {
+
+Options cover_options();
+/// Throws UsageError.
+pipeline::CoverStyle read_cover_style(const Arguments& arguments, const pipeline::FacePlan& faces);
+
+}  // namespace facemill::steps
