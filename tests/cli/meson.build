@@ -21,6 +21,7 @@ cli_tests = [
   'test_infer_tflite.py',
   'test_inputs.py',
   'test_install.py',
+  'test_laws.py',
   'test_layers.py',
   'test_lists.py',
   'test_models.py',
@@ -35,6 +36,7 @@ cli_tests = [
   'test_review.py',
   'test_review_page.py',
   'test_segment.py',
+  'test_stored_jobs.py',
   'test_tars.py',
   'test_tracks.py',
   'test_train.py',
@@ -43,7 +45,7 @@ cli_tests = [
   'test_video.py',
 ]
 # These take a minute or more, and would leave a core idle if they came last.
-longest = ['docs', 'faces', 'id_photos', 'people', 'redact', 'tracks', 'video']
+longest = ['docs', 'faces', 'id_photos', 'laws', 'people', 'redact', 'tracks', 'video']
 
 pytest = find_program(meson.project_source_root() / '.deps/venv/bin/pytest', 'pytest', 'pytest-3', required: false)
 foreach file : cli_tests
