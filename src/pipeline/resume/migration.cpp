@@ -37,7 +37,12 @@ std::optional<OldHead> read_old_head(const File& file, const std::string& path) 
   if (!header.starts_with("facemill-resume 1 ")) return {};
   const std::vector<std::uint64_t> numbers = Journal::numbers_in(header, path);
   if (numbers.size() != 4) return {};
-  OldHead old{{{numbers[1], numbers[2]}, false, "0.1.0"}, numbers[3]};
+  OldHead old;
+  old.head.fingerprint.inputs = numbers[1];
+  old.head.fingerprint.steps = numbers[2];
+  old.head.takes_turns = false;
+  old.head.release = "0.1.0";
+  old.models = numbers[3];
   const std::string second = reader.next();
   if (!second.starts_with('f') || !Journal::is_whole(second)) return old;
   const std::vector<std::uint64_t> more = Journal::numbers_in(second, path);
