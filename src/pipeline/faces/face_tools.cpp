@@ -10,7 +10,7 @@
 #include "core/system/messages.h"
 #include "pipeline/faces/references.h"
 #include "vision/detect/finder.h"
-#include "vision/detect/passes.h"
+#include "vision/detect/tiles.h"
 #include "vision/face/landmarker.h"
 #include "vision/face/mesh.h"
 #include "vision/people/embedder.h"

@@ -4,7 +4,7 @@
 
 #include "core/boxes.h"
 #include "vision/detect/merge.h"
-#include "vision/detect/passes.h"
+#include "vision/detect/tiles.h"
 #include "vision/face/outputs.h"
 #include "vision/face/same_face.h"
 #include "vision/picture/layer.h"

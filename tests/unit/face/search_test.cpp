@@ -5,7 +5,7 @@
 #include "core/boxes.h"
 #include "support/support.h"
 #include "vision/detect/merge.h"
-#include "vision/detect/passes.h"
+#include "vision/detect/tiles.h"
 #include "vision/face/mesh.h"
 #include "vision/models/catalog.h"
 

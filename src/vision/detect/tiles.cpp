@@ -1,4 +1,4 @@
-#include "vision/detect/passes.h"
+#include "vision/detect/tiles.h"
 
 #include <algorithm>
 #include <array>
