@@ -30,8 +30,14 @@ std::string_view wording_of(Cure cure) {
       return "--audio drop removes it";
     case Cure::take_all_frames:
       return "leave out --every and keep every record, or put {frame} in -o for pictures";
-    case Cure::drop_sound:
-      return "write a .mkv or a .mov, or give --audio drop";
+    case Cure::convert_sound:
+      return "leave out --audio copy";
+    case Cure::use_host_encoder:
+      return "give --encoder host";
+    case Cure::salvage:
+      return "--salvage takes the frames that are whole";
+    case Cure::split_streams:
+      return "give each a file of its own, as with ffmpeg -i CLIP -map 0:V:0 -map '0:a?' -c copy first.mov";
     case Cure::name_root:
       return "--root says where the photos are";
     case Cure::name_classes:

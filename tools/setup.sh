@@ -27,6 +27,7 @@ build_packages=(
   libpugixml-dev
   libprotozero-dev
   libssl-dev
+  libswresample-dev
   libswscale-dev
   libtiff-dev
   libwebp-dev

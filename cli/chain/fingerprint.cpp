@@ -59,7 +59,7 @@ Fingerprint fingerprint_of(const Plan& plan, const std::vector<StepCall>& calls)
   if (inputs.all_pages) print.inputs = hash_of("all pages", print.inputs);
   print.steps = hash_options(calls.front().arguments, steps::face_options(), 0);
   print.steps = hash_options(calls.front().arguments, no_face_options(), print.steps);
-  print.steps = hash_options(calls.front().arguments, video_options(), print.steps);
+  print.steps = hash_options(calls.front().arguments, video_result_options(), print.steps);
   for (const auto& [type, arguments] : calls) {
     print.steps = hash_options(arguments, type.usage.options + Options{metadata_option},
                                hash_of(type.usage.name, print.steps));

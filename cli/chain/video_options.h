@@ -7,6 +7,8 @@
 namespace facemill::cli {
 
 Options video_options();
+/// Those that change what is made of a sound clip. A resumed run may differ in the others.
+Options video_result_options();
 
 /// Requires the rest of `plan`. Throws UsageError.
 pipeline::ClipSettings read_clip_settings(const Arguments& arguments, const pipeline::Plan& plan);

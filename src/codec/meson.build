@@ -1,6 +1,6 @@
-# Debian ships opencv4.pc only with the whole of OpenCV, so the core module is also looked for by itself.
-opencv_package = dependency('opencv4', method: 'pkg-config', required: false, include_type: 'system')
-opencv_headers = declare_dependency(compile_args: ['-isystem', '/usr/include/opencv4'])
+# Debian ships OpenCV's .pc file only with the whole of OpenCV, so the core module is also looked for by itself.
+opencv_package = dependency('opencv5', 'opencv4', method: 'pkg-config', required: false, include_type: 'system')
+opencv_headers = declare_dependency(compile_args: ['-isystem/usr/include/opencv5', '-isystem/usr/include/opencv4'])
 opencv_folders = []
 if opencv_package.found()
   opencv_headers = opencv_package.partial_dependency(compile_args: true)
@@ -22,7 +22,14 @@ module_parts += {
 
 ffmpeg_libraries = []
 has_video = true
-foreach name, version : {'libavformat': '59.27', 'libavcodec': '59.37', 'libavutil': '57.28', 'libswscale': '6.7'}
+ffmpeg_versions = {
+  'libavformat': '59.27',
+  'libavcodec': '59.37',
+  'libavutil': '57.28',
+  'libswresample': '4.7',
+  'libswscale': '6.7',
+}
+foreach name, version : ffmpeg_versions
   found = dependency(name, version: '>=' + version, required: get_option('video'), include_type: 'system')
   ffmpeg_libraries += found
   has_video = has_video and found.found()
@@ -32,12 +39,18 @@ if has_video
   module_parts += {
     'ffmpeg': {
       'sources': files(
+        'video/ffmpeg/card.cpp',
+        'video/ffmpeg/containers.cpp',
+        'video/ffmpeg/decoder.cpp',
         'video/ffmpeg/demuxer.cpp',
         'video/ffmpeg/encoders.cpp',
         'video/ffmpeg/frame.cpp',
+        'video/ffmpeg/light_levels.cpp',
         'video/ffmpeg/module.cpp',
-        'video/ffmpeg/nvdec.cpp',
+        'video/ffmpeg/muxer.cpp',
         'video/ffmpeg/reader.cpp',
+        'video/ffmpeg/sound.cpp',
+        'video/ffmpeg/sound_converter.cpp',
         'video/ffmpeg/writer.cpp',
       ),
       'dependencies': [core_deps, ffmpeg_libraries],

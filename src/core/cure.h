@@ -22,6 +22,8 @@ enum class Cure : std::uint8_t {
   widen_root,
   take_all_pages,
   take_videos,
+  salvage,
+  split_streams,
   name_root,
   name_classes,
   // Outputs.
@@ -42,7 +44,8 @@ enum class Cure : std::uint8_t {
   match_format,
 
   take_all_frames,
-  drop_sound,
+  convert_sound,
+  use_host_encoder,
   silence,
   // Training.
   lower_rate,

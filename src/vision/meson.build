@@ -59,7 +59,16 @@ vision_units = {
     'segment/mesh_parts.cpp',
     'segment/network_segmenter.cpp',
   ),
-  'tracking': files('tracking/motion.cpp', 'tracking/smoother.cpp', 'tracking/tracker.cpp'),
+  'tracking': files(
+    'tracking/appearance.cpp',
+    'tracking/evidence.cpp',
+    'tracking/follower.cpp',
+    'tracking/heads.cpp',
+    'tracking/motion.cpp',
+    'tracking/schedule.cpp',
+    'tracking/smoother.cpp',
+    'tracking/tracker.cpp',
+  ),
 }
 
 vision_libs = []

@@ -64,7 +64,7 @@ double encode_rate(const std::string& clip) {
     frames.push_back(frame);
   const auto cores = static_cast<int>(std::thread::hardware_concurrency());
   const std::unique_ptr<video::Writer> writer =
-      video::open_writer({clip, "/dev/null", "matroska", {.copies_sound = false, .threads = cores}});
+      video::open_writer({clip, "/dev/null", "matroska", {.sound = video::Sound::drop, .threads = cores}});
   std::size_t written = 0;
   return rate_of(1, [&](int /*thread*/) {
     writer->write(*frames[written++ % frames.size()]);

@@ -2,6 +2,7 @@
 cli_tests = [
   'test_align.py',
   'test_apply.py',
+  'test_cameras.py',
   'test_cluster.py',
   'test_composite.py',
   'test_crop.py',

@@ -6,6 +6,7 @@ import sys
 
 import numpy as np
 import pytest
+from batches import FACE
 from clips import SOUND, frames_of, head, is_black_at, probe, stage, times_of, write_clip
 from PIL import Image, ImageFilter
 
@@ -169,6 +170,52 @@ def test_a_steady_clip_of_each_face(facemill, hopper, collins, tmp_path, step):
         assert float(probe(path)["streams"][1]["duration"]) == pytest.approx(0.4, abs=0.05)
         assert np.abs(np.diff(frames_of(path)[:, 36:64, 34:62].astype(int), axis=0)).mean() < 5
     assert "{track}" in facemill(step, "a.mp4", "--size", 96, "-o", "y.mp4", status=2).stderr
+
+
+def test_whoever_takes_a_spared_face_s_place_is_covered(facemill, hopper, collins, known, tmp_path):
+    shown = [hopper] * 6 + [collins] * 3 + [hopper] * 6
+    write_clip(tmp_path / "a.mp4", [stage([(face, (100, 60))]) for face in shown])
+    records = facemill("redact", "a.mp4", *known, "-o", "b.mp4").records
+    assert tracks_of(records) == [[0]] * 6 + [[1]] * 3 + [[2]] * 6
+    covered = [is_black_at(frame, 150, 120) for frame in frames_of(tmp_path / "b.mp4")]
+    assert covered == [face is collins for face in shown]
+
+
+def test_wide_pixels_are_searched_as_they_are_shown(facemill, hopper, tmp_path):
+    frames = [stage([(hopper, (100, 60))])]
+    write_clip(tmp_path / "square.mp4", frames)
+    write_clip(tmp_path / "wide.mp4", frames, "-vf scale=80:240,setsar=4")
+    square, wide = (facemill("detect", name).record["faces"][0]["box"] for name in ("square.mp4", "wide.mp4"))
+    assert np.multiply(wide, [4, 1, 4, 1]) == pytest.approx(square, abs=7)
+
+
+def test_a_face_s_clip_is_split_at_gaps_and_short_pieces_are_left_out(facemill, tmp_path):
+    write_clip(tmp_path / "a.mp4", [stage([])] * 16, SOUND)
+    shown = {0: [*range(5), 6, *range(9, 16)], 1: [3, 4]}
+    given = [
+        {"path": "a.mp4", "frame": i, "faces": [FACE | {"track": t} for t, own in shown.items() if i in own]}
+        for i in range(16)
+    ]
+
+    def lengths(folder, *options):
+        done = facemill("align", "--size", 32, *options, "-o", folder + "/{track}.mp4", stdin=given)
+        return {path.stem: len(times_of(path)) for path in (tmp_path / folder).iterdir()}, done.records
+
+    assert lengths("all")[0] == {"0": 5, "0-2": 1, "0-3": 7, "1": 2}
+    kept, records = lengths("long", "--min-length", "0.2s")
+    assert kept == {"0": 5, "0-2": 7}
+    assert [(r["frame"], face["reason"]) for r in records for face in r["dropped"]] == [
+        (frame, "too_short") for frame in (3, 4, 6)
+    ]
+    assert "visible" in facemill("redact", "a.mp4", "--min-length", "1s", "-o", "b.mp4", status=2).stderr
+
+
+def test_a_face_s_clip_is_even_where_its_source_is_not(facemill, tmp_path):
+    uneven = "-vf select=not(between(n\\,4\\,7)) -fps_mode passthrough"
+    write_clip(tmp_path / "a.mp4", [stage([])] * 16, uneven)
+    given = [{"path": "a.mp4", "frame": i, "faces": [FACE | {"track": 0}]} for i in range(12)]
+    facemill("align", "--size", 32, "-o", "x/{track}.mp4", stdin=given)
+    assert times_of(tmp_path / "x/0.mp4") == pytest.approx(np.arange(16) * 0.04)
 
 
 def test_labelled_clips(facemill, data, models, tmp_path):

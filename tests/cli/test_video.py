@@ -197,7 +197,6 @@ def test_a_playlist_opens_no_other_file(facemill, walk, tmp_path, text):
 @pytest.mark.parametrize(
     ("arguments", "code", "words"),
     [
-        (["-o", "b.webm"], "unwritable", "--audio drop"),
         (["-o", "b.webm", "--codec", "h264"], "unwritable", "h264"),
         (["-o", "b.mp4", "--every", 2], "unwritable", "--every"),
         (["-o", "b.jpg"], "unwritable", "one picture"),

@@ -42,6 +42,14 @@ test_folders = {
   ),
   'train': files('train/data_test.cpp', 'train/model_test.cpp'),
 }
+test_link_args = []
+if has_video
+  test_folders += {'video': files('video/nvenc_test.cpp')}
+  # That test stands in for these functions.
+  foreach name : ['av_hwdevice_ctx_init', 'avcodec_find_encoder_by_name', 'avcodec_open2', 'avcodec_receive_packet']
+    test_link_args += '-Wl,--export-dynamic-symbol=' + name
+  endforeach
+endif
 if cuda_dep.found()
   test_folders += {
     'cuda': files('cuda/buffers_test.cpp', 'cuda/jpeg_test.cpp', 'cuda/kernels_test.cpp', 'cuda/libraries_test.cpp'),
@@ -61,6 +69,10 @@ test_deps = [
   dependency('doctest', include_type: 'system'),
   dependency('libjpeg', include_type: 'system'),
 ]
+ffmpeg_headers = []
+foreach library : has_video ? ffmpeg_libraries : []
+  ffmpeg_headers += library.partial_dependency(compile_args: true)
+endforeach
 # Tests compile faster unoptimised, and the code that they exercise is in the libraries.
 test_options = as_one_unit + ['optimization=0']
 test_libs = []
@@ -70,13 +82,14 @@ foreach folder, sources : test_folders
     sources,
     cpp_args: '-DFACEMILL_SOURCE_ROOT="@0@"'.format(meson.project_source_root()),
     override_options: test_options,
-    dependencies: [pch_deps['tests'], test_deps],
+    dependencies: [pch_deps['tests'], test_deps, folder == 'video' ? ffmpeg_headers : []],
   )
 endforeach
 unit_program = executable(
   'unit_tests',
   'support/main.cpp',
   link_whole: test_libs,
+  link_args: test_link_args,
   link_depends: module_links,
   override_options: test_options,
   dependencies: test_deps,

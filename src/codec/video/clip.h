@@ -1,11 +1,13 @@
 // Reading and writing clips. As with images, a message gives the cause, and the caller adds the file's name.
 #pragma once
 
+#include <cstdint>
 #include <memory>
 #include <optional>
 #include <string>
 #include <string_view>
 
+#include "core/error.h"
 #include "core/pixels/yuv.h"
 #include "core/system/driver.h"
 
@@ -21,8 +23,10 @@ struct Info {
   int primaries = 0;
   bool interlaced = false;
   bool has_sound = false;
-  double rate = 0;           ///< Frames a second, on average.
-  int frames_announced = 0;  ///< A guess, from the headers.
+  double rate = 0;            ///< Frames a second, on average.
+  int frames_announced = 0;   ///< A guess, from the headers.
+  float pixel_aspect = 1;     ///< An upright pixel's width over its height.
+  std::optional<int> stream;  ///< The index of the moving picture, where the file has other pictures too.
 
   Size size() const { return upright_size(stored_size, orientation); }
 };
@@ -55,19 +59,35 @@ class Reader {
   virtual ~Reader() = default;
 
   virtual const Info& info() const = 0;
-  /// Null at the end. Throws InputError, naming the frame, if the clip is cut or damaged.
+  /// Null at the end. Throws InputError, naming the frame, if the clip is cut or damaged and not salvaged.
   virtual std::shared_ptr<const Frame> next() = 0;
+  /// The first error that salvaging has passed over.
+  virtual const std::optional<InputError>& damage() const = 0;
   /// Jumps to the frame of this time, and calls it `number`. Null if the clip has no index that leads to it;
   /// the reader is then of no more use.
   virtual std::shared_ptr<const Frame> seek(int number, double time) = 0;
 };
 
+enum class Sound : std::uint8_t {
+  automatic,  ///< A track is copied if the container takes it, and converted if not.
+  copy,
+  convert,
+  drop,
+};
+
+enum class Encoder : std::uint8_t {
+  automatic,  ///< NVENC, if there is a card and it passes a trial; otherwise the host.
+  host,
+  nvenc,
+};
+
 struct Encoding {
   std::string codec;  ///< Empty for the source's, or else the container's usual one.
   std::optional<int> crf;
-  bool copies_sound = true;
+  Sound sound = Sound::automatic;
+  Encoder encoder = Encoder::automatic;
+  void* card = nullptr;  ///< The CUDA context that NVENC is to work in.
   bool keeps_date = false;
-  bool tries_nvenc = false;
   int threads = 1;
 };
 
@@ -76,11 +96,13 @@ struct WriterSettings {
   std::string path;
   std::string container;  ///< From `container_of`.
   Encoding encoding;
-  /// Its frames are upright, and it starts with the first of them and ends with the last.
+  /// An excerpt's frames are upright and evenly spaced. It starts with the first and ends with the last.
   bool is_excerpt = false;
+  double excerpt_rate = 0;  ///< Frames a second, if an excerpt is to have fewer than its source.
 };
 
 /// Writes one video stream and the source's sound, and nothing else of the source but how to show them.
+/// A sound track that can be neither copied nor converted is left out, with a notice.
 /// Throws InputError for what the container cannot hold, and FatalError if the disk fails.
 class Writer {
  public:
@@ -99,12 +121,20 @@ std::string_view container_of(std::string_view path);
 inline bool is_named_like_a_clip(std::string_view path) { return !container_of(path).empty(); }
 
 /// Whether a container can tell players to turn its pictures. In the others they must be stored upright.
-inline bool keeps_rotation(std::string_view container) { return container == "mp4" || container == "mov"; }
+inline bool keeps_rotation(std::string_view container) {
+  return container == "mp4" || container == "mov" || container == "3gp" || container == "3g2";
+}
+
+enum class Reading : std::uint8_t {
+  strict,   ///< It stops at damage.
+  salvage,  ///< It gives the frames that are whole, and goes on from the next key frame.
+  check,    ///< It stops at damage too, but saves time at the cost of the samples, which are not to be used.
+};
 
 /// Decodes the first frame. Throws InputError. With a `card`, frames are its decoder's surfaces, to be copied
 /// on that stream and dropped before the next is read; what the card cannot take is an InputError too.
 std::unique_ptr<Reader> open_reader(const std::string& path, Index max_pixels, int threads,
-                                    DriverHandles card = {});
+                                    DriverHandles card = {}, Reading reading = Reading::strict);
 std::unique_ptr<Writer> open_writer(const WriterSettings& settings);
 
 }  // namespace facemill::video

@@ -3,6 +3,7 @@
 #include <fmt/format.h>
 
 #include <algorithm>
+#include <cmath>
 #include <utility>
 
 #include "core/boxes.h"
@@ -18,6 +19,7 @@
 #include "vision/face/sharpness.h"
 #include "vision/people/embedder.h"
 #include "vision/people/repeats.h"
+#include "vision/picture/crop.h"
 
 namespace facemill::pipeline {
 namespace {
@@ -259,6 +261,22 @@ std::vector<Item*> items_of(Tasks tasks) {
   return items;
 }
 
+/// A frame as a player shows it, where that differs enough to matter to a detector. Its short side is
+/// stretched, so that no detail is lost.
+face::Scene in_square_pixels(Backend& backend, const Picture& frame, float pixel_aspect) {
+  constexpr float harmless = 1.1F;
+  constexpr float most_stretch = 4;  // A file that claims more is wrong.
+  if (pixel_aspect < harmless && pixel_aspect > 1 / harmless) return {frame};
+  const Size stored = frame.pixels.size;
+  const auto stretched = [&](int side, float by) {
+    return static_cast<int>(std::lround(static_cast<float>(side) * std::clamp(by, 1.F, most_stretch)));
+  };
+  const Size shown{stretched(stored.width, pixel_aspect), stretched(stored.height, 1 / pixel_aspect)};
+  const picture::Crop crop{
+      frame, onto(stored, frame_of(shown)), shown, ops::Filter::bicubic, {picture::Padding::Kind::edge}};
+  return {picture::cut(backend, {&crop, 1}).front(), crop.to_crop};
+}
+
 }  // namespace
 
 void admit_record(Record& record, const FaceNeeds& needs) {
@@ -325,18 +343,19 @@ void search_frames(FaceTools& tools, Tasks frames) {
     std::vector<Task*> chosen;
     std::vector<face::Scene> scenes;
     for (Task* task : frames) {
-      if (thorough != (task->frame->tracking.is_key && search.thorough())) continue;
+      if (thorough != task->frame->tracking.is_key) continue;
       chosen.push_back(task);
-      scenes.push_back({task->item.source});
+      scenes.push_back(in_square_pixels(tools.backend(), task->item.source, task->frame->info.pixel_aspect));
       if (!task->item.record.faces) note_search(tools, task->item.record);
     }
     if (scenes.empty()) continue;
     thorough ? tools.search(scenes) : tools.finder().glance(scenes, search);
-    const float threshold = thorough ? 0 : search.min_score.value_or(tools.finder().first().output.min_score);
+    const float threshold = search.min_score.value_or(tools.finder().first().output.min_score);
     for (std::size_t i = 0; i < scenes.size(); ++i) {
-      auto& [sure, weak] = chosen[i]->frame->tracking.findings = {};
+      tracking::Findings& findings =
+          chosen[i]->frame->tracking.findings = {.is_thorough = thorough, .threshold = threshold};
       for (face::Face& face : scenes[i].faces)
-        (face.score >= threshold ? sure : weak).push_back(std::move(face));
+        (thorough || face.score >= threshold ? findings.kept : findings.weak).push_back(std::move(face));
     }
   }
 }

@@ -43,6 +43,7 @@ void TrackDecisions::note(const Record& frame, bool is_sample) {
   for (const FaceRecord& face : *frame.faces) {
     if (!face.track) continue;
     Track& track = tracks_[*face.track];
+    track.span.add(frame.time.value_or(0));
     if (is_sample && face.score) ++track.samples;
     if (is_sample && face.score && face.distance) {
       auto& [count, distances] = track.votes[face.person];
@@ -133,8 +134,11 @@ void TrackDecisions::apply(Record& frame) const {
     const bool is_wanted = best_ == 0 || track == tracks_.end() ||
                            std::any_of(track->second.best.begin(), track->second.best.end(),
                                        [&](const auto& best) { return best.second == number; });
-    is_wanted ? kept.push_back(std::move(face))
-              : frame.dropped.push_back({.id = face.id, .reason = "not_best", .box = face.box});
+    const bool is_short = track != tracks_.end() && track->second.span.is_shorter_than(min_length_, rate_);
+    is_wanted && !is_short
+        ? kept.push_back(std::move(face))
+        : frame.dropped.push_back(
+              {.id = face.id, .reason = is_short ? "too_short" : "not_best", .box = face.box});
   }
   frame.faces = std::move(kept);
 }

@@ -7,6 +7,7 @@
 #include <vector>
 
 #include "pipeline/records/record.h"
+#include "pipeline/step/time_span.h"
 #include "vision/face/options.h"
 
 namespace facemill::pipeline {
@@ -16,9 +17,9 @@ namespace facemill::pipeline {
 class TrackDecisions {
  public:
   /// `rate` is the number of frames in a second. Of each track, the `best` faces that pass the filters are
-  /// kept, or all of them if it is 0.
-  TrackDecisions(double rate, int best, const face::Filters& filters)
-      : rate_(rate), best_(best), filters_(filters) {}
+  /// kept, or all of them if it is 0. A track that lasts less than `min_length` seconds loses all.
+  TrackDecisions(double rate, int best, const face::Filters& filters, double min_length = 0)
+      : rate_(rate), best_(best), filters_(filters), min_length_(min_length) {}
 
   /// `is_sample` says that the frame's faces have been named and spared as those of a photo are.
   void note(const Record& frame, bool is_sample);
@@ -51,6 +52,7 @@ class TrackDecisions {
     float distances = 0;  ///< Their sum.
   };
   struct Track {
+    TimeSpan span;
     int samples = 0;
     std::map<std::string, Votes> votes;  ///< By name.
     bool resembles_spared = false;
@@ -65,6 +67,7 @@ class TrackDecisions {
   double rate_;
   int best_;
   face::Filters filters_;
+  double min_length_;
   std::map<int, Track> tracks_;
   std::map<int, Stretch> stretches_;  ///< The open one of each track.
 };

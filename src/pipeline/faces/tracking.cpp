@@ -9,48 +9,45 @@
 
 #include "core/boxes.h"
 #include "vision/face/framing.h"
+#include "vision/tracking/schedule.h"
 #include "vision/tracking/smoother.h"
 
 namespace facemill::pipeline {
 namespace {
 
-/// Frames are searched thoroughly, and their faces named, so often.
-constexpr double samples_a_second = 5;
-
-int sample_interval(double rate) {
-  return static_cast<int>(std::clamp(std::round(rate / samples_a_second), 1., 12.));
-}
+/// In seconds. Faces are named five times a second; it is a little less, since time stamps are rounded.
+constexpr double sample_interval = 0.195;
 
 class KeyFrames final : public FrameStream {
  public:
-  KeyFrames(Frames frames, double rate) : frames_(std::move(frames)), interval_(sample_interval(rate)) {}
+  KeyFrames(Frames frames, bool is_thorough) : frames_(std::move(frames)), is_thorough_(is_thorough) {}
 
-  /// A frame waits for the next, since the last one of a shot is a key frame as well as the first.
+  /// A frame waits for the next, which tells how long it is on show and whether its shot ends.
   std::unique_ptr<Task> next() override {
-    if (!std::exchange(has_begun_, true)) ahead_ = read(nullptr);
+    if (!std::exchange(has_begun_, true)) ahead_ = read();
     if (!ahead_) return nullptr;
-    std::unique_ptr<Task> task = std::move(ahead_);
+    std::unique_ptr<Task> task = std::exchange(ahead_, read());
     ClipFrame::Tracking& own = task->frame->tracking;
-    ahead_ = read(own.pyramid.get());
-    own.is_key = ++since_key_ >= interval_ || !own.camera || !ahead_ || !ahead_->frame->tracking.camera;
-    if (own.is_key) since_key_ = 0;
+    own.is_key =
+        is_thorough_ && schedule_.is_due(own.motion, ahead_ ? &ahead_->frame->tracking.motion : nullptr);
     return task;
   }
 
  private:
-  std::unique_ptr<Task> read(const tracking::Pyramid* before) {
+  std::unique_ptr<Task> read() {
     std::unique_ptr<Task> task = frames_->next();
     if (!task) return nullptr;
     ClipFrame::Tracking& own = task->frame->tracking;
-    own.pyramid =
-        std::make_shared<const tracking::Pyramid>(std::exchange(own.grey, {}), task->frame->info.size());
-    if (before != nullptr) own.camera = before->follow_camera(*own.pyramid);
+    own.motion = timeline_.add(
+        std::make_shared<const tracking::Pyramid>(std::exchange(own.grey, {}), task->frame->info.size()),
+        task->item.record.time.value());
     return task;
   }
 
   Frames frames_;
-  int interval_;
-  int since_key_ = 0;
+  bool is_thorough_;
+  tracking::Timeline timeline_;
+  tracking::SearchSchedule schedule_;
   bool has_begun_ = false;
   std::unique_ptr<Task> ahead_;
 };
@@ -87,13 +84,12 @@ class DelayLine : public FrameStream {
 
 class FaceTracks final : public DelayLine {
  public:
-  FaceTracks(Frames frames, double rate, bool ends_tracks)
-      : DelayLine(std::move(frames)), tracker_(rate), ends_tracks_(ends_tracks) {}
+  using DelayLine::DelayLine;
 
  private:
   void add(ClipFrame& frame) override {
     const ClipFrame::Tracking own = std::exchange(frame.tracking, {});
-    tracker_.add(own.pyramid, own.camera, own.findings);
+    tracker_.add(own.motion, own.findings);
   }
 
   std::optional<tracking::TrackedFrame> take(bool last) override {
@@ -103,16 +99,10 @@ class FaceTracks final : public DelayLine {
   }
 
   void apply(tracking::TrackedFrame& faces, Task& task) override {
-    ClipFrame& frame = *task.frame;
     Record& record = task.item.record;
-    if (!record.faces && !record.failed()) record.faces = records_of(faces, frame.info);
-    std::map<int, Point> centres;
-    for (const auto& [track, face] : faces) centres[track] = face.box.centre();
-    frame.ended_tracks.clear();
-    for (const auto& [track, centre] : centres_) {
-      if (ends_tracks_ && !centres.contains(track)) frame.ended_tracks.push_back(track);
-    }
-    centres_ = std::move(centres);
+    if (!record.faces && !record.failed()) record.faces = records_of(faces, task.frame->info);
+    centres_.clear();
+    for (const auto& [track, face] : faces) centres_[track] = face.box.centre();
   }
 
   std::vector<FaceRecord> records_of(const tracking::TrackedFrame& faces, const video::Info& info) const {
@@ -137,7 +127,6 @@ class FaceTracks final : public DelayLine {
 
   tracking::Tracker tracker_;
   tracking::Smoother smoother_;
-  bool ends_tracks_;
   std::map<int, Point> centres_;  ///< Where each track was in the frame before.
 };
 
@@ -161,29 +150,28 @@ class SmoothLandmarks final : public DelayLine {
 
 }  // namespace
 
-Frames mark_key_frames(Frames frames, double rate) {
-  return std::make_unique<KeyFrames>(std::move(frames), rate);
+Frames mark_key_frames(Frames frames, const face::Search& search) {
+  return std::make_unique<KeyFrames>(std::move(frames), search.thorough());
 }
 
-Frames track_faces(Frames frames, double rate, bool ends_tracks) {
-  return std::make_unique<FaceTracks>(std::move(frames), rate, ends_tracks);
-}
+Frames track_faces(Frames frames) { return std::make_unique<FaceTracks>(std::move(frames)); }
 
 std::size_t tracking_delay(double rate) {
   constexpr std::size_t for_smoothing = 6;
-  return 2 * static_cast<std::size_t>(std::min(rate, 60.)) + for_smoothing;
+  return static_cast<std::size_t>(
+             std::ceil(std::min(rate, tracking::highest_rate) * tracking::longest_reach)) +
+         for_smoothing;
 }
 
-Frames mark_samples(Frames frames, double rate) {
-  return changed(std::move(frames), [interval = sample_interval(rate), since = 0,
-                                     sampled = std::set<int>()](Task& task) mutable {
+Frames mark_samples(Frames frames) {
+  return changed(std::move(frames), [due = 0., sampled = std::set<int>()](Task& task) mutable {
     const Record& record = task.item.record;
     if (record.failed() || !record.faces || record.faces->empty()) return;
-    bool is_due = ++since >= interval;
+    bool is_due = record.time >= due;
     for (const FaceRecord& face : *record.faces)
       is_due |= face.track && face.score && sampled.insert(*face.track).second;
     if (!is_due) return;
-    since = 0;
+    due = record.time.value() + sample_interval;
     task.frame->tracking.sample = record;
   });
 }

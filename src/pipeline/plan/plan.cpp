@@ -34,7 +34,8 @@ TrackPlan plan_tracks(const Plan& plan, const FaceNeeds& first) {
   if (!options.people.references.empty())
     tracks.sample = {{.spared = all.spared}, /*filters=*/false, /*identifies=*/true};
   // A face must not count as seen before if its clip turns out to be damaged, and so is in no output.
-  tracks.needs_whole_tracks = tracks.sample || plan.clips.best != 0 || plan.unique;
+  tracks.needs_whole_tracks =
+      tracks.sample || plan.clips.best != 0 || plan.clips.min_length > 0 || plan.unique;
   tracks.steps_need_pixels =
       plan.writes() || plan.unique || tracks.fit || options.filters.need_quality() ||
       std::ranges::any_of(plan.chain, [](const Link& link) { return link.step.start != nullptr; });

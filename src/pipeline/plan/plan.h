@@ -2,6 +2,7 @@
 // asks what is installed.
 #pragma once
 
+#include <algorithm>
 #include <map>
 #include <optional>
 #include <set>
@@ -79,8 +80,15 @@ struct Every {
 
 struct ClipSettings {
   Every every;
-  int best = 0;  ///< How many of a track's faces are kept; 0 for all.
+  int best = 0;           ///< How many of a track's faces are kept; 0 for all.
+  double min_length = 0;  ///< In seconds: of a track, and of a piece of a face's clip.
+  bool salvages = false;
   video::Encoding encoding;
+
+  /// How many frames are looked at in a second.
+  double rate_of(const video::Info& clip) const {
+    return every.seconds > 0 ? std::min(clip.rate, 1 / every.seconds) : clip.rate / every.frames;
+  }
 };
 
 /// The face stage of a clip, which serves all of the chain's needs before its first step.

@@ -85,6 +85,7 @@ void visit_fields(auto& visit, R& record) {
   visit({"frame", "The page or frame, from 0", shared}, record.frame);
   visit({"time", "Of a clip's frame, in seconds", shared, record.frame.has_value()}, record.time);
   visit({"frames", "How many pages or frames the file has", shared}, record.frames);
+  visit({"stream", "Which stream of a clip, where it has several pictures", shared}, record.stream);
   visit({"detector", "The networks that found the faces"}, record.detector);
   visit({"search", "How hard they looked: normal or thorough"}, record.search);
   visit({"landmarker", "The network that fitted the landmarks"}, record.landmarker);

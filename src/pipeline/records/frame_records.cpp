@@ -10,18 +10,6 @@
 #include "pipeline/records/json.h"
 
 namespace facemill {
-namespace {
-
-std::vector<int> tracks_of(const Record& frame) {
-  std::vector<int> tracks;
-  if (!frame.faces) return tracks;
-  for (const FaceRecord& face : *frame.faces) {
-    if (face.track) tracks.push_back(*face.track);
-  }
-  return tracks;
-}
-
-}  // namespace
 
 void FrameRecords::add(const Record& record) {
   const std::string line = format_record(record);
@@ -30,14 +18,6 @@ void FrameRecords::add(const Record& record) {
   end_ += line.size();
   hash_ = hash_of(line, hash_);
   all_have_faces_ &= record.faces || record.failed();
-  for (const int track : tracks_of(record))
-    last_frames_[track] = std::max(last_frames_[track], *record.frame);
-}
-
-std::vector<int> FrameRecords::tracks_ending_in(const Record& frame) const {
-  std::vector<int> tracks = tracks_of(frame);
-  std::erase_if(tracks, [&](int track) { return last_frames_.at(track) != frame.frame; });
-  return tracks;
 }
 
 void FrameRecords::sort() {

@@ -1,7 +1,6 @@
 #pragma once
 
 #include <cstdint>
-#include <map>
 #include <vector>
 
 #include "core/system/file.h"
@@ -20,8 +19,6 @@ class FrameRecords {
   std::size_t size() const { return places_.size(); }
   int frame_at(std::size_t index) const { return places_[index].frame; }
   Record at(std::size_t index) const;
-  /// The tracks of this frame that no later one has.
-  std::vector<int> tracks_ending_in(const Record& frame) const;
   bool all_have_faces() const { return all_have_faces_; }
   std::uint64_t hash() const { return hash_; }
 
@@ -34,7 +31,6 @@ class FrameRecords {
 
   File file_ = File::temporary();
   std::vector<Place> places_;
-  std::map<int, int> last_frames_;  ///< By track.
   std::uint64_t end_ = 0;
   std::uint64_t hash_ = 0;
   bool all_have_faces_ = true;

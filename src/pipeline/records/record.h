@@ -96,6 +96,7 @@ struct Record {
   std::optional<int> frame;    ///< The page or frame that the record is of, from 0.
   std::optional<int> frames;   ///< How many the file has, if several.
   std::optional<double> time;  ///< Of a clip's frame, in seconds.
+  std::optional<int> stream;   ///< The index of a clip's moving picture, if the file has other pictures too.
   std::string detector;
   std::string search;
   std::string landmarker;

@@ -1,7 +1,10 @@
 #include "pipeline/run/clip_run.h"
 
+#include <fmt/format.h>
+
 #include <algorithm>
 
+#include "core/cure.h"
 #include "pipeline/faces/face_stage.h"
 #include "pipeline/faces/track_decisions.h"
 #include "pipeline/faces/tracking.h"
@@ -20,7 +23,9 @@ bool needs_pixels_after_search(const TrackPlan& tracks) {
 /// A clip that is only searched is decoded on the card, where the search is. Other clips' frames would fill
 /// the card while they wait for their tracks.
 OpenCard first_card(const ClipServices& services) {
-  return needs_pixels_after_search(services.plan.tracks) ? nullptr : services.devices.card;
+  return needs_pixels_after_search(services.plan.tracks) || services.plan.clips.salvages
+             ? nullptr
+             : services.devices.card;
 }
 
 class ClipRun {
@@ -47,14 +52,24 @@ class ClipRun {
         sequence->add(std::move(frame));
       }
       sequence->end(clip_.frames);
-    } catch (const InputError&) {
+      if (clip_.damage) sequence->add_failure(failure_of(*clip_.damage));
+    } catch (const InputError& error) {
       sequence->abandon();
-      throw;
+      const bool is_damage = error.code() == "truncated" || error.code() == "damaged";
+      if (!is_damage || with_.plan.clips.salvages) throw;
+      throw InputError(error.code(), with_cure(error.what(), Cure::salvage));
     }
     return sequence;
   }
 
  private:
+  Task failure_of(const InputError& damage) const {
+    Task failure{.resumption = clip_.input.resumption, .item = clip_.input.item};
+    failure.fail({damage.code(),
+                  fmt::format("{}; {} whole frames were salvaged", damage.what(), clip_.frames.load())});
+    return failure;
+  }
+
   /// Chooses how many frames are held, and returns the bytes that they take.
   std::size_t fit_into_memory() {
     // This holds for 4:2:0, which nearly all clips are.
@@ -88,15 +103,16 @@ class ClipRun {
   }
 
   Frames tracked(Frames frames) {
-    frames = on_workers(mark_key_frames(std::move(frames), clip_.rate()), with_.scheduler, Work::search,
-                        at_once_, [](const Task& frame) { return !frame.item.record.failed(); });
+    frames =
+        on_workers(mark_key_frames(std::move(frames), with_.plan.faces.options.search), with_.scheduler,
+                   Work::search, at_once_, [](const Task& frame) { return !frame.item.record.failed(); });
     has_pixels_ = keeps_pixels_;
     if (!has_pixels_) frames = changed(std::move(frames), [](Task& frame) { frame.frame->decoded.reset(); });
-    return track_faces(std::move(frames), clip_.rate(), given_ == nullptr || tracks_.search->fresh_boxes);
+    return track_faces(std::move(frames));
   }
 
   Frames examined(Frames frames) const {
-    if (tracks_.sample) frames = mark_samples(std::move(frames), clip_.rate());
+    if (tracks_.sample) frames = mark_samples(std::move(frames));
     frames =
         on_workers(std::move(frames), with_.scheduler, Work::examine, at_once_, [this](const Task& frame) {
           const Record& record = frame.item.record;
@@ -108,8 +124,8 @@ class ClipRun {
 
   /// Reads all of the frames before it gives the first.
   Frames decided(Frames frames) {
-    const auto decisions = std::make_shared<TrackDecisions>(clip_.rate(), with_.plan.clips.best,
-                                                            with_.plan.faces.options.filters);
+    const auto decisions = std::make_shared<TrackDecisions>(
+        clip_.rate(), with_.plan.clips.best, with_.plan.faces.options.filters, with_.plan.clips.min_length);
     FrameRecords records;
     while (const std::unique_ptr<Task> frame = frames->next()) {
       const Record& record = frame->item.record;

@@ -79,7 +79,10 @@ class Run {
     const bool automatic = plan_.device.kind == devices::Choice::Kind::automatic;
     const std::size_t inputs = automatic ? scheduler_.count_inputs(worth_a_gpu) : unknown;
     const std::vector<int> chosen = gpus.choose(plan_.device, inputs >= worth_a_gpu);
-    sink_services_.has_gpu = !chosen.empty();
+    if (!chosen.empty())
+      sink_services_.open_card = [open = gpus.open, device = chosen.front()] {
+        return open({.device = device});
+      };
     clip_devices_.set_value(
         chosen.empty() ? threads_.start_on_cpu(std::min(threads, scheduler_.total().value_or(threads)))
                        : threads_.start_on_gpus(chosen, gpus.open));

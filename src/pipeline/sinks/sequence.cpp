@@ -31,6 +31,8 @@ void Sequence::end(std::optional<int> frames) {
   for (const std::unique_ptr<Muxer>& muxer : muxers_) muxer->end();
 }
 
+void Sequence::add_failure(const Task& failure) { held_.value().push(failure); }
+
 void Sequence::abandon() {
   muxers_.clear();
   while (held_ && !held_->empty()) OutputFiles::discard(held_->pop()->drafts);
@@ -39,10 +41,10 @@ void Sequence::abandon() {
 std::unique_ptr<Task> Sequence::take() {
   if (!held_ || held_->empty()) return nullptr;
   std::unique_ptr<Task> frame = held_->pop();
-  if (is_clip_) {
+  if (is_clip_) frame->resumption.clip_goes_on = !held_->empty();
+  if (is_clip_ && frame->item.record.frame) {
     frame->frame.emplace();
     frame->item.record.frames = frames_;
-    frame->resumption.clip_goes_on = !held_->empty();
   }
   for (const std::unique_ptr<Muxer>& muxer : muxers_) {
     try {

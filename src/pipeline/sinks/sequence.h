@@ -22,6 +22,8 @@ class Sequence {
   std::unique_ptr<Task> add(std::unique_ptr<Task> frame);
   /// `frames` is how many a clip has.
   void end(std::optional<int> frames = {});
+  /// Has the error record of a salvaged clip follow its frames.
+  void add_failure(const Task& failure);
   void abandon();
 
   /// After `end`, gives the frames that were held, and then null. Call `published` for each.

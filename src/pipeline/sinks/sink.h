@@ -11,6 +11,7 @@
 // So a sink never has to take back what it has added, and needs no seeking for that.
 #pragma once
 
+#include <functional>
 #include <memory>
 #include <set>
 
@@ -44,7 +45,9 @@ struct SinkServices {
   const Plan& plan;
   OutputFiles& files;
   Stats& stats;
-  bool has_gpu = false;  ///< It is set before any input reaches a sink.
+  /// Opens a back end on the card whose encoder is to be tried, if there is one. It is set before any clip
+  /// reaches a sink.
+  std::function<std::unique_ptr<Backend>()> open_card;
 };
 
 class Sink {

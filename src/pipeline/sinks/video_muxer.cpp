@@ -6,10 +6,20 @@
 #include <map>
 #include <utility>
 
+#include "core/paths.h"
 #include "pipeline/plan/tuning.h"
+#include "pipeline/step/time_span.h"
 
 namespace facemill::pipeline {
 namespace {
+
+/// In seconds. Frames that have no records for longer than this split the videos of faces.
+constexpr double longest_hole = 1;
+
+std::string name_of_piece(std::string_view path, int piece) {
+  const std::string_view extension = extension_of(path);
+  return fmt::format("{}-{}.{}", path.substr(0, path.size() - extension.size() - 1), piece, extension);
+}
 
 /// Keeps the samples of frames in a file.
 class SampleStore {
@@ -54,7 +64,8 @@ class SampleStore {
 
 class VideoMuxer final : public Muxer {
  public:
-  VideoMuxer(const Sink& sink, MemoryBudget& encoders) : sink_(sink), encoders_(encoders) {}
+  VideoMuxer(const Sink& sink, video::WriterSettings settings, double rate, MemoryBudget& encoders)
+      : sink_(sink), settings_(std::move(settings)), rate_(rate), encoders_(encoders) {}
 
   ~VideoMuxer() override {
     abandon_open_videos();
@@ -68,24 +79,28 @@ class VideoMuxer final : public Muxer {
       failed_frame_ = record.frame;
       abandon_open_videos();
     }
+    if (settings_.is_excerpt && follows_a_hole(record)) end();
     std::erase_if(frame.drafts, [&](const Draft& part) {
       if (part.part_of == sink_.link() && !failed_frame_) write(record, part);
       return part.part_of == sink_.link();
     });
-    for (const int track : frame.frame->ended_tracks) {
-      if (auto ended = open_.extract(track)) finish(ended.mapped());
+    for (auto video = open_.begin(); video != open_.end();) {
+      const bool has_ended = video->first && video->second.last_frame != record.frame;
+      if (has_ended) finish(video->first, video->second);
+      video = has_ended ? open_.erase(video) : std::next(video);
     }
   }
 
   void end() override {
-    for (; !open_.empty(); open_.erase(open_.begin())) finish(open_.begin()->second);
+    for (; !open_.empty(); open_.erase(open_.begin())) finish(open_.begin()->first, open_.begin()->second);
   }
 
   void hand_over(Task& frame) override {
-    const Record& record = frame.item.record;
+    Record& record = frame.item.record;
     if (failed_frame_ && !frame.resumption.clip_goes_on)
       throw InputError("incomplete",
                        fmt::format("its video is not written, since frame {} failed", *failed_frame_));
+    drop_faces_of_short_pieces(frame);
     while (auto video = finished_.extract(record.frame.value()))
       frame.drafts.push_back(std::move(video.mapped()));
   }
@@ -93,12 +108,19 @@ class VideoMuxer final : public Muxer {
  private:
   struct Video {
     Draft draft;  ///< It is not staged if the file is there already, and is to stay.
-    video::WriterSettings settings;
+    int first_frame = 0;
     int last_frame = 0;
+    TimeSpan span;
     MemoryBudget::Share memory;
     std::unique_ptr<video::Writer> writer;
     std::vector<SampleStore::Stored> waiting;
   };
+
+  /// Whether frames without records lie before this one, for longer than its neighbours could stand in.
+  bool follows_a_hole(const Record& record) {
+    const auto [frame, time] = std::exchange(previous_, {record.frame.value(), record.time.value_or(0)});
+    return previous_.first > frame + 1 && previous_.second - time > std::max(longest_hole, 2 / rate_);
+  }
 
   void write(Record& record, const Draft& part) {
     const std::optional<int> track = part.face ? record.find_face(*part.face)->track : std::nullopt;
@@ -107,10 +129,12 @@ class VideoMuxer final : public Muxer {
     OutputFiles& files = sink_.services().files;
     if (is_new) {
       video.draft = {.link = part.link, .output = part.output};
+      if (track && pieces_.contains(*track))
+        video.draft.output.path = name_of_piece(part.output.path, pieces_[*track] + 1);
       if (files.look_ahead(video.draft, record)) files.stage(video.draft, {});
-      video.settings = writer_settings(sink_, record, part.output.path);
-      video.settings.path = video.draft.staged;
+      video.first_frame = record.frame.value();
     }
+    video.span.add(record.time.value_or(0));
     video.last_frame = record.frame.value();
     if (video.draft.staged.empty()) return;
     if (track && !video.memory)
@@ -122,17 +146,41 @@ class VideoMuxer final : public Muxer {
   }
 
   video::Writer& caught_up(Video& video) {
-    if (!video.writer) video.writer = video::open_writer(video.settings);
+    if (!video.writer) {
+      settings_.path = video.draft.staged;
+      video.writer = video::open_writer(settings_);
+    }
     for (const SampleStore::Stored& frame : std::exchange(video.waiting, {}))
       video.writer->write(*store_->take(frame));
     return *video.writer;
   }
 
-  void finish(Video& video) {
+  void finish(std::optional<int> track, Video& video) {
+    if (track && video.span.is_shorter_than(sink_.services().plan.clips.min_length, rate_)) {
+      short_pieces_[{*track, video.last_frame}] = video.first_frame;
+      for (const SampleStore::Stored& frame : video.waiting) store_->take(frame);
+      return OutputFiles::discard({video.draft});
+    }
+    if (track) ++pieces_[*track];
     Draft& draft = finished_.emplace(video.last_frame, video.draft)->second;
     if (draft.staged.empty()) return;
     caught_up(video).finish();
     draft.file_bytes = status_of(draft.staged).value_or(FileStatus{}).size;
+  }
+
+  /// A face stays in its record if another step has written it.
+  void drop_faces_of_short_pieces(Task& frame) const {
+    Record& record = frame.item.record;
+    if (short_pieces_.empty() || !record.faces) return;
+    const std::size_t dropped = std::erase_if(*record.faces, [&](const FaceRecord& face) {
+      const auto piece = short_pieces_.lower_bound({face.track.value_or(-1), record.frame.value()});
+      const bool goes = piece != short_pieces_.end() && piece->first.first == face.track &&
+                        piece->second <= record.frame && face.outputs.empty() &&
+                        std::ranges::count(frame.drafts, face.id, &Draft::face) == 0;
+      if (goes) record.dropped.push_back({.id = face.id, .reason = "too_short", .box = face.box});
+      return goes;
+    });
+    if (dropped > 0 && record.faces->empty()) record.status = Status::no_face;
   }
 
   void abandon_open_videos() {
@@ -140,29 +188,23 @@ class VideoMuxer final : public Muxer {
   }
 
   const Sink& sink_;
+  video::WriterSettings settings_;
+  double rate_;
   MemoryBudget& encoders_;
-  std::map<std::optional<int>, Video> open_;  ///< By track; the video of a whole clip has none.
-  std::multimap<int, Draft> finished_;        ///< By their last frames.
+  std::map<std::optional<int>, Video> open_;         ///< By track; the video of a whole clip has none.
+  std::multimap<int, Draft> finished_;               ///< By their last frames.
+  std::map<int, int> pieces_;                        ///< How many videos each track has had.
+  std::map<std::pair<int, int>, int> short_pieces_;  ///< Their first frames, by their tracks and last frames.
+  std::pair<int, double> previous_;  ///< The number and the time of the frame that was added last.
   std::optional<SampleStore> store_;
   std::optional<int> failed_frame_;  ///< The first one. No video goes on after it.
 };
 
 }  // namespace
 
-video::WriterSettings writer_settings(const Sink& sink, const Record& clip, const std::string& place) {
-  const Plan& plan = sink.services().plan;
-  video::WriterSettings made{.source = clip.path,
-                             .container = std::string(video::container_of(place)),
-                             .encoding = plan.clips.encoding,
-                             .is_excerpt = sink.destination().per_face};
-  made.encoding.keeps_date = plan.chain[sink.link()].keep.dates;
-  made.encoding.tries_nvenc = sink.services().has_gpu;
-  made.encoding.threads = made.is_excerpt ? 1 : plan.device.threads;  // A crowd has many tracks at once.
-  return made;
-}
-
-std::unique_ptr<Muxer> mux_videos(const Sink& sink, MemoryBudget& encoders) {
-  return std::make_unique<VideoMuxer>(sink, encoders);
+std::unique_ptr<Muxer> mux_videos(const Sink& sink, video::WriterSettings settings, double rate,
+                                  MemoryBudget& encoders) {
+  return std::make_unique<VideoMuxer>(sink, std::move(settings), rate, encoders);
 }
 
 }  // namespace facemill::pipeline

@@ -5,12 +5,13 @@
 
 namespace facemill::pipeline {
 
-/// How the sink's video at `place` is written. The result lacks a `path`.
-video::WriterSettings writer_settings(const Sink& sink, const Record& clip, const std::string& place);
-
-/// Encodes a clip's frames as they come, into one video or one for each track. The record of a video's last
-/// frame lists it. A crowd can have more tracks than `encoders` has room for; their frames then wait in a
+/// Encodes a clip's frames as they come, `rate` in a second, into one video or into videos of each track. The
+/// record of a video's last frame lists it. `settings` lack a `path`.
+///
+/// A track's video ends where its face is missing from a frame, and the next piece has "-2", "-3" and so on
+/// after its stem. A crowd can have more tracks than `encoders` has room for; their frames then wait in a
 /// file.
-std::unique_ptr<Muxer> mux_videos(const Sink& sink, MemoryBudget& encoders);
+std::unique_ptr<Muxer> mux_videos(const Sink& sink, video::WriterSettings settings, double rate,
+                                  MemoryBudget& encoders);
 
 }  // namespace facemill::pipeline

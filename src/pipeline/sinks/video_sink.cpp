@@ -2,6 +2,8 @@
 
 #include <fmt/format.h>
 
+#include <mutex>
+
 #include "core/cure.h"
 #include "core/system/messages.h"
 #include "pipeline/plan/tuning.h"
@@ -49,11 +51,12 @@ class VideoSink final : public Sink {
       services().files.look_ahead(draft, clip);
       services().files.check({draft});
     }
-    try_writing(writer_settings(*this, clip, draft.output.path));
-    if (plan.sanitises() && input.frame->info.has_sound && plan.clips.encoding.copies_sound)
-      notice(with_cure("the sound is copied, so voices and names can still be heard", Cure::silence));
+    video::WriterSettings settings = writer_settings(clip, input.frame->info, draft.output.path);
+    try_writing(settings);
+    if (plan.sanitises() && input.frame->info.has_sound && plan.clips.encoding.sound != video::Sound::drop)
+      notice(with_cure("the sound is kept, so voices and names can still be heard", Cure::silence));
     services().stats.meet(Subject::video);
-    return mux_videos(*this, encoder_memory_);
+    return mux_videos(*this, std::move(settings), plan.clips.rate_of(input.frame->info), encoder_memory_);
   }
 
  private:
@@ -66,17 +69,42 @@ class VideoSink final : public Sink {
             !video::keeps_rotation(video::container_of(destination().place_video(task.item.record, {}, {}))));
   }
 
-  void try_writing(video::WriterSettings settings) const try {
+  /// The result lacks a `path`.
+  video::WriterSettings writer_settings(const Record& clip, const video::Info& info,
+                                        const std::string& place) const {
+    const Plan& plan = services().plan;
+    video::WriterSettings made{.source = clip.path,
+                               .container = std::string(video::container_of(place)),
+                               .encoding = plan.clips.encoding,
+                               .is_excerpt = destination().per_face};
+    if (plan.clips.every != Every{}) made.excerpt_rate = plan.clips.rate_of(info);
+    video::Encoding& encoding = made.encoding;
+    encoding.keeps_date = plan.chain[link()].keep.dates;
+    encoding.threads = made.is_excerpt ? 1 : plan.device.threads;  // A crowd has many tracks at once.
+    // NVENC's memory would come on top of a limit.
+    if (encoding.encoder == video::Encoder::automatic && plan.device.gpu.max_memory != 0)
+      encoding.encoder = video::Encoder::host;
+    if (services().open_card && encoding.encoder != video::Encoder::host && !made.is_excerpt) {
+      std::call_once(opens_card_, [&] { card_ = services().open_card(); });
+      encoding.card = card_->traits().driver.context;
+    }
+    return made;
+  }
+
+  /// NVENC has a trial of its own when it is opened. That need not come so early where the host can stand in.
+  void try_writing(video::WriterSettings settings) const {
+    const Plan& plan = services().plan;
     settings.path = "/dev/null";
-    settings.encoding.tries_nvenc = false;
+    if (settings.encoding.encoder == video::Encoder::automatic)
+      settings.encoding.encoder = video::Encoder::host;
+    const auto reading = plan.clips.salvages ? video::Reading::salvage : video::Reading::strict;
     video::open_writer(settings)->write(
-        *video::open_reader(settings.source, services().plan.max_pixels, 1)->next());
-  } catch (const InputError& error) {
-    if (error.code() != "unfit_sound") throw;
-    throw InputError("unwritable", with_cure(error.what(), Cure::drop_sound));
+        *video::open_reader(settings.source, plan.max_pixels, 1, {}, reading)->next());
   }
 
   std::unique_ptr<Sink> stills_;
+  mutable std::once_flag opens_card_;
+  mutable std::unique_ptr<Backend> card_;  ///< It keeps the context alive that NVENC works in.
   mutable MemoryBudget encoder_memory_{tuning::share_of(services().plan.max_memory, tuning::encoder_share)};
 };
 

@@ -18,7 +18,11 @@ constexpr int grey_side = 1280;
 }  // namespace
 
 ClipDecoder::ClipDecoder(std::string path, const Plan& plan, const OpenCard& card, Grey grey, Stats& stats)
-    : path_(std::move(path)), plan_(plan), grey_(grey), stats_(stats), on_card_(card != nullptr) {
+    : path_(std::move(path)),
+      plan_(plan),
+      grey_(grey),
+      stats_(stats),
+      on_card_(card != nullptr && !plan.clips.salvages) {
   attempt([&] {
     if (on_card_) backend_ = card();
     if (!on_card_ || backend_->traits().driver.context == nullptr) return open_on_host();
@@ -35,7 +39,8 @@ void ClipDecoder::open_on_host() {
   reader_.reset();  // It may be using the back end's queue.
   backend_ = cpu::open_backend();
   const int threads = std::min(plan_.device.threads, tuning::clip_decoder_threads);
-  reader_ = video::open_reader(path_, plan_.max_pixels, threads);
+  reader_ = video::open_reader(path_, plan_.max_pixels, threads, {},
+                               plan_.clips.salvages ? video::Reading::salvage : video::Reading::strict);
 }
 
 bool ClipDecoder::attempt(const std::function<void()>& work) {

@@ -17,7 +17,7 @@ using OpenCard = std::function<std::unique_ptr<Backend>()>;
 
 /// Decodes a clip a few frames ahead, on a thread of its own. Whatever stops the card, the host goes on from
 /// that frame, and gives the same samples. A card covers up damage within a frame's data, so it is only for a
-/// clip that the host reads too.
+/// clip that the host reads too, and never for salvaging.
 class ClipDecoder {
  public:
   struct Decoded {
@@ -34,6 +34,8 @@ class ClipDecoder {
   bool is_on_card() const { return began_on_card_; }
   /// Throws InputError, naming the frame, if the clip is cut or damaged.
   Decoded next();
+  /// What salvaging has passed over. Requires that `next` has come to the end.
+  const std::optional<InputError>& damage() const { return reader_->damage(); }
   /// Passes over all frames before it. Throws InputError.
   std::shared_ptr<const video::Frame> skip_to(int number);
 

@@ -16,10 +16,6 @@
 namespace facemill::pipeline {
 namespace {
 
-double rate_of(const video::Info& info, const Every& every) {
-  return every.seconds > 0 ? std::min(info.rate, 1 / every.seconds) : info.rate / every.frames;
-}
-
 /// Makes the tasks of one clip's frames.
 class FrameMaker {
  public:
@@ -67,10 +63,9 @@ class DecodedFrames final : public FrameStream {
       std::unique_ptr<Task> task = maker_.task_for(std::move(*record));
       task->frame->decoded = std::move(decoded.frame);
       task->frame->tracking.grey = std::move(decoded.grey);
-      if (given_ != nullptr && given_->all_have_faces())
-        task->frame->ended_tracks = given_->tracks_ending_in(task->item.record);
       return task;
     }
+    clip_.damage = decoder_->damage();
     if (given_ != nullptr && next_given_ < given_->size())
       throw InputError("bad_record", fmt::format("a record is of frame {}, but the last is {}",
                                                  given_->frame_at(next_given_), clip_.frames - 1));
@@ -99,6 +94,7 @@ class DecodedFrames final : public FrameStream {
     if (!is_due(frame)) return {};
     record.frame = frame.number();
     record.time = std::round(frame.time() * 1e6) / 1e6;
+    if (clip_.info.stream) record.stream = clip_.info.stream;
     if (record.failed()) return record;
     if (const std::optional<FaceNeeds>& search = clip_.plan.tracks.search; search && search->fresh_boxes)
       record.forget_faces();
@@ -126,9 +122,7 @@ class StoredFrames final : public FrameStream {
   std::unique_ptr<Task> next() override {
     maker_.stop_if_told();
     if (next_ == records_.size()) return nullptr;
-    std::unique_ptr<Task> task = maker_.task_for(records_.at(next_++));
-    task->frame->ended_tracks = records_.tracks_ending_in(task->item.record);
-    return task;
+    return maker_.task_for(records_.at(next_++));
   }
 
  private:
@@ -142,9 +136,9 @@ class HostCheck final : public FrameStream {
   HostCheck(const Clip& clip, Frames frames) : frames_(std::move(frames)) {
     std::packaged_task read([&clip](const std::stop_token& stop) {
       block_signals_on_this_thread();
-      const std::unique_ptr<video::Reader> reader =
-          video::open_reader(clip.input.item.record.path, clip.plan.max_pixels,
-                             std::min(clip.plan.device.threads, tuning::clip_decoder_threads));
+      const std::unique_ptr<video::Reader> reader = video::open_reader(
+          clip.input.item.record.path, clip.plan.max_pixels,
+          std::min(clip.plan.device.threads, tuning::clip_decoder_threads), {}, video::Reading::check);
       while (reader->next()) {
         if (stop.stop_requested() || clip.stop.stop_requested()) throw Stopped();
       }
@@ -167,7 +161,7 @@ class HostCheck final : public FrameStream {
 
 }  // namespace
 
-double Clip::rate() const { return rate_of(info, plan.clips.every); }
+double Clip::rate() const { return plan.clips.rate_of(info); }
 
 Frames read_frames(Clip& clip, std::unique_ptr<ClipDecoder> decoder) {
   return std::make_unique<DecodedFrames>(clip, std::move(decoder));
@@ -192,8 +186,7 @@ Frames checked_on_host(const Clip& clip, Frames frames) {
 std::size_t guess_frames(const Task& clip, const Plan& plan) try {
   if (clip.origin.given_frames) return clip.origin.given_frames->size();
   const video::Info info = video::open_reader(clip.item.record.path, plan.max_pixels, 1)->info();
-  return static_cast<std::size_t>(
-      std::ceil(info.frames_announced * rate_of(info, plan.clips.every) / info.rate));
+  return static_cast<std::size_t>(std::ceil(info.frames_announced * plan.clips.rate_of(info) / info.rate));
 } catch (const InputError&) {
   return 1;
 }

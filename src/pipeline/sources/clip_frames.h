@@ -16,7 +16,8 @@ struct Clip {
   Stats& stats;
   std::stop_token stop;
   video::Info info;
-  std::atomic<int> frames = 0;  ///< How many have been read.
+  std::atomic<int> frames = 0;       ///< How many have been read.
+  std::optional<InputError> damage;  ///< What salvaging has passed over. It is set once all have been read.
 
   /// How many frames are looked at in a second.
   double rate() const;

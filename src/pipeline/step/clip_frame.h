@@ -17,9 +17,8 @@ struct ClipFrame {
   /// What passes between the workers and the ordered nodes while the frame's faces are tracked.
   struct Tracking {
     Image grey;  ///< Upright, and small enough for following faces.
-    std::shared_ptr<const tracking::Pyramid> pyramid;
-    std::optional<Point> camera;  ///< How the frame before has moved to give this one; none at a cut.
-    bool is_key = false;          ///< It gets all of a thorough search.
+    tracking::Frame motion;
+    bool is_key = false;  ///< It gets all of a thorough search.
     tracking::Findings findings;
     tracking::TrackedFrame fitted;  ///< The faces whose landmarks are new, and so are to be smoothed.
     /// A copy of the record, in which a worker names the faces as if the frame were a photo.
@@ -28,8 +27,7 @@ struct ClipFrame {
 
   std::shared_ptr<const video::Frame> decoded;  ///< Null while nothing needs its pixels.
   video::Info info;
-  bool is_rewritten = false;      ///< Some step writes the whole clip, and so needs a picture of every frame.
-  std::vector<int> ended_tracks;  ///< No later frame has these.
+  bool is_rewritten = false;  ///< Some step writes the whole clip, and so needs a picture of every frame.
   Tracking tracking;
 };
 

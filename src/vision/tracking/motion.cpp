@@ -68,6 +68,16 @@ Pyramid::Pyramid(Image grey, Size frame)
     levels_.push_back(halved(levels_.back().pixels));
 }
 
+std::size_t Pyramid::index_for(float length, float pixels) const {
+  return std::min(static_cast<std::size_t>(std::max(0.F, std::log2(length * scale_ / pixels))),
+                  levels_.size() - 1);
+}
+
+Pyramid::Level Pyramid::level_for(float length, float pixels) const {
+  const std::size_t index = index_for(length, pixels);
+  return {levels_[index].pixels, std::ldexp(scale_, -static_cast<int>(index))};
+}
+
 Pyramid::Match Pyramid::search(std::size_t level, const Box& box, const Pyramid& other, Point guess,
                                int reach) const {
   const float scale = std::ldexp(scale_, -static_cast<int>(level));
@@ -101,9 +111,7 @@ Pyramid::Match Pyramid::follow(const Box& box, const Pyramid& other, std::span<c
   // Hair and ears move with a face, and stay in sight when a hand or a post hides some of it.
   const Box patch =
       grown(box, std::max(0.2F * longer_side(box), (patch_side / scale_ - longer_side(box)) / 2));
-  const auto level =
-      std::min(static_cast<std::size_t>(std::max(0.F, std::log2(longer_side(patch) * scale_ / patch_side))),
-               levels_.size() - 1);
+  const std::size_t level = index_for(longer_side(patch), patch_side);
   Match best{guesses.front()};
   for (const Point& guess : guesses) {
     if (&guess != guesses.data() && length(guess - guesses.front()) < longer_side(patch) / 8) continue;
@@ -133,6 +141,16 @@ std::optional<Point> Pyramid::follow_camera(const Pyramid& other) const {
   if (top > 0) match = search(top - 1, all, other, match.shift, 1);
   if (match.likeness < 0.75F && !parts_go_on(other, match.shift)) return {};
   return top > 1 ? search(top - 2, all, other, match.shift, 1).shift : match.shift;
+}
+
+Frame Timeline::add(std::shared_ptr<const Pyramid> picture, double time) {
+  if (last_.picture) {
+    last_.time += std::max(time - last_time_, 1 / highest_rate);
+    last_.camera = last_.picture->follow_camera(*picture);
+  }
+  last_.picture = std::move(picture);
+  last_time_ = time;
+  return last_;
 }
 
 }  // namespace facemill::tracking

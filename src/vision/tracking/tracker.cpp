@@ -1,204 +1,250 @@
 #include "vision/tracking/tracker.h"
 
 #include <algorithm>
-#include <array>
+#include <cmath>
+#include <ranges>
 #include <tuple>
 
 #include "core/boxes.h"
+#include "vision/tracking/heads.h"
+#include "vision/tracking/schedule.h"
 
 namespace facemill::tracking {
 namespace {
 
-constexpr float recognised = 0.6F;  // A likeness.
-/// The score that a large box needs once, unless it is found again and again. Smaller ones need less.
-constexpr float convincing_score = 0.7F;
-constexpr float large_share = 0.05F;
-/// A large box also needs this score once, or this mean over its frames, where not being found counts as 0.
-constexpr float certain_score = 0.85F;
-constexpr float steady_score = 0.45F;
-constexpr float least_in_sight = 0.15F;
-/// How many guessed frames stay at either end of a track.
-constexpr int guessed_margin = 3;
+/// The overlap with a track's box that a hit needs to continue it, and that a weak or doubtful one does.
+constexpr float least_overlap = 0.2F, least_weak_overlap = 0.4F;
+/// Where tracks and hits compete, these weigh a track's reach, a hit's score and their likeness against
+/// overlap.
+constexpr float reach_weight = 0.3F, score_weight = 0.5F, likeness_weight = 0.5F;
+/// Another face's track that overlaps a hit by this much may be its owner.
+constexpr float rival_overlap = 0.3F;
+/// In seconds. Following alone vouches for a face from one thorough search to the next.
+constexpr double longest_vouching = 1.5 * search_interval;
+/// In seconds: how long a track without evidence waits for another hit.
+constexpr double least_patience = 0.7;
+/// In seconds of clear view: how long a box is given that no longer looks like its face.
+constexpr double longest_unconfirmed = 0.3;
+/// A hit that its track does not bear out, though the frames beside it show the same, is given from this
+/// score.
+constexpr float lone_score = 0.5F;
+/// The share of a followed box that another face may hide before it drags the box along.
+constexpr float crossed_share = 0.2F;
 
-void move(face::Face& face, Point by) {
-  face.box.x += by.x;
-  face.box.y += by.y;
-  for (Point& point : face.keypoints) point = point + by;
+bool is_crossed(const Place& place, const std::map<int, Place>& places) {
+  return !place.is_found() && std::ranges::any_of(places, [&box = place.face.box](const auto& other) {
+    return other.second.is_found() && common_area(box, other.second.face.box) > crossed_share * box.area();
+  });
 }
 
 }  // namespace
 
-Tracker::Tracker(double rate) : patience_(static_cast<int>(std::clamp(rate, 0., 60.))) {}
-
-std::optional<Tracker::Place> Tracker::followed(const Place& place, const Pyramid& from, const Pyramid& to,
-                                                Point camera, Point own_motion) {
-  const std::array guesses{camera + own_motion, camera, Point{}};
-  // A guessed box may lie on whatever hides the face, and must not leave with that.
-  const Pyramid::Match match = from.follow(place.face.box, to, guesses);
-  const bool strays = length(match.shift - guesses[0]) > 0.15F * longer_side(place.face.box);
-  const bool believed = match.likeness >= (strays ? 0.85F : recognised) && !(strays && !place.face.score);
-  Place next{.face = place.face, .guessed = !believed};
-  next.face.score.reset();
-  move(next.face, believed ? match.shift : guesses[0]);
-  if (common_area(next.face.box, frame_of(to.frame())) < least_in_sight * next.face.box.area()) return {};
-  return next;
-}
-
-void Tracker::add(std::shared_ptr<const Pyramid> picture, std::optional<Point> camera,
-                  const Findings& findings) {
-  size_ = picture->frame();
-  while (!camera && !live_.empty()) end_track(live_.begin()->first);
-  moments_.push_back({std::move(picture), camera});
-  if (std::ssize(moments_) > patience_ + 2) moments_[moments_.size() - patience_ - 3].picture.reset();
-  predict();
-
-  std::set<int> found;
-  const std::vector<face::Face> fresh = continue_tracks(findings.sure, true, found);
-  continue_tracks(findings.weak, false, found);
-  for (const face::Face& face : fresh) start_track(face);
-
-  std::vector<int> lost;
-  for (const auto& [id, track] : live_) {
-    if (track.unseen > patience_) lost.push_back(id);
+void Tracker::add(Frame frame, const Findings& findings) {
+  score_power_ = std::log(sure_score) / std::log(std::clamp(findings.threshold, 0.01F, 0.99F));
+  merges_ |= findings.is_thorough;
+  moments_.push_back({std::move(frame), findings.is_thorough});
+  if (moments_.size() > 1 && moments_.back().camera) follow_tracks();
+  for (const Hit& hit : continue_tracks(hits_of(findings))) {
+    if (hit.sight == Place::Sight::kept) start_track(hit);
   }
-  for (const int id : lost) end_track(id);
+  for (const auto& [id, place] : moments_.back().places) {
+    if (findings.is_thorough && !place.is_found()) tracks_.at(id).evidence.miss(place.clarity);
+  }
 }
 
-void Tracker::predict() {
-  if (live_.empty()) return;
+std::vector<Tracker::Hit> Tracker::hits_of(const Findings& findings) const {
+  const Moment& now = moments_.back();
+  const double frame_time =
+      moments_.size() > 1 ? now.time - moments_[moments_.size() - 2].time : search_interval;
+  std::vector<Hit> hits;
+  const auto add = [&](const face::Face& face, Place::Sight sight) {
+    const auto has_its_head = [&](const face::Face& other) {
+      return other.score > face.score && is_on_head(face.box, other.box);
+    };
+    hits.push_back({&face,
+                    sight,
+                    {.time = now.time,
+                     .frame_time = frame_time,
+                     .is_thorough = now.is_thorough,
+                     .score = std::pow(face.score.value(), score_power_),
+                     .box = face.box,
+                     .frame = now.picture->frame(),
+                     .is_on_head = std::ranges::any_of(findings.kept, has_its_head)}});
+  };
+  for (const face::Face& face : findings.kept) add(face, Place::Sight::kept);
+  for (const face::Face& face : findings.weak) add(face, Place::Sight::weak);
+  return hits;
+}
+
+void Tracker::follow_tracks() {
   Moment& now = moments_.back();
-  const Moment& before = moments_[moments_.size() - 2];
-  const Point camera = now.camera.value();
-  std::vector<int> gone;
-  for (auto& [id, track] : live_) {
-    const Place& last = before.places.at(id);
-    const std::optional<Place> next = followed(last, *before.picture, *now.picture, camera, track.own_motion);
-    if (!next) {
-      gone.push_back(id);
-      continue;
-    }
-    const Point own = next->face.box.centre() - last.face.box.centre() - camera;
-    track = {(track.own_motion + own) * 0.45F, track.unseen + 1, next->guessed ? track.guessed + 1 : 0};
-    now.places[id] = *next;
+  Moment& before = moments_[moments_.size() - 2];
+  for (auto& [id, place] : before.places) {
+    Track& track = tracks_.at(id);
+    const double patience = std::min(least_patience + track.evidence.reach(), longest_reach);
+    if (!place.is_found() && now.time - track.hit_at > patience) continue;
+    if (std::optional<Place> next =
+            track.follower.follow(place, before, now, is_crossed(place, before.places)))
+      now.places[id] = std::move(*next);
+    track.persists |= place.is_found() && place.persists;
   }
-  for (const int id : gone) live_.erase(id);
 }
 
-std::vector<face::Face> Tracker::continue_tracks(const std::vector<face::Face>& faces, bool sure,
-                                                 std::set<int>& found) {
-  const float least_overlap = sure ? 0.25F : 0.4F;
-  const std::map<int, Place>& places = moments_.back().places;
+std::vector<Tracker::Hit> Tracker::continue_tracks(std::vector<Hit> hits) {
+  const Moment& now = moments_.back();
   std::vector<std::tuple<float, int, std::size_t>> pairs;
-  for (const auto& [id, place] : places) {
-    for (std::size_t i = 0; i < faces.size(); ++i) {
-      if (const float overlap = overlap_of(place.face.box, faces[i].box); overlap >= least_overlap)
-        pairs.emplace_back(-overlap, id, i);
+  for (std::size_t i = 0; i < hits.size(); ++i) {
+    const Hit& hit = hits[i];
+    const Appearance appearance(*now.picture, hit.face->box);
+    const bool is_doubtful = hit.sight == Place::Sight::weak || hit.facts.is_on_head;
+    for (const auto& [id, place] : now.places) {
+      const float overlap = overlap_of(place.face.box, hit.face->box);
+      if (overlap < (is_doubtful ? least_weak_overlap : least_overlap)) continue;
+      const Track& track = tracks_.at(id);
+      const float merit = overlap + reach_weight * static_cast<float>(track.evidence.reach()) +
+                          score_weight * hit.facts.score +
+                          likeness_weight * track.follower.as_found().likeness(appearance);
+      pairs.emplace_back(-merit, id, i);
     }
   }
-  std::sort(pairs.begin(), pairs.end());
-  std::set<std::size_t> taken;
-  for (const auto& [overlap, id, i] : pairs) {
-    if (found.contains(id) || !taken.insert(i).second) continue;
-    found.insert(id);
-    close_gap(id, {faces[i], sure});
+  std::ranges::sort(pairs);
+  for (const auto& [merit, id, i] : pairs) {
+    if (hits[i].face == nullptr || now.places.at(id).is_found()) continue;
+    continue_track(id, hits[i]);
+    hits[i].face = nullptr;
   }
-  std::vector<face::Face> left;
-  for (std::size_t i = 0; i < faces.size(); ++i) {
-    if (!taken.contains(i)) left.push_back(faces[i]);
-  }
-  return left;
+  std::erase_if(hits, [](const Hit& hit) { return hit.face == nullptr; });
+  return hits;
 }
 
 /// What following has drifted by is spread over the frames since the face was last found.
-void Tracker::close_gap(int id, const Place& found) {
-  const face::Face& face = found.face;
-  Track& track = live_.at(id);
-  const Box expected = moments_.back().places.at(id).face.box;
-  for (int back = 1; back < track.unseen; ++back) {
-    Place& place = moments_[moments_.size() - 1 - back].places.at(id);
-    const float share = 1 - static_cast<float>(back) / static_cast<float>(track.unseen);
-    move(place.face, (face.box.centre() - expected.centre()) * share);
-    const Point growth = Point{face.box.width - expected.width, face.box.height - expected.height} * share;
-    Box& box = place.face.box;
-    box = {box.x - growth.x / 2, box.y - growth.y / 2, box.width + growth.x, box.height + growth.y};
+void Tracker::continue_track(int id, const Hit& hit) {
+  check_person(id, hit);
+  Track& track = tracks_.at(id);
+  Moment& now = moments_.back();
+  Place& found = now.places.at(id);
+  const Box& box = hit.face->box;
+  const Point drift = box.centre() - found.face.box.centre();
+  const Point growth{box.width - found.face.box.width, box.height - found.face.box.height};
+  double from_hit = 0;
+  for (std::size_t at = moments_.size() - 1; at > 0 && moments_[at - 1].time > track.hit_at; --at) {
+    Moment& moment = moments_[at - 1];
+    Place& place = moment.places.at(id);
+    const auto share = static_cast<float>((moment.time - track.hit_at) / (now.time - track.hit_at));
+    move(place.face, drift * share);
+    Box& own = place.face.box;
+    own = {own.x - growth.x * share / 2, own.y - growth.y * share / 2, own.width + growth.x * share,
+           own.height + growth.y * share};
+    from_hit += (moments_[at].time - moment.time) * place.clarity;
+    place.from_hit = std::min(place.from_hit, from_hit);
+    place.from_recognised = 0;
   }
-  moments_.back().places[id] = found;
-  track.unseen = track.guessed = 0;
+  found = {.face = *hit.face, .sight = hit.sight, .person = found.person, .persists = found.persists};
+  track.hit_at = now.time;
+  track.was_sure |= hit.facts.score >= sure_score;
+  track.evidence.add(hit.facts);
 }
 
-void Tracker::start_track(const face::Face& face) {
+/// A track's evidence and its boxes go on where someone else takes the face's place, so that nobody shows in
+/// between. Only the person changes, and with it the number.
+void Tracker::check_person(int id, const Hit& hit) {
+  Track& track = tracks_.at(id);
+  Follower& follower = track.follower;
+  const Moment& now = moments_.back();
+  const Appearance appearance(*now.picture, hit.face->box);
+  const bool has_rival = std::ranges::any_of(now.places, [&](const auto& other) {
+    return other.first != id && overlap_of(other.second.face.box, hit.face->box) > rival_overlap &&
+           tracks_.at(other.first).evidence.has_sure_hit_near(now.time);
+  });
+  const double gap = now.time - track.seen_at;
+  const bool is_recent = gap <= longest_vouching;
+  const bool is_vouched_for = is_recent && !has_rival && !follower.is_broken();
+  const bool is_distinct = track.was_sure || follower.was_steady();
+  const float needed = follower.is_broken() && gap < search_interval ? same_likeness : aged_likeness;
+  if (!is_vouched_for && is_distinct && follower.as_found().likeness(appearance) < needed &&
+      follower.as_found().likeness(follower.latest()) < needed) {
+    // One doubtful hit may only be out of line.
+    if (hit.facts.score < sure_score && gap <= longest_reach / 2) return;
+    const int person = next_id_++;
+    for (Moment& moment : moments_ | std::views::reverse) {
+      if (moment.time <= track.seen_at) break;
+      Place& place = moment.places.at(id);
+      if (place.sight == Place::Sight::recognised) break;
+      place.person = person;
+    }
+  } else if (has_rival && is_recent) {
+    return;  // The appearance from before the two met is the one to compare with.
+  }
+  follower.found(appearance);
+  track.seen_at = now.time;
+}
+
+void Tracker::start_track(const Hit& hit) {
   const int id = next_id_++;
-  live_[id] = {};
-  moments_.back().places[id] = {face, true};
+  Moment& now = moments_.back();
+  Track track{.follower = Follower(Appearance(*now.picture, hit.face->box)),
+              .hit_at = now.time,
+              .seen_at = now.time,
+              .was_sure = hit.facts.score >= sure_score};
+  track.evidence.add(hit.facts);
+  tracks_.emplace(id, std::move(track));
+  now.places[id] = {.face = *hit.face, .person = id};
   reach_back(id);
 }
 
 void Tracker::reach_back(int id) {
-  std::size_t at = moments_.size() - 1;
-  int guessed = 0;
-  Point own_motion;
-  for (int steps = 0; steps < patience_ && at > 0 && moments_[at].camera; ++steps, --at) {
-    const Point camera = moments_[at].camera.value() * -1;
-    const Place& later = moments_[at].places.at(id);
-    Moment& moment = moments_[at - 1];
-    const std::optional<Place> place =
-        followed(later, *moments_[at].picture, *moment.picture, camera, own_motion);
-    if (!place) return;
-    const auto has_it = [&](const auto& other) {
-      return overlap_of(other.second.face.box, place->face.box) > 0.6F;
-    };
-    if (std::any_of(moment.places.begin(), moment.places.end(), has_it)) return;
-    guessed = place->guessed ? guessed + 1 : 0;
-    if (guessed > guessed_margin) return;
-    own_motion = (own_motion + place->face.box.centre() - later.face.box.centre() - camera) * 0.45F;
-    moment.places[id] = *place;
+  Track& track = tracks_.at(id);
+  Follower follower = track.follower;
+  for (std::size_t at = moments_.size() - 1; at > 0 && moments_[at].camera; --at) {
+    Moment& earlier = moments_[at - 1];
+    Place& later = moments_[at].places.at(id);
+    std::optional<Place> place =
+        follower.follow(later, moments_[at], earlier, is_crossed(later, moments_[at].places));
+    if (!place || place->from_recognised > longest_unconfirmed || track.hit_at - earlier.time > longest_reach)
+      break;
+    if (earlier.is_thorough) track.evidence.miss(place->clarity);
+    earlier.places[id] = std::move(*place);
   }
+  track.persists = moments_.back().places.at(id).persists;
 }
 
-void Tracker::end_track(int id) {
-  for (int back = 0; back < live_.at(id).guessed - guessed_margin; ++back)
-    moments_[moments_.size() - 1 - back].places.erase(id);
-  live_.erase(id);
+bool Tracker::is_given(const Track& track, const Place& place) const {
+  const Evidence& evidence = track.evidence;
+  // One hit that shows in no other frame, as in a time-lapse, leads nowhere.
+  const double reach = evidence.has_one_hit() && !track.persists ? 0 : evidence.reach();
+  if (reach > 0) return place.from_hit <= reach && place.from_recognised <= longest_unconfirmed;
+  if (place.sight == Place::Sight::weak) return evidence.has_sure_hit_near(moments_.front().time);
+  if (place.sight != Place::Sight::kept) return false;
+  const float needed = std::max(lone_score, floor_of(place.face.box, moments_.front().picture->frame()));
+  return !place.persists || std::pow(place.face.score.value(), score_power_) >= needed;
 }
 
-/// A small false box does little harm, and a large one spoils a shot. A true face of that size is found in
-/// most frames, or at least once beyond doubt.
-bool Tracker::is_believable(int id) const {
-  int frames = doubted_.contains(id) ? doubted_.at(id) : 0;
-  int found = 0;
-  float best = 0;
-  float sum = 0;
-  for (const Moment& moment : moments_) {
-    const auto place = moment.places.find(id);
-    if (place == moment.places.end()) break;
-    ++frames;
-    found += place->second.sure ? 1 : 0;
-    best = std::max(best, place->second.face.score.value_or(0));
-    sum += place->second.face.score.value_or(0);
-  }
-  if (best >= certain_score || 4 * found >= 3 * frames) return true;
-  const float size =
-      moments_.front().places.at(id).face.box.area() / static_cast<float>(size_.area()) / large_share;
-  const bool is_steady = sum / static_cast<float>(frames) >= steady_score * std::min(1.F, 2 * size - 1);
-  return is_steady && (found >= 4 || best >= convincing_score * std::min(1.F, std::sqrt(size)));
+int Tracker::number_of(int person) {
+  const auto [entry, is_new] = numbers_.try_emplace(person, Number{next_number_});
+  if (is_new) ++next_number_;
+  entry->second.given_at = moments_.front().time;
+  return entry->second.number;
 }
 
 std::optional<TrackedFrame> Tracker::take(bool last) {
-  while (last && !live_.empty()) end_track(live_.begin()->first);
-  if (std::ssize(moments_) <= (last ? 0 : 2 * patience_ + 2)) return {};
-  TrackedFrame frame;
-  std::map<int, int> numbers;
-  std::map<int, int> doubted;
-  for (auto& [id, place] : moments_.front().places) {
-    if (!numbers_.contains(id) && !is_believable(id)) {
-      doubted[id] = std::min(doubted_[id] + 1, patience_);
-      continue;
-    }
-    numbers[id] = numbers_.contains(id) ? numbers_[id] : next_number_++;
-    frame.push_back({numbers[id], std::move(place.face)});
+  if (moments_.empty()) return {};
+  const Moment& oldest = moments_.front();
+  if (!last && (moments_.size() < 3 || moments_.back().time - oldest.time < longest_reach)) return {};
+
+  std::vector<Candidate> candidates;
+  for (const auto& [id, place] : oldest.places) {
+    const Track& track = tracks_.at(id);
+    const bool is_sure = std::pow(place.face.score.value_or(0), score_power_) >= sure_score;
+    if (is_given(track, place)) candidates.push_back({place, &track.evidence, is_sure});
   }
-  numbers_ = std::move(numbers);
-  doubted_ = std::move(doubted);
+  TrackedFrame frame;
+  for (Place& place : one_for_each_head(std::move(candidates), merges_))
+    frame.push_back({number_of(place.person), std::move(place.face)});
+
+  std::erase_if(numbers_, [&](const auto& it) { return oldest.time - it.second.given_at >= longest_reach; });
+  for (const auto& [id, place] : oldest.places) {
+    if (moments_.size() == 1 || !moments_[1].places.contains(id)) tracks_.erase(id);
+  }
   moments_.pop_front();
   return frame;
 }

@@ -42,10 +42,11 @@ class ScriptedFrames final : public FrameStream {
   std::unique_ptr<Task> next() override {
     if (given_ == count_) return nullptr;
     auto task = std::make_unique<Task>();
+    task->item.record.time = given_ / frames_a_second;
     const Take take = script_(*(task->item.record.frame = given_++));
     ClipFrame& frame = task->frame.emplace(ClipFrame{.info = {.stored_size = stage_size}});
     frame.tracking.grey = shot_of(take.shot);
-    for (const Box& box : take.found) frame.tracking.findings.sure.push_back({.box = box, .score = 0.9F});
+    for (const Box& box : take.found) frame.tracking.findings.kept.push_back({.box = box, .score = 0.9F});
     return task;
   }
 
@@ -57,7 +58,6 @@ class ScriptedFrames final : public FrameStream {
 
 struct Tracked {
   std::vector<std::vector<int>> tracks;  ///< Of each frame.
-  std::map<int, int> ends;               ///< The frame in which each track was reported to have ended.
   std::vector<int> keys;
   int longest_delay = 0;
 };
@@ -65,19 +65,18 @@ struct Tracked {
 Tracked tracks_in(int count, std::function<Take(int)> script) {
   Tracked seen;
   int given = 0;
-  Frames frames =
-      mark_key_frames(std::make_unique<ScriptedFrames>(count, std::move(script), given), frames_a_second);
+  Frames frames = mark_key_frames(std::make_unique<ScriptedFrames>(count, std::move(script), given),
+                                  {face::Effort::thorough});
   frames = changed(std::move(frames), [&](Task& task) {
     if (task.frame->tracking.is_key) seen.keys.push_back(*task.item.record.frame);
   });
-  frames = track_faces(std::move(frames), frames_a_second, true);
+  frames = track_faces(std::move(frames));
   while (const std::unique_ptr<Task> task = frames->next()) {
     const Record& record = task->item.record;
     REQUIRE(record.frame == seen.tracks.size());
     seen.longest_delay = std::max(seen.longest_delay, given - 1 - *record.frame);
     std::vector<int>& tracks = seen.tracks.emplace_back();
     for (const FaceRecord& face : record.faces.value()) tracks.push_back(face.track.value());
-    for (const int track : task->frame->ended_tracks) seen.ends[track] = *record.frame;
   }
   return seen;
 }
@@ -87,7 +86,6 @@ TEST_CASE("a track bridges frames without a detection, and looks a bounded way a
     return frame >= 40 && frame < 45 ? Take{} : Take{0, {left_seat}};
   });
   CHECK(seen.tracks == std::vector(150, std::vector{0}));
-  CHECK(seen.ends.empty());
   CHECK(seen.longest_delay <= tracking_delay(frames_a_second));
 }
 
@@ -95,7 +93,6 @@ TEST_CASE("a cut ends a track, and both of its sides are key frames") {
   const Tracked seen = tracks_in(24, [](int frame) { return Take{frame < 12 ? 1U : 2U, {left_seat}}; });
   CHECK(seen.tracks[11] == std::vector{0});
   CHECK(seen.tracks[12] == std::vector{1});
-  CHECK(seen.ends == std::map<int, int>{{0, 12}});
   for (const int frame : {0, 11, 12, 23}) CHECK(std::ranges::count(seen.keys, frame) == 1);
 }
 

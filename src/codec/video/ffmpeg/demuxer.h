@@ -7,6 +7,7 @@
 #include <span>
 #include <string>
 #include <string_view>
+#include <utility>
 
 #include "codec/video/ffmpeg/libav.h"
 
@@ -33,14 +34,23 @@ class Demuxer {
 
   AVFormatContext& format() const { return *format_; }
   std::span<AVStream*> streams() const { return {format_->streams, format_->nb_streams}; }
-  /// The main one: cover art is none.
+  /// The moving picture, as opposed to cover art, stills and previews.
   AVStream& video() const { return *video_; }
+  bool has_other_pictures() const { return has_other_pictures_; }
+  /// `container` is the first of FFmpeg's names for it.
   bool is(std::string_view container) const {
-    return std::string_view(format_->iformat->name).starts_with(container);
+    const std::string_view names = format_->iformat->name;
+    return names.substr(0, names.find(',')) == container;
   }
+  /// Whether it is an MPEG transport or program stream. These begin at any moment, and have no index.
+  bool is_broadcast() const { return is("mpegts") || is("mpeg"); }
 
   /// False at the end, or where the file cannot be read further.
   bool read(AVPacket& packet);
+  /// Whether FFmpeg has passed over damage since this was last asked.
+  bool take_complaint() { return std::exchange(complained_, false); }
+  /// Whether `read` has taken the file's last byte. It may still have packets to give.
+  bool is_exhausted() const { return avio_feof(format_->pb) != 0; }
   /// Once `read` has ended: whether it did so before what the file announces.
   bool ended_early() const;
 
@@ -48,9 +58,14 @@ class Demuxer {
   static void listen(void* object, int level, const char* text, va_list values);
 
  private:
+  void choose_video(const std::string& path);
+
   std::unique_ptr<AVFormatContext, Freeing<AVFormatContext, avformat_close_input>> format_;
   AVStream* video_ = nullptr;
+  bool has_other_pictures_ = false;
   bool complained_ = false;
+  bool broke_off_ = false;  ///< Reading has failed, or the file has ended within a packet.
+  double end_time_ = 0;     ///< Of the latest packet of any stream, in seconds.
   std::int64_t video_packets_ = 0;
   std::int64_t last_video_dts_ = 0;
 };

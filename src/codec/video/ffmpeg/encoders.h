@@ -6,9 +6,11 @@
 
 namespace facemill::video {
 
-/// An open encoder for frames like `first`, from `source`, whose packets `container` can hold. It may want
-/// another pixel format, and an even size. Throws InputError.
-CodecPtr open_encoder(const AVFrame& first, const Demuxer& source, const AVOutputFormat& container,
-                      const Encoding& encoding);
+/// An open encoder for frames like `first`, from `source`. NVENC is taken only once it has encoded and muxed
+/// a few frames. Throws InputError.
+CodecPtr open_encoder(const AVFrame& first, const Demuxer& source, const WriterSettings& settings);
+
+/// `frame` in the size, format and colours that `encoder` takes, with nothing beside its picture.
+FramePtr prepared_for(const AVCodecContext& encoder, const AVFrame& frame);
 
 }  // namespace facemill::video

@@ -58,7 +58,7 @@ SwsContext* scaler_for(const Form& from, const Form& to) {
 
 /// With the times and colours of `model`, and no pixels.
 FramePtr frame_like(const AVFrame& model, Size size, AVPixelFormat format) {
-  FramePtr frame(allocated(av_frame_alloc()));
+  FramePtr frame = new_frame();
   frame->width = size.width;
   frame->height = size.height;
   frame->format = format;
@@ -89,21 +89,50 @@ YuvFormat yuv_format_of(const AVFrame& frame, AVPixelFormat planar) {
 
 }  // namespace
 
-FramePtr converted(const AVFrame& frame, Size size, AVPixelFormat format) {
-  if (size == Size{frame.width, frame.height} && format == format_of(frame) && frame.linesize[0] > 0)
+FramePtr converted(const AVFrame& frame, Size size, AVPixelFormat format, AVColorSpace matrix) {
+  const bool keeps_matrix = matrix == AVCOL_SPC_UNSPECIFIED || matrix == matrix_of(frame);
+  if (size == Size{frame.width, frame.height} && format == format_of(frame) && keeps_matrix &&
+      frame.linesize[0] > 0)
     return FramePtr(allocated(av_frame_clone(&frame)));
   FramePtr result = frame_like(frame, size, format);
   give_pixels(*result);
   if (frame.colorspace == AVCOL_SPC_RGB) result->colorspace = static_cast<AVColorSpace>(matrix_of(frame));
+  if (!keeps_matrix) result->colorspace = matrix;
   if (is_always_full_range(format)) result->color_range = AVCOL_RANGE_JPEG;
   sws_scale(scaler_for(form_of(frame), form_of(*result)), frame.data, frame.linesize, 0, frame.height,
             result->data, result->linesize);
   return result;
 }
 
-bool is_plain_yuv(AVPixelFormat format) {
-  const std::string_view name = av_get_pix_fmt_name(format);
-  return name.starts_with("yuv") && !name.ends_with("be") && av_pix_fmt_count_planes(format) == 3;
+// swscale can blend too, but FFmpeg 5.1 ignores that option for ProRes 4444 and for palettes.
+FramePtr flattened(const AVFrame& frame) {
+  FramePtr flat = converted(frame, {frame.width, frame.height}, AV_PIX_FMT_YUVA444P16);
+  if (av_frame_make_writable(flat.get()) < 0) throw std::bad_alloc();
+  const YuvFormat format{.depth = 16, .full_range = flat->color_range == AVCOL_RANGE_JPEG};
+  const auto row = [&](int plane, int y) {
+    return reinterpret_cast<std::uint16_t*>(flat->data[plane] + std::ptrdiff_t{y} * flat->linesize[plane]);
+  };
+  for (int plane = 0; plane < 3; ++plane) {
+    const float black = plane == 0 ? format.black() : format.neutral();
+    for (int y = 0; y < frame.height; ++y) {
+      std::uint16_t* const samples = row(plane, y);
+      const std::uint16_t* const alpha = row(3, y);
+      for (int x = 0; x < frame.width; ++x)
+        samples[x] = static_cast<std::uint16_t>(black + (static_cast<float>(samples[x]) - black) *
+                                                            (static_cast<float>(alpha[x]) / 65'535));
+    }
+  }
+  return flat;
+}
+
+AVPixelFormat plain_yuv_for(AVPixelFormat format) {
+  const AVPixFmtDescriptor& layout = *av_pix_fmt_desc_get(format);
+  const std::string_view name = layout.name;
+  if (name.starts_with("yuv") && !name.ends_with("be") && av_pix_fmt_count_planes(format) == 3) return format;
+  const bool deep = depth_of(format) > 8;
+  if (layout.log2_chroma_h != 0) return deep ? AV_PIX_FMT_YUV420P10 : AV_PIX_FMT_YUV420P;
+  if (layout.log2_chroma_w != 0) return deep ? AV_PIX_FMT_YUV422P10 : AV_PIX_FMT_YUV422P;
+  return deep ? AV_PIX_FMT_YUV444P10 : AV_PIX_FMT_YUV444P;
 }
 
 DecodedFrame::DecodedFrame(FramePtr frame, AVPixelFormat format, int number, double time)

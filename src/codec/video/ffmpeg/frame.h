@@ -7,11 +7,19 @@
 
 namespace facemill::video {
 
-/// `frame` itself if it has this size and format, and else a converted copy.
-FramePtr converted(const AVFrame& frame, Size size, AVPixelFormat format);
-/// Whether `Yuv` can describe it.
-bool is_plain_yuv(AVPixelFormat format);
+/// `frame` itself if it has this size and format, and else a converted copy. It keeps its matrix
+/// unless `matrix` names one.
+FramePtr converted(const AVFrame& frame, Size size, AVPixelFormat format,
+                   AVColorSpace matrix = AVCOL_SPC_UNSPECIFIED);
+/// A frame that has an alpha channel, before a black ground. Merely dropping the channel would show what it
+/// hid.
+FramePtr flattened(const AVFrame& frame);
+/// The nearest format that `Yuv` can describe.
+AVPixelFormat plain_yuv_for(AVPixelFormat format);
 inline AVPixelFormat format_of(const AVFrame& frame) { return static_cast<AVPixelFormat>(frame.format); }
+inline bool has_alpha(AVPixelFormat format) {
+  return (av_pix_fmt_desc_get(format)->flags & AV_PIX_FMT_FLAG_ALPHA) != 0;
+}
 inline int depth_of(AVPixelFormat format) { return av_pix_fmt_desc_get(format)->comp[0].depth; }
 
 class DecodedFrame final : public Frame {

@@ -1,14 +1,17 @@
-// Owners for FFmpeg's objects, and what differs between its versions 5.1 and 7.
+// Owners for FFmpeg's objects, and what differs between its versions from 5.1 on.
 #pragma once
 
 extern "C" {
 #include <libavcodec/avcodec.h>
 #include <libavformat/avformat.h>
+#include <libavutil/audio_fifo.h>
 #include <libavutil/csp.h>
 #include <libavutil/display.h>
 #include <libavutil/imgutils.h>
+#include <libavutil/mastering_display_metadata.h>
 #include <libavutil/opt.h>
 #include <libavutil/pixdesc.h>
+#include <libswresample/swresample.h>
 #include <libswscale/swscale.h>
 }
 
@@ -37,10 +40,18 @@ T* allocated(T* object) {
   return object;
 }
 
+inline FramePtr new_frame() { return FramePtr(allocated(av_frame_alloc())); }
+inline PacketPtr new_packet() { return PacketPtr(allocated(av_packet_alloc())); }
+
 inline std::string error_text(int code) {
   std::array<char, AV_ERROR_MAX_STRING_SIZE> text{};
   av_strerror(code, text.data(), text.size());
   return text.data();
+}
+
+inline void copy_tag(const AVDictionary* from, AVDictionary*& to, const char* key) {
+  if (const AVDictionaryEntry* entry = av_dict_get(from, key, nullptr, 0))
+    av_dict_set(&to, key, entry->value, 0);
 }
 
 #if LIBAVFORMAT_VERSION_INT >= AV_VERSION_INT(60, 16, 100)

@@ -3,14 +3,24 @@
 #include "codec/video/ffmpeg/demuxer.h"
 #include "codec/video/ffmpeg/reader.h"
 #include "codec/video/ffmpeg/writer.h"
+#include "core/system/messages.h"
 
-namespace facemill::video {
+namespace facemill {
 namespace {
 
-[[gnu::constructor]] void take_over_the_log() { av_log_set_callback(Demuxer::listen); }
+video::Messages program_messages;
+
+void connect_program(video::Messages messages) {
+  program_messages = messages;
+  av_log_set_callback(video::Demuxer::listen);
+}
 
 }  // namespace
 
-extern "C" [[gnu::visibility("default")]] const FfmpegModule facemill_ffmpeg{make_reader, make_writer};
+void notice(std::string_view text) { program_messages.notice(text); }
+std::string with_cure(std::string_view cause, Cure cure) { return program_messages.with_cure(cause, cure); }
 
-}  // namespace facemill::video
+extern "C" [[gnu::visibility("default")]] const video::FfmpegModule facemill_ffmpeg{
+    connect_program, video::make_reader, video::make_writer};
+
+}  // namespace facemill

@@ -3,14 +3,32 @@
 
 #include <memory>
 #include <string>
+#include <string_view>
 
 #include "codec/video/clip.h"
+#include "core/cure.h"
 
 namespace facemill::video {
 
+/// The arguments of `open_reader`.
+struct ReaderSettings {
+  std::string path;
+  Index max_pixels = 0;
+  int threads = 1;
+  DriverHandles card;
+  Reading reading = Reading::strict;
+};
+
+/// The program's own functions of these names, which the module is not linked with.
+struct Messages {
+  void (*notice)(std::string_view text);
+  std::string (*with_cure)(std::string_view cause, Cure cure);
+};
+
 struct FfmpegModule {
-  std::unique_ptr<Reader> (*open_reader)(const std::string& path, Index max_pixels, int threads,
-                                         DriverHandles card);
+  /// Must be called first.
+  void (*connect)(Messages messages);
+  std::unique_ptr<Reader> (*open_reader)(const ReaderSettings& settings);
   std::unique_ptr<Writer> (*open_writer)(const WriterSettings& settings);
 };
 

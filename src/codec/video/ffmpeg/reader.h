@@ -1,13 +1,11 @@
 #pragma once
 
 #include <memory>
-#include <string>
 
-#include "codec/video/clip.h"
+#include "codec/video/ffmpeg/module.h"
 
 namespace facemill::video {
 
-std::unique_ptr<Reader> make_reader(const std::string& path, Index max_pixels, int threads,
-                                    DriverHandles card);
+std::unique_ptr<Reader> make_reader(const ReaderSettings& settings);
 
 }  // namespace facemill::video

@@ -1,0 +1,99 @@
+// The numbers were chosen by replaying the hits of real footage and of cameras moved over stills; see
+// "Figures" in docs/video.md.
+#include "vision/tracking/evidence.h"
+
+#include <algorithm>
+#include <cmath>
+
+#include "core/boxes.h"
+#include "vision/tracking/schedule.h"
+
+namespace facemill::tracking {
+namespace {
+
+/// A score counts from a floor up. Ornaments and foliage pass for tiny faces, and hands and shrubs for huge
+/// ones, so the floor rises towards both ends.
+constexpr float usual_floor = 0.35F;
+constexpr float tiny_floor = 0.65F;
+constexpr float huge_floor = sure_score;
+/// The floor of a hit on a better face's head, where it has to show that it is someone else.
+constexpr float on_head_floor = 0.78F;
+/// In pixels.
+constexpr float tiny_side = 20, small_side = 36;
+/// Shares of the frame.
+constexpr float large_share = 0.015F, huge_share = 0.04F;
+
+/// The seconds of reach that a second of perfect hits earns, and that a second of misses costs.
+constexpr double hit_gain = 5, miss_cost = 0.25;
+/// In seconds: evidence fades to 1/e in this time.
+constexpr double memory = 2;
+/// A track reaches half way to the next thorough search, or not at all: less would make it flicker.
+constexpr double least_earned = 0.08, shortest_reach = 0.55 * search_interval;
+constexpr double least_own_reach = 0.05;
+constexpr double near_time = 0.13;
+
+/// A face that is found in frame after frame needs no good score: its mean over so many seconds will do.
+constexpr double steady_score = 0.45, steady_time = 0.2;
+
+/// A face that is on show for under a second has few chances of a good score. It gets the benefit of the
+/// doubt if it was found in most of the thorough searches that could see it.
+constexpr int least_brief_hits = 2, most_brief_hits = 4;
+constexpr double most_misses_a_hit = 0.6;
+/// In seconds: the reach of those two kinds.
+constexpr double granted_reach = 0.35;
+
+/// 0 at `from`, and 1 at `to` and beyond.
+float ramp(float value, float from, float to) { return std::clamp((value - from) / (to - from), 0.F, 1.F); }
+
+float hugeness_of(const Box& box, Size frame) {
+  return ramp(box.area() / static_cast<float>(frame.area()), large_share, huge_share);
+}
+
+}  // namespace
+
+float floor_of(const Box& box, Size frame) {
+  return std::max(std::lerp(usual_floor, tiny_floor, ramp(longer_side(box), small_side, tiny_side)),
+                  std::lerp(usual_floor, huge_floor, hugeness_of(box, frame)));
+}
+
+void Evidence::add(const Hit& hit) {
+  const float floor = floor_of(hit.box, hit.frame);
+  const float side = longer_side(hit.box);
+  const double since = hits_++ > 0 ? hit.time - last_hit_ : 0;
+  const double fading = std::exp(-since / memory);
+  last_hit_ = hit.time;
+  // A thorough search speaks for the frames until the next.
+  const double gain =
+      hit_gain * (hit.is_thorough ? search_interval : std::min(hit.frame_time, search_interval));
+  // The cube lets one good hit outweigh many poor ones, which a ghost gathers for as long as it is in view.
+  reach_ = reach_ * fading + std::pow(ramp(hit.score, floor, 1), 3) * gain;
+  own_reach_ += std::pow(ramp(hit.score, hit.is_on_head ? on_head_floor : floor, 1), 2) * gain;
+  recent_score_ = recent_score_ * std::exp(-since / steady_time) +
+                  hit.score * -std::expm1(-std::min(hit.frame_time, steady_time / 2) / steady_time);
+  const bool is_steady = recent_score_ >= steady_score && side >= small_side;
+  peak_reach_ = std::max({peak_reach_ * fading, reach_, is_steady ? granted_reach : 0});
+  if (hit.is_thorough && side >= tiny_side && hugeness_of(hit.box, hit.frame) < 0.5F) ++thorough_hits_;
+
+  if (hit.score >= sure_score) sure_times_.push_back(hit.time);
+  while (sure_times_.size() > 1 && sure_times_[1] < hit.time - longest_reach) sure_times_.pop_front();
+}
+
+void Evidence::miss(double clarity) {
+  misses_ += clarity;
+  reach_ = std::max(0., reach_ - clarity * search_interval * miss_cost);
+}
+
+double Evidence::reach() const {
+  const bool is_brief = thorough_hits_ >= least_brief_hits && thorough_hits_ <= most_brief_hits &&
+                        misses_ <= most_misses_a_hit * thorough_hits_;
+  const double earned = std::max(peak_reach_, is_brief ? granted_reach : 0);
+  return earned < least_earned ? 0 : std::clamp(earned, shortest_reach, longest_reach);
+}
+
+bool Evidence::stands_alone() const { return own_reach_ >= least_own_reach; }
+
+bool Evidence::has_sure_hit_near(double time) const {
+  return std::ranges::any_of(sure_times_, [&](double hit) { return std::abs(hit - time) <= near_time; });
+}
+
+}  // namespace facemill::tracking
