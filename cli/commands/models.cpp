@@ -60,10 +60,10 @@ int verify(const Manifests& manifests, bool named) {
   return status;
 }
 
-/// The defaults of every step but embed work with the wheel's models alone, so only those must arrive
+/// The defaults of every step but embed work with the models that wheels hold, so only those must arrive
 /// unasked.
 bool is_essential(const models::Manifest& manifest) {
-  return !manifest.weights.sources.front().wheel.empty();
+  return !manifest.other_weights.value_or(manifest.weights).sources.front().wheel.empty();
 }
 
 int fetch(Manifests manifests, bool named) {

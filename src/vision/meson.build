@@ -32,6 +32,7 @@ vision_units = {
     'models/catalog.cpp',
     'models/fetch.cpp',
     'models/manifest.cpp',
+    'models/sha256.cpp',
     'models/wheel.cpp',
     'models/zip.cpp',
     'portrait/composition.cpp',

@@ -13,14 +13,14 @@ WEIGHTS = b"weights " * 1000
 
 @pytest.fixture
 def server():
-    """Serves WEIGHTS, except at /refused, /cut and /other, and lists the paths asked for."""
+    """Serves WEIGHTS, except at /refused, /cut, /huge and /other, and lists the paths asked for."""
     asked = []
 
     class Handler(http.server.BaseHTTPRequestHandler):
         def do_GET(self):
             asked.append(self.path)
             self.send_response(403 if self.path == "/refused" else 200)
-            self.send_header("Content-Length", str(len(WEIGHTS)))
+            self.send_header("Content-Length", str(2**30 + 1 if self.path == "/huge" else len(WEIGHTS)))
             self.end_headers()
             self.wfile.write({"/cut": WEIGHTS[:100], "/other": WEIGHTS.upper()}.get(self.path, WEIGHTS))
 
@@ -113,3 +113,47 @@ def test_fetch_obeys_a_mirror_and_a_proxy(models_command, server, tmp_path):
     write_manifest(tmp_path / "far.json", [{"url": "http://models.invalid/model"}], file="far.onnx")
     models_command("fetch", "far.json", http_proxy=url)
     assert asked == ["/mirror/maker/model", "http://models.invalid/model"]
+
+
+def test_fetch_refuses_a_file_that_is_announced_as_too_large(models_command, server, tmp_path):
+    write_manifest(tmp_path / "mine.json", [{"url": server[0] + "/huge"}])
+    assert "too large to be a model" in models_command("fetch", "mine.json", status=3).stderr
+    assert server[1] == ["/huge"]
+
+
+def test_several_failures_end_in_one_summary(models_command, server, tmp_path):
+    for name in "abc":
+        write_manifest(tmp_path / f"{name}.json", [{"url": server[0] + "/refused"}], file=f"{name}.onnx")
+    said = models_command("fetch", "a.json", "b.json", "c.json", status=3).stderr
+    summary, advice = [line for line in said.splitlines() if "licence" not in line]
+    assert "not fetched: a, b, c (" in summary and summary.count("403") == 1
+    assert "by hand" in advice
+
+
+def test_other_weights_are_fetched_and_used_where_the_first_are_out_of_reach(
+    models_command, server, tmp_path
+):
+    write_manifest(tmp_path / "mine.json", [{"url": server[0] + "/refused"}])
+    manifest = json.loads((tmp_path / "mine.json").read_text())
+    manifest["other_weights"] = manifest["weights"] | {
+        "file": "b.onnx",
+        "sources": [{"url": server[0] + "/good"}],
+    }
+    (tmp_path / "mine.json").write_text(json.dumps(manifest))
+    assert "not fetched" not in models_command("fetch", "mine.json").stderr
+    assert models_command("verify", "mine.json").text.split()[2:] == [
+        "ok",
+        str(tmp_path / "cache/facemill/b.onnx"),
+    ]
+
+
+def test_yunet_from_its_makers_wheel_finds_the_same_faces(facemill, models, samples, tmp_path):
+    results = []
+    for file in ("face_detection_yunet_2023mar.onnx", "yunet_yuface.bin"):
+        (tmp_path / file).mkdir()
+        (tmp_path / file / file).symlink_to(models(file))
+        env = {"FACEMILL_MODELS": tmp_path / file, "XDG_CACHE_HOME": tmp_path}
+        record = facemill("detect", samples / "group.jpg", env=env).record
+        assert record["detector"] == "yunet"
+        results.append([value for face in sorted(f["box"] for f in record["faces"]) for value in face])
+    assert results[0] and results[1] == pytest.approx(results[0], abs=1)

@@ -2,7 +2,6 @@
 
 #include <fmt/format.h>
 #include <fmt/ranges.h>
-#include <openssl/sha.h>
 
 #include <algorithm>
 #include <cstdlib>
@@ -18,15 +17,13 @@
 #include "engine/graph/unspread.h"
 #include "engine/import/load.h"
 #include "vision/models/embedded.h"
+#include "vision/models/sha256.h"
 #include "vision/models/zip.h"
 
 namespace facemill::models {
 namespace {
 
-constexpr std::size_t max_member_bytes = std::size_t{2} << 30U;
 constexpr std::size_t max_manifest_bytes = std::size_t{1} << 20U;
-
-std::vector<std::string> overlooked;
 
 Manifest read_manifest(const std::string& path) {
   if (path.ends_with(".onnx") || path.ends_with(".tflite")) {
@@ -49,6 +46,33 @@ std::vector<std::string> weight_folders(const Manifest& manifest) {
   }
   folders.push_back(cache_folder());
   return folders;
+}
+
+struct InstalledWeights {
+  const Manifest::Weights& weights;
+  std::string path;
+};
+
+std::optional<InstalledWeights> locate(const Manifest& manifest, const Manifest::Weights& weights) {
+  for (const std::string& folder : weight_folders(manifest)) {
+    std::string path = weights.file.starts_with('/') ? weights.file : join(folder, weights.file);
+    if (exists(path)) return InstalledWeights{weights, std::move(path)};
+  }
+  return {};
+}
+
+std::optional<InstalledWeights> locate(const Manifest& manifest) {
+  const std::optional<InstalledWeights> usual = locate(manifest, manifest.weights);
+  return usual || !manifest.other_weights ? usual : locate(manifest, *manifest.other_weights);
+}
+
+/// The network in a file of weights: all of it, a member, or a graph that points into it.
+Bytes network_in(Bytes file, const Manifest::Weights& weights) {
+  if (!weights.member.empty()) return read_zip_member(file, weights.member);
+  if (weights.graph.empty()) return file;
+  const ByteView graph = embedded_graph(weights.graph);
+  if (graph.empty()) throw ModelError("there is no built-in graph " + weights.graph);
+  return {graph.begin(), graph.end()};
 }
 
 std::string how_to_get(const Manifest& manifest) {
@@ -88,18 +112,11 @@ Manifest find_manifest(const std::string& model, std::optional<Role> role) {
 }
 
 std::optional<std::string> find_weights(const Manifest& manifest) {
-  const std::string& file = manifest.weights.file;
-  for (const std::string& folder : weight_folders(manifest)) {
-    std::string path = file.starts_with('/') ? file : join(folder, file);
-    if (exists(path)) return path;
-  }
-  return {};
+  const std::optional<InstalledWeights> found = locate(manifest);
+  return found ? std::optional(found->path) : std::nullopt;
 }
 
-void overlook(std::vector<std::string> names) { overlooked = std::move(names); }
-
 bool is_installed(const std::string& model) {
-  if (std::count(overlooked.begin(), overlooked.end(), model) != 0) return false;
   const Manifest manifest = find_manifest(model);
   return !manifest.has_weights() || find_weights(manifest).has_value();
 }
@@ -124,35 +141,31 @@ int find_output(const net::Graph& graph, const std::string& name) {
 }
 
 std::string sha256(ByteView bytes) {
-  std::array<unsigned char, SHA256_DIGEST_LENGTH> digest{};
-  SHA256(bytes.data(), bytes.size(), digest.data());
-  std::string text;
-  for (const unsigned char byte : digest) text += fmt::format("{:02x}", byte);
-  return text;
+  Sha256 hash;
+  hash.add(bytes);
+  return hash.finish();
 }
 
 WeightsFile read_weights(const Manifest& manifest) {
-  const std::optional<std::string> path = find_weights(manifest);
-  if (!path) {
+  const std::optional<InstalledWeights> found = locate(manifest);
+  if (!found) {
     std::vector<std::string> folders = weight_folders(manifest);
     std::replace(folders.begin(), folders.end(), std::string(), std::string("."));
     throw ModelError(fmt::format("the model {} is not installed: {} is not in {}; {}", manifest.name,
                                  manifest.weights.file, fmt::join(folders, " or "), how_to_get(manifest)));
   }
-  WeightsFile file{*path, net::read_model_file(*path)};
-  const std::vector<std::string>& hashes = manifest.weights.sha256;
-  if (!hashes.empty() && std::find(hashes.begin(), hashes.end(), sha256(file.bytes)) == hashes.end()) {
+  const auto& [weights, path] = *found;
+  Bytes file = net::read_model_file(path);
+  if (!weights.sha256.empty() && std::ranges::count(weights.sha256, sha256(file)) == 0) {
     throw ModelError(
         fmt::format("{}: damaged, or not the model {}: its sha256 is not the manifest's; remove it and {}",
-                    *path, manifest.name, how_to_get(manifest)));
+                    path, manifest.name, how_to_get(manifest)));
   }
   try {
-    if (!manifest.weights.member.empty())
-      file.bytes = read_zip_member(file.bytes, manifest.weights.member, max_member_bytes);
+    return {path, network_in(std::move(file), weights)};
   } catch (const ModelError& error) {
-    throw ModelError(fmt::format("{}: {}", *path, error.what()));
+    throw ModelError(fmt::format("{}: {}", path, error.what()));
   }
-  return file;
 }
 
 std::shared_ptr<const Model> load_model(const std::string& model, Role role) {

@@ -30,23 +30,20 @@ Manifest find_manifest(const std::string& model, std::optional<Role> role = {});
 
 /// Looks beside the manifest, in the folders of FACEMILL_MODELS, and in the cache.
 std::optional<std::string> find_weights(const Manifest& manifest);
-/// Defaults go by this. It is false for a model that is being overlooked.
 bool is_installed(const std::string& model);
-/// Replaces the list of built-in models to overlook. Call it before any thread starts.
-void overlook(std::vector<std::string> names);
 
 /// Changes if the model does, without loading it.
 std::string fingerprint(const std::string& model, Role role);
 
-/// In lower-case hexadecimal.
 /// The place of the output that the network calls so. Throws ModelError, which lists them.
 int find_output(const net::Graph& graph, const std::string& name);
 
+/// In lower-case hexadecimal.
 std::string sha256(ByteView bytes);
 
 struct WeightsFile {
   std::string path;
-  Bytes bytes;
+  Bytes bytes;  ///< Of the network, which is not always the whole file.
 };
 
 /// Reads the weights and checks their hash. Throws ModelError, saying how to get them.

@@ -4,8 +4,12 @@
 #include <string_view>
 #include <vector>
 
+#include "core/bytes.h"
+
 namespace facemill::models {
 
 std::vector<std::string_view> embedded_manifests();
+/// An ONNX file without weights, by its name. It is empty if there is no such file.
+ByteView embedded_graph(std::string_view name);
 
 }  // namespace facemill::models

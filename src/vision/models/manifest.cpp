@@ -61,6 +61,7 @@ void read_weights(const Section& section, Manifest::Weights& weights) {
   section.read("file", weights.file);
   section.check(!weights.file.empty(), "file", "the name of an ONNX or TFLite file");
   section.read("member", weights.member);
+  section.read("graph", weights.graph);
   section.read("sha256", weights.sha256);
   for (const std::string& hash : weights.sha256) {
     section.check(hash.size() == 64 && hash.find_first_not_of("0123456789abcdef") == std::string::npos,
@@ -199,10 +200,11 @@ std::vector<std::string> warnings_of(const Section& top) {
   const auto check = [&](const Section& section, std::string_view known) {
     section.note_unknown_keys(split(known, ' '), warnings);
   };
-  check(top, "v name role summary licence opt_in precision weights input output");
-  const Section weights = top.section("weights");
-  check(weights, "file member sha256 sources");
-  for (const Section& source : weights.sections("sources")) check(source, "url wheel member");
+  check(top, "v name role summary licence opt_in precision weights other_weights input output");
+  for (const Section& weights : {top.section("weights"), top.section("other_weights")}) {
+    check(weights, "file member graph sha256 sources");
+    for (const Section& source : weights.sections("sources")) check(source, "url wheel member");
+  }
   check(top.section("input"), "size multiple megapixels channels mean std range framing template");
   check(top.section("input").section("framing"), "around scale shift upright");
   check(top.section("output"),
@@ -244,6 +246,7 @@ Json tidy(const std::array<float, 3>& values) { return {tidy(values[0]), tidy(va
 Json weights_json(const Manifest::Weights& weights) {
   Json json{{"file", weights.file}};
   if (!weights.member.empty()) json["member"] = weights.member;
+  if (!weights.graph.empty()) json["graph"] = weights.graph;
   if (!weights.sha256.empty()) json["sha256"] = weights.sha256;
   for (const Source& source : weights.sources) {
     json["sources"].push_back(source.url.empty() ? Json{{"wheel", source.wheel}, {"member", source.member}}
@@ -323,6 +326,8 @@ Manifest parse_manifest(std::string_view json, const std::string& source) {
   read_output(top.section("output"), manifest);
   if (manifest.has_weights()) {
     read_weights(top.section("weights"), manifest.weights);
+    if (top.has("other_weights"))
+      read_weights(top.section("other_weights"), manifest.other_weights.emplace());
     read_input(top.section("input"), manifest.role, manifest.input);
   }
   return manifest;
@@ -337,6 +342,7 @@ std::string to_json(const Manifest& manifest) {
   if (manifest.precision != Precision::fp16) json["precision"] = word_of(precisions, manifest.precision);
   if (manifest.has_weights()) {
     json["weights"] = weights_json(manifest.weights);
+    if (manifest.other_weights) json["other_weights"] = weights_json(*manifest.other_weights);
     json["input"] = input_json(manifest.input, manifest.role);
   }
   json["output"] = output_json(manifest.output, manifest.role);

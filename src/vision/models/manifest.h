@@ -93,9 +93,11 @@ struct Manifest {
   struct Weights {
     std::string file;                 ///< Looked for beside the manifest first.
     std::string member;               ///< If the file is a zip: the network in it.
+    std::string graph;                ///< If the file holds only numbers: the built-in graph that reads it.
     std::vector<std::string> sha256;  ///< Any of these is right. Empty: unchecked.
     std::vector<Source> sources;
   } weights;
+  std::optional<Weights> other_weights;  ///< The same network in another file, for when the first is missing.
 
   struct Input {
     Size size;  ///< Zero for a detector that takes any multiple of `multiple`.

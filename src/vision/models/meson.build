@@ -27,10 +27,18 @@ foreach name : built_in_models
   install_data(manifest, install_dir: get_option('datadir') / 'facemill/models')
 endforeach
 
+# Meson reads only text, so od spells the graph's bytes out.
+graph_name = 'yunet_yuface.onnx'
+graph_bytes = run_command('od', '-An', '-v', '-tu1', files('../../../models' / graph_name), check: true).stdout().split()
+
 embedded_models = configure_file(
   input: 'embedded.cpp.in',
   output: 'embedded.cpp',
-  configuration: {'MANIFESTS': ', '.join(manifest_literals)},
+  configuration: {
+    'MANIFESTS': ', '.join(manifest_literals),
+    'GRAPH_NAME': graph_name,
+    'GRAPH_BYTES': ','.join(graph_bytes),
+  },
 )
 
 module_parts += {
