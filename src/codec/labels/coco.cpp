@@ -1,16 +1,20 @@
 #include <algorithm>
 #include <array>
+#include <functional>
 #include <map>
 #include <string>
 #include <string_view>
 #include <vector>
 
 #include "codec/labels/json.h"
+#include "core/boxes.h"
 
 namespace facemill::labels {
 namespace {
 
 constexpr int face_category = 1;
+constexpr std::string_view own_beginning =
+    R"({"info":{"description":"Made by facemill"},"licenses":[],"images":[)";
 
 Json face_annotation(const Face& face, Size size, std::size_t points) {
   const Box& box = face.box;
@@ -79,56 +83,119 @@ Json categories(const std::map<std::string, std::size_t>& of_masks, std::size_t 
   return all;
 }
 
-Face read_face(const Json& annotation) {
-  const Json& box = annotation.at("bbox");
-  Face face{.box = {number(box.at(0)), number(box.at(1)), number(box.at(2)), number(box.at(3))}};
+std::vector<Point> labelled_keypoints(const Json& triples) {
+  std::vector<Point> points;
+  for (std::size_t i = 0; i + 2 < triples.size(); i += 3) {
+    if (number(triples[i + 2]) > 0) points.push_back({number(triples[i]), number(triples[i + 1])});
+  }
+  return points;
+}
+
+/// Some tools write an empty `bbox`, or none, beside outlines or points. The result may have no area.
+Box annotation_bounds(const Json& annotation, std::vector<Point> points) {
+  if (const Json box = annotation.value("bbox", Json()); !box.empty()) {
+    const Box given{number(box.at(0)), number(box.at(1)), number(box.at(2)), number(box.at(3))};
+    if (given.area() != 0) return given;
+  }
+  const auto outlines = annotation.find("segmentation");
+  for (std::size_t k = 0; outlines != annotation.end() && outlines->is_array() && k < outlines->size(); ++k) {
+    const Json& outline = outlines->at(k);
+    for (std::size_t i = 0; i < outline.size(); i += 2)
+      points.push_back({number(outline.at(i)), number(outline.at(i + 1))});
+  }
+  return points.empty() ? Box{} : bounds_of(points);
+}
+
+Face read_annotation(const Json& annotation) {
+  const Json triples = annotation.value("keypoints", Json());
+  Face face{.points = labelled_keypoints(triples)};
   const Json& attributes = annotation.contains("attributes") ? annotation["attributes"] : annotation;
+  const Box box = annotation_bounds(annotation, face.points);
+  face.box = turned_bounds(box, checked(member<double>(attributes, "rotation").value_or(0)), box.centre());
   face.score = member<float>(annotation.contains("score") ? annotation : attributes, "score");
   face.person = member<std::string>(attributes, "person").value_or("");
   face.keep = attributes.contains("keep") && attributes["keep"] == true;
   face.track = member<int>(attributes, "track_id");
-  const std::vector<double> triples =
-      member<std::vector<double>>(annotation, "keypoints").value_or(std::vector<double>());
-  for (std::size_t i = 0; i + 2 < triples.size() && triples[i + 2] > 0; i += 3)
-    face.points.push_back({checked(triples[i]), checked(triples[i + 1])});
-  if (3 * face.points.size() != triples.size()) face.points.clear();
+  if (3 * face.points.size() != triples.size()) face.points = {};
   return face;
 }
 
-std::vector<Photo> read_photos(const Json& file) {
-  std::vector<Photo> photos;
-  std::map<Json, std::size_t> places;
-  for (const Json& image : file.at("images")) {
-    if (!places.emplace(image.at("id"), photos.size()).second)
-      refuse("two images have the id " + image["id"].dump());
-    photos.push_back(
-        {image.at("file_name").get<std::string>(), {side(image, "width"), side(image, "height")}});
+/// Gathers a file's entries, whose sections come in any order. Ids are kept as their JSON text.
+class CocoReader {
+ public:
+  explicit CocoReader(std::string_view text) : is_ours_(text.starts_with(own_beginning)) {}
+
+  void take(const std::string& section, const Json& entry) {
+    if (section == "images") take_image(entry);
+    if (section == "categories") kinds_[entry.at("id").dump()] = entry.at("name").get<std::string>();
+    if (section != "annotations" || is_own_mask(entry)) return;
+    Photo& photo = by_id_[entry.at("image_id").dump()].photo;
+    read_or_blame(photo, [&] {
+      const std::string category = entry.at("category_id").dump();
+      photo.faces.emplace_back(read_annotation(entry)).kind = category;
+    });
   }
-  std::map<Json, std::string> kinds;
-  for (const Json& category : file.at("categories"))
-    kinds[category.at("id")] = category.at("name").get<std::string>();
-  for (const Json& annotation : file.contains("annotations") ? file["annotations"] : Json::array()) {
-    if (!places.contains(annotation.at("image_id")))
-      refuse("an annotation is of the unknown image " + annotation["image_id"].dump());
-    if (!kinds.contains(annotation.at("category_id")))
-      refuse("an annotation is of the unknown category " + annotation["category_id"].dump());
-    photos[places[annotation["image_id"]]].faces.emplace_back(read_face(annotation)).kind =
-        kinds[annotation["category_id"]];
+
+  /// `rest` is the file without its entries.
+  std::vector<Photo> finish(const Json& rest) {
+    if (!rest.contains("images") || !rest["images"].is_array() || !rest["images"].empty())
+      refuse("it is not COCO JSON, which has a list of images");
+    const bool is_labelled = rest.contains("annotations") && rest["annotations"] == Json::array();
+    std::vector<Photo> photos(image_count_);
+    while (!by_id_.empty()) {
+      const auto node = by_id_.extract(by_id_.begin());
+      auto& [photo, place] = node.mapped();
+      if (!place) refuse("an annotation is of the unknown image " + node.key());
+      if (!is_labelled) photo.fault = "the file has no list of annotations";
+      for (Face& face : photo.faces) name_category(face, photo);
+      photos[*place] = std::move(photo);
+    }
+    return photos;
   }
-  return photos;
-}
+
+ private:
+  struct Listed {
+    Photo photo;
+    std::optional<std::size_t> place;  ///< Among the file's images, once that entry has come.
+  };
+
+  /// What a segmenter found is no face. In our own files, those entries alone have run lengths.
+  bool is_own_mask(const Json& annotation) const {
+    return is_ours_ && annotation.at("category_id") != face_category && annotation.contains("segmentation") &&
+           annotation["segmentation"].is_object();
+  }
+
+  void take_image(const Json& image) {
+    auto& [photo, place] = by_id_[image.at("id").dump()];
+    if (place) refuse("two images have the id " + image["id"].dump());
+    place = image_count_++;
+    photo.file = image.at("file_name").get<std::string>();
+    photo.size = {side(image, "width"), side(image, "height")};
+    photo.may_lack_faces = image.contains("search") && image["search"] == "normal";
+  }
+
+  void name_category(Face& face, Photo& photo) const {
+    const auto kind = kinds_.find(face.kind);
+    if (kind == kinds_.end()) photo.fault = "an annotation is of the unknown category " + face.kind;
+    if (kind != kinds_.end()) face.kind = kind->second;
+  }
+
+  bool is_ours_;
+  std::map<std::string, Listed> by_id_;
+  std::map<std::string, std::string> kinds_;
+  std::size_t image_count_ = 0;
+};
 
 }  // namespace
 
 void write_coco(const DataSet& set, const Sink& out) {
-  out(R"({"info":{"description":"Made by facemill"},"licenses":[],"images":[)");
+  out(own_beginning);
   for (std::size_t i = 0; i < set.photos.size(); ++i) {
     const Photo& photo = set.photos[i];
-    out((i == 0 ? "\n" : ",\n") + Json{{"id", i + 1},
-                                       {"file_name", photo.file},
-                                       {"width", photo.size.width},
-                                       {"height", photo.size.height}}
-                                      .dump());
+    Json image{
+        {"id", i + 1}, {"file_name", photo.file}, {"width", photo.size.width}, {"height", photo.size.height}};
+    if (photo.may_lack_faces) image["search"] = "normal";
+    out((i == 0 ? "\n" : ",\n") + image.dump());
   }
   out("\n],\"annotations\":[");
   std::map<std::string, std::size_t> mask_categories;
@@ -148,6 +215,9 @@ void write_coco(const DataSet& set, const Sink& out) {
   out("\n],\"categories\":" + categories(mask_categories, set.points).dump() + "}\n");
 }
 
-std::vector<Photo> read_coco(std::string_view text) { return read_json(text, "COCO", read_photos); }
+std::vector<Photo> read_coco(std::string_view text) {
+  CocoReader reader(text);
+  return reader.finish(for_each_entry(text, "COCO", 2, std::bind_front(&CocoReader::take, &reader)));
+}
 
 }  // namespace facemill::labels

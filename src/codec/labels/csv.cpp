@@ -122,7 +122,12 @@ class Sheet {
     photo.size = {whole("imagewidth").value_or(0), whole("imageheight").value_or(0)};
     const std::optional<float> left = number("left"), top = number("top"), right = number("right"),
                                bottom = number("bottom");
-    if (!left && !top && !right && !bottom) return;
+    photo.may_lack_faces |= lower_case(cell("search")) == "normal";
+    if (!left && !top && !right && !bottom) {
+      if (is_named_face(cell("class")) || !cell("person").empty() || !cell("score").empty())
+        refuse(fmt::format("row {} is of a face, but has no box", row_ + 1));
+      return;
+    }
     if (!left || !top || !right || !bottom) refuse(fmt::format("row {} has only part of a box", row_ + 1));
     photo.faces.push_back({.box = {*left, *top, *right - *left, *bottom - *top},
                            .score = number("score"),
@@ -148,21 +153,22 @@ std::string spelled(const std::optional<Number>& value) {
 void write_csv(const DataSet& set, const Sink& out) {
   // Without the mark, Excel does not take it for UTF-8.
   out("\uFEFF" + csv_line({"file", "frame", "image_width", "image_height", "left", "top", "right", "bottom",
-                           "score", "person", "keep", "track"}));
+                           "score", "person", "keep", "track", "search"}));
   for (const Photo& photo : set.photos) {
     const Row start{guarded(photo.file), spelled(photo.frame), std::to_string(photo.size.width),
                     std::to_string(photo.size.height)};
+    const std::string search = photo.may_lack_faces ? "normal" : "";
     for (const Face& face : photo.faces) {
       Row row = start;
       const Box& box = face.box;
       for (const float edge : {box.x, box.y, box.x + box.width, box.y + box.height})
         row.push_back(fmt::format("{:.2f}", edge));
-      row.insert(row.end(),
-                 {spelled(face.score), guarded(face.person), face.keep ? "1" : "0", spelled(face.track)});
+      row.insert(row.end(), {spelled(face.score), guarded(face.person), face.keep ? "1" : "0",
+                             spelled(face.track), search});
       out(csv_line(row));
     }
     if (photo.faces.empty())
-      out(csv_line({start[0], start[1], start[2], start[3], "", "", "", "", "", "", "", ""}));
+      out(csv_line({start[0], start[1], start[2], start[3], "", "", "", "", "", "", "", "", search}));
   }
 }
 

@@ -34,6 +34,12 @@ bool can_link(const Record& record) {
   return record.member.empty() && !record.frame && format && image::written_as(*format) == *format;
 }
 
+/// Whether the picture may show faces that the labels will not list.
+bool may_lack_faces(const Record& record) {
+  return !record.faces || !record.dropped.empty() ||
+         (record.search == "normal" && record.review != ReviewState::approved);
+}
+
 }  // namespace
 
 std::string Exporter::file_name(const Record& record) const {
@@ -67,10 +73,13 @@ void Exporter::add(Record record) {
     throw InputError("bad_record", "nobody has looked for its faces");
   if (as_utf8(record.name) != record.name)
     throw InputError("bad_record", "its name is not UTF-8; give its record another \"name\"");
+  if (settings_.format.write == labels::write_cvat && labels::as_xml_text(record.name) != record.name)
+    throw InputError("bad_record", "XML cannot hold its name; give its record another \"name\"");
   if (!record.size || record.size->area() == 0)
     pipeline::fit_to_picture(record, pictures_.load(record).image.pixels.size);
   labels::Photo photo{file_name(record), record.size.value(),
                       settings_.format.has_frames ? record.frame : std::nullopt};
+  photo.may_lack_faces = may_lack_faces(record);
   if (settings_.format.has_masks) photo.masks = masks_of(record, pictures_);
   // YOLO's labels go by the stem.
   const std::string name(settings_.format.write == nullptr ? without_extension(photo.file) : photo.file);
@@ -114,7 +123,7 @@ void Exporter::write_yolo(const InputGuard& inputs) {
   for (const labels::Photo& photo : set_.photos)
     publish_file(join(settings_.path, fmt::format("labels/train/{}.txt", without_extension(photo.file))),
                  bytes_of(labels::yolo_labels(photo, set_.points)), settings_.replace);
-  publish_file(join(settings_.path, "data.yaml"), bytes_of(labels::yolo_description(set_.points)),
+  publish_file(join(settings_.path, "data.yaml"), bytes_of(labels::yolo_description(set_)),
                settings_.replace);
 }
 

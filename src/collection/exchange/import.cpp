@@ -1,65 +1,24 @@
 #include "collection/exchange/import.h"
 
 #include <fmt/format.h>
-#include <fmt/ranges.h>
 
 #include <algorithm>
 #include <array>
 #include <set>
 #include <utility>
 
+#include "collection/exchange/classes.h"
+#include "collection/exchange/picture_finder.h"
 #include "collection/exchange/yolo_folder.h"
 #include "core/boxes.h"
 #include "core/cure.h"
 #include "core/error.h"
-#include "core/paths.h"
 #include "core/system/file_system.h"
-#include "core/system/messages.h"
-#include "core/text.h"
 #include "pipeline/sources/clip_inputs.h"
 #include "pipeline/sources/given_faces.h"
 
 namespace facemill::exchange {
 namespace {
-
-std::set<std::string> kinds_of_faces(const std::vector<labels::Photo>& photos,
-                                     const std::vector<std::string>& wanted) {
-  std::set<std::string> all;
-  for (const labels::Photo& photo : photos) {
-    for (const labels::Face& face : photo.faces) all.insert(face.kind);
-  }
-  std::set<std::string> chosen = all;
-  std::erase_if(chosen, [&](const std::string& kind) {
-    const std::string name = lower_case(kind);
-    if (wanted.empty()) return all.size() > 1 && name != "face" && name != "faces";
-    return std::none_of(wanted.begin(), wanted.end(),
-                        [&](const std::string& one) { return lower_case(one) == name; });
-  });
-  if (!all.empty() && chosen.size() < std::max<std::size_t>(wanted.size(), 1))
-    labels::refuse(with_cure(fmt::format("its classes are {:.200}", fmt::format("{}", fmt::join(all, ", "))),
-                             Cure::name_classes));
-  for (const std::string& kind : all) {
-    if (!chosen.contains(kind))
-      notice(with_cure(fmt::format("the class '{}' is left out", kind), Cure::name_classes));
-  }
-  return chosen;
-}
-
-std::string find_picture(const ImportSettings& settings, std::string file) {
-  if (file.starts_with('/') && (settings.root.empty() || exists(file))) return file;
-  const bool is_folder = status_of(settings.path).value_or(FileStatus{}).type == FileStatus::Type::folder;
-  const std::string near(is_folder ? settings.path : folder_of(settings.path));
-  std::vector<std::string> folders{settings.root};
-  if (settings.root.empty())
-    folders = {near, join(near, "images"), join(near, "../images"), join(near, "../images/default"), ""};
-  for (const bool from_windows : {false, true}) {
-    if (from_windows) std::replace(file.begin(), file.end(), '\\', '/');
-    for (const std::string& folder : folders) {
-      if (exists(join(folder, safe_name(file)))) return join(folder, safe_name(file));
-    }
-  }
-  return join(settings.root, safe_name(file));
-}
 
 struct Stored {
   Size size;
@@ -96,11 +55,12 @@ Affine map_of(const labels::Photo& photo, const Stored& stored) {
 }
 
 FaceRecord face_of(const labels::Face& labelled, const Affine& map) {
-  if (labelled.box.width <= 0 || labelled.box.height <= 0) labels::refuse("a box has no area");
-  FaceRecord face{{.box = bounds_of(corners_of(labelled.box, map)), .score = labelled.score},
-                  labelled.track,
-                  labelled.keep,
-                  labelled.person};
+  if (labelled.box.width <= 0 || labelled.box.height <= 0)
+    labels::refuse(fmt::format("a shape of the class '{}' has no area", labelled.kind));
+  FaceRecord face{{.box = bounds_of(corners_of(labelled.box, map)), .score = labelled.score}};
+  face.track = labelled.track;
+  face.keep = labelled.keep;
+  face.person = labelled.person;
   if (labelled.points.size() > max_landmarks) labels::refuse("a face has too many points");
   for (const Point point : labelled.points) {
     const Point at = map(point);
@@ -125,6 +85,7 @@ void add_faces(Record& record, const labels::Photo& photo, const Stored& stored,
   for (std::size_t i = 0; i < faces.size(); ++i) faces[i].id = static_cast<int>(i);
   record.status = faces.empty() ? Status::no_face : Status::ok;
   record.faces = std::move(faces);
+  if (photo.may_lack_faces) record.search = "normal";
   pipeline::fit_to_picture(record, upright_size(stored.size, stored.orientation));
 }
 
@@ -133,19 +94,21 @@ void add_faces(Record& record, const labels::Photo& photo, const Stored& stored,
 void import_labels(const ImportSettings& settings, const std::function<void(const Record&)>& visit) {
   std::vector<labels::Photo> photos;
   std::set<std::string> kinds;
+  std::optional<PictureFinder> finder;
   try {
     photos = settings.format.read != nullptr
                  ? settings.format.read(text_of(read_file(settings.path, labels::max_file_bytes)))
                  : read_yolo_folder(settings.path, settings.root);
-    kinds = kinds_of_faces(photos, settings.kinds);
+    kinds = classes_of_faces(photos, settings.kinds);
+    finder.emplace(settings, photos);
   } catch (const InputError& error) {
     if (error.code() != "bad_labels") throw;
     throw InputError(error.code(), fmt::format("{}: {}", settings.path, error.what()));
   }
   std::pair<std::string, Stored> last_clip;
   for (const labels::Photo& photo : photos) {
-    Record record{
-        .path = find_picture(settings, photo.file), .name = safe_name(photo.file), .frame = photo.frame};
+    const PictureFinder::Found found = finder->find(photo);
+    Record record{.path = found.path, .name = found.name, .frame = photo.frame};
     try {
       if (!photo.fault.empty()) labels::refuse(fmt::format("{}: {}", settings.path, photo.fault));
       const Stored stored = record.path == last_clip.first ? last_clip.second : look_at(record);

@@ -12,7 +12,7 @@ namespace facemill::exchange {
 struct ImportSettings {
   Format format;
   std::string path;
-  std::string root;                ///< Of the pictures. Empty: they are looked for near the labels.
+  std::string root;  ///< The pictures' folder, or the one clip. Empty: they are looked for near the labels.
   std::vector<std::string> kinds;  ///< Those that are faces. Empty: the only one, or those named so.
 };
 
