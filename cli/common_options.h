@@ -18,6 +18,8 @@ inline const auto autotune_option = option::choice<bool>(
 inline const auto replace_option =
     option::choice<bool>("--existing", {{"fail", false}, {"replace", true}},
                          "What to do about an output that is already there", "fail");
+inline const auto originals_option = option::flag(
+    "--originals", "For redacted records: take the photos as they were, and name hidden faces too");
 inline const auto existing_option = option::choice<Existing>(
     "--existing", {{"fail", Existing::fail}, {"skip", Existing::skip}, {"replace", Existing::replace}},
     "What to do about an output that is already there", "fail");

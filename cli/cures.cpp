@@ -12,6 +12,8 @@ std::string_view wording_of(Cure cure) {
       return "ask for a smaller size, or raise --max-bytes";
     case Cure::use_lossy_format:
       return "try --format jpg, or raise --max-bytes";
+    case Cure::allow_more_memory:
+      return "raise --max-memory, or give fewer --threads";
     case Cure::use_cpu:
       return "--device cpu works without one";
     case Cure::name_one_gpu:
@@ -39,7 +41,7 @@ std::string_view wording_of(Cure cure) {
     case Cure::split_streams:
       return "give each a file of its own, as with ffmpeg -i CLIP -map 0:V:0 -map '0:a?' -c copy first.mov";
     case Cure::name_root:
-      return "--root says where the photos are";
+      return "--root says where the photos are, or which the clip is";
     case Cure::name_classes:
       return "--class says which are faces";
     case Cure::lower_min_size:
@@ -68,6 +70,10 @@ std::string_view wording_of(Cure cure) {
       return "--people takes a folder of photos with one face each";
     case Cure::name_one_crop:
       return "remove one, or give --from a template that ends in the extension";
+    case Cure::use_originals:
+      return "--originals takes the photos as they were, faces and all";
+    case Cure::accept_stand_in:
+      return "run `facemill models fetch yunet`, or give --detector blazeface to go on with that";
     case Cure::other_output:
       return "give another -o";
     case Cure::output_many:

@@ -10,7 +10,6 @@
 #include "cli/common_options.h"
 #include "core/error.h"
 #include "core/text.h"
-#include "pipeline/faces/face_stage.h"
 #include "steps/options/face_options.h"
 #include "steps/registry.h"
 
@@ -155,12 +154,6 @@ Topic find_topic(std::string_view name) {
 }
 
 Arguments parse_command(Words words) { return parse_topic(words); }
-
-pipeline::StepPlan plan_step(Words words) {
-  const StepCall call = parse_chain(words).front();
-  const pipeline::FacePlan faces(steps::read_face_options(call.arguments), pipeline::installed_models());
-  return pipeline::with_face_stage(call.type.plan(call.arguments, faces), faces);
-}
 
 std::vector<StepCall> parse_chain(Words words) {
   const std::vector<steps::StepType> types = steps::all_steps();

@@ -44,7 +44,5 @@ using Words = std::span<const std::string_view>;
 /// `words` start with the name of the command, or of the first step. Both throw UsageError.
 Arguments parse_command(Words words);
 std::vector<StepCall> parse_chain(Words words);
-/// Of a chain of one step, for a command that runs it by itself.
-pipeline::StepPlan plan_step(Words words);
 
 }  // namespace facemill::cli

@@ -56,6 +56,7 @@ Fingerprint fingerprint_of(const Plan& plan, const std::vector<StepCall>& calls)
     print.inputs = hash_of(operand.substr(0, operand.find_last_not_of('/') + 1), print.inputs);
   }
   if (inputs.media.videos) print.inputs = hash_of(inputs.media.images ? "all media" : "videos", print.inputs);
+  if (inputs.originals) print.inputs = hash_of("originals", print.inputs);
   if (inputs.all_pages) print.inputs = hash_of("all pages", print.inputs);
   print.steps = hash_options(calls.front().arguments, steps::face_options(), 0);
   print.steps = hash_options(calls.front().arguments, no_face_options(), print.steps);

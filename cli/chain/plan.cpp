@@ -83,6 +83,7 @@ InputSettings read_inputs(const Arguments& arguments) {
   InputSettings inputs{arguments.operands,
                        arguments.given(null_option),
                        arguments[from_outputs_option],
+                       arguments.given(originals_option),
                        arguments.if_given(root_option).value_or(""),
                        read_shard(arguments),
                        arguments[pages_option],
@@ -241,7 +242,7 @@ Plan plan_chain(const std::vector<StepCall>& calls, const Installed& installed) 
   Plan plan = read_run_options(arguments, installed);
   plan.chain = read_chain(calls, plan.faces, plan.inputs.shard);
   for (const auto& [type, own] : calls) {
-    note_options(own, output_options(), plan);
+    note_options(own, output_options() + type.usage.options, plan);
     plan.named_files.merge(files_named_in(own, type.usage.options));
   }
   complete_plan(arguments, plan);
@@ -255,9 +256,10 @@ Plan plan_chain(const std::vector<StepCall>& calls, const Installed& installed) 
 Options no_face_options() { return {no_face_option}; }
 
 Options run_options() {
-  Options options{records_option,      existing_option,   resume_option, shard_option, root_option,
-                  from_outputs_option, null_option,       pages_option,  media_option, max_samples_option,
-                  max_pixels_option,   max_memory_option, stats_option,  quiet_option, decoder_option};
+  Options options{records_option,    existing_option,     resume_option,      shard_option,
+                  root_option,       from_outputs_option, originals_option,   null_option,
+                  pages_option,      media_option,        max_samples_option, max_pixels_option,
+                  max_memory_option, stats_option,        quiet_option,       decoder_option};
   const Options device = device_options();
   options.insert(options.end(), device.begin(), device.end());
   return options;
@@ -273,6 +275,7 @@ Plan read_run_options(const Arguments& arguments, const Installed& installed) {
       .device = read_device(arguments),
       .max_memory =
           arguments.if_given(max_memory_option).value_or(std::min(usual_max_memory, usable_memory() / 2)),
+      .max_clip_memory = arguments.if_given(max_memory_option).value_or(usable_memory()),
       .max_pixels = static_cast<Index>(arguments[max_pixels_option]),
       .existing = arguments[existing_option],
       .resume = arguments.given(resume_option),
@@ -295,6 +298,7 @@ void complete_plan(const Arguments& arguments, Plan& plan) {
   plan.unique = read_unique(plan);
   plan.clips = read_clip_settings(arguments, plan);
   note_options(arguments, steps::face_options() + video_options(), plan);
+  if (plan.inputs.originals) plan.options.emplace(originals_option.name, Subject::redacted_record);
   refuse_idle_filters(plan);
   plan.named_files.merge(files_named_in(arguments, steps::face_options()));
   plan.plan_face_stage();

@@ -114,13 +114,15 @@ void Progress::ended(const Stats& stats, bool complete) {
 }
 
 void Progress::mention_idle_options(const Stats& stats) const {
-  constexpr std::array<Keyword<Subject>, 6> reasons{
+  constexpr std::array<Keyword<Subject>, 8> reasons{
       {{"no picture was searched for faces", Subject::search},
        {"no landmarks were fitted", Subject::landmarks},
        {"no face was embedded", Subject::embeddings},
        {"no input was a clip", Subject::clip},
        {"no video was written", Subject::video},
-       {"no whole JPEG or WebP was encoded", Subject::lossy_picture}}};
+       {"no whole JPEG or WebP was encoded", Subject::lossy_picture},
+       {"no record was redacted", Subject::redacted_record},
+       {"no face has such a name", Subject::spared_face}}};
   for (const auto& [name, subject] : plan_.options) {
     if (const std::string_view reason = word_of(reasons, subject); !reason.empty() && !stats.has_met(subject))
       notice(fmt::format("{} had nothing to act on: {}", name, reason));

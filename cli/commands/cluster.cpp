@@ -57,12 +57,12 @@ bool finish_unread(Record& record, const face::Options& options) {
   };
   if (!std::all_of(record.faces->begin(), record.faces->end(), is_embedded)) return false;
   pipeline::filter_faces(record, options.filters);
-  pipeline::select_faces(record, options.filters.faces);
+  pipeline::select_faces(record, options.filters);
   if (!record.failed() && record.faces->empty()) record.status = Status::no_face;
   return true;
 }
 
-std::optional<cluster::Albums::Settings> read_albums(const Arguments& arguments, Existing existing) {
+std::optional<cluster::Albums::Settings> read_albums(const Arguments& arguments, const pipeline::Plan& plan) {
   if (!arguments.given(albums_option)) {
     if (arguments.given(link_option)) throw UsageError("--link needs -o to say where the links go");
     return {};
@@ -75,13 +75,13 @@ std::optional<cluster::Albums::Settings> read_albums(const Arguments& arguments,
   if (!names.varies()) names = pipeline::PathTemplate(join(text, "{person}/{dir}/{file}"));
   if (!names.has(Field::person) || !(names.has(Field::file) || names.has(Field::stem)))
     arguments.refuse(albums_option, "a template with {person} and {file}");
-  return cluster::Albums::Settings{names, arguments.given(link_option), existing};
+  return cluster::Albums::Settings{names, arguments.given(link_option), plan.existing, plan.inputs.originals};
 }
 
 class Gatherer final : public pipeline::Observer {
  public:
-  Gatherer(Progress& progress, cluster::Collection& collection, InputGuard& inputs)
-      : progress_(progress), collection_(collection), inputs_(inputs) {}
+  Gatherer(Progress& progress, cluster::Collection& collection, cluster::Albums* albums, InputGuard& inputs)
+      : progress_(progress), collection_(collection), albums_(albums), inputs_(inputs) {}
 
   bool wants_total() const override { return progress_.wants_total(); }
   void progress(std::optional<std::size_t> total, const pipeline::Stats& stats) override {
@@ -92,12 +92,14 @@ class Gatherer final : public pipeline::Observer {
   void finished(Record& record, const pipeline::Outcome& outcome) override {
     collection_.add(record);
     inputs_.protect(record.path);
+    if (albums_ != nullptr) albums_->find_earlier_copies(record);
     progress_.finished(record, outcome);
   }
 
  private:
   Progress& progress_;
   cluster::Collection& collection_;
+  cluster::Albums* albums_;
   InputGuard& inputs_;
 };
 
@@ -136,6 +138,9 @@ std::size_t write_results(cluster::Collection& collection, const face::People& p
   });
   log.flush();
   log.finish();
+  if (const std::size_t removed = albums != nullptr ? albums->remove_stale_copies() : 0; removed != 0)
+    notice(fmt::format("copies that an earlier run had put into other albums, and that are removed: {}",
+                       removed));
   return failures;
 }
 
@@ -147,7 +152,7 @@ int run(const Arguments& arguments) try {
   const int min_group = arguments[group_option];
   pipeline::NamedInputs inputs(plan);
   std::optional<cluster::Albums> albums;
-  if (auto wanted = read_albums(arguments, plan.existing)) albums.emplace(std::move(*wanted), inputs);
+  if (auto wanted = read_albums(arguments, plan)) albums.emplace(std::move(*wanted), inputs);
   pipeline::RecordLog log(plan, inputs);
   catch_signals();
   devices::ask_for_many_queues();
@@ -159,13 +164,14 @@ int run(const Arguments& arguments) try {
   gathering.finish_unread = [&](Record& record) { return finish_unread(record, options); };
   if (albums) gathering.inputs.skipped_folder = albums->folder();
   Progress progress(plan, is_quiet(arguments));
-  Gatherer gatherer(progress, collection, inputs);
+  Gatherer gatherer(progress, collection, albums ? &*albums : nullptr, inputs);
   if (const int signal = pipeline::run(gathering, gatherer); signal != 0) return by_signal + signal;
 
   const float limit =
       max_distance.value_or(people::limit_among(collection.face_count(), embedder.output.max_distance));
   const auto [found, strangers] =
-      collection.group({limit, min_group, open_gpu_for(collection.face_count(), plan.device).get()});
+      collection.group({limit, min_group, open_gpu_for(collection.face_count(), plan.device).get(),
+                        albums ? albums->occupied_numbers() : std::set<std::string>()});
   const std::size_t failures = write_results(collection, options.people, albums ? &*albums : nullptr, log);
   notice(fmt::format("people: {}, within a distance of {:.3f}; faces of nobody: {}{}", found, limit,
                      strangers,

@@ -29,13 +29,16 @@ const auto points_option =
                      "How many points each face gets: 0, 5, 68, or all that it has. By default, coco and "
                      "cvat get the first face's, and the others none"},
                     0, max_landmarks);
-const auto root_option = option::text({"--root", "DIR", "Where the photos are; by default, near the labels"});
+const auto root_option =
+    option::text({"--root", "DIR|CLIP",
+                  "Where the photos are, or the clip that the labels are of; by default, near the labels"});
 const auto class_option =
     option::list({"--class", "NAME,...", "The classes that are faces; by default the only one, or face"});
 
 exchange::ExportSettings read_export(const Arguments& arguments) {
   exchange::ExportSettings settings{arguments[to_option], arguments[export_output_option],
-                                    arguments.if_given(points_option), Replace{arguments[replace_option]}};
+                                    arguments.if_given(points_option), Replace{arguments[replace_option]},
+                                    arguments.given(originals_option)};
   const bool is_folder = settings.format.write == nullptr;
   if (settings.path.empty() || (is_folder && settings.path == "-"))
     arguments.refuse(export_output_option, is_folder ? "a folder for yolo" : "a file");
@@ -98,7 +101,7 @@ Command export_command() {
                 .description = "Takes records on stdin. Photos go by their records' names, also those "
                                "without a face. Boxes are those of the upright picture, clipped to it. For "
                                "coco, masks that segment wrote become run lengths.",
-                .options = {to_option, export_output_option, points_option, replace_option},
+                .options = {to_option, export_output_option, points_option, originals_option, replace_option},
                 .examples = {{"For a spreadsheet",
                               "facemill detect samples/ | facemill export --to csv -o faces.csv"},
                              {"A set for training YOLO's poses",

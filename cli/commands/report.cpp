@@ -1,33 +1,30 @@
 #include <fmt/format.h>
 
-#include <array>
 #include <string>
-#include <string_view>
 
 #include "cli/commands/commands.h"
 #include "cli/common_options.h"
 #include "cli/exit_status.h"
-#include "cli/parse.h"
 #include "collection/report/report.h"
 #include "core/error.h"
 #include "core/paths.h"
 #include "core/system/messages.h"
 #include "pipeline/sources/stored_records.h"
+#include "steps/redact.h"
 
 namespace facemill::cli {
 namespace {
 
 const auto report_output_option =
     option::text({"--output", "DIR", "The folder for index.html and SHA256SUMS", "", "-o"});
-const auto originals_option =
-    option::flag("--originals", "Show the photos of a redacted run as they were, faces and all");
 const auto pictures_option = option::integer(
     {"--max-pictures", "N", "The most failures, and the most results, that are shown", "200"}, 0, 10'000);
 
 int run_report(const Arguments& arguments) {
   const report::Settings settings{
-      arguments[report_output_option], arguments.given(originals_option), Replace{arguments[replace_option]},
-      plan_step(std::array<std::string_view, 5>{"redact", "--style", "solid", "--color", "#808080"})};
+      arguments[report_output_option], arguments.given(originals_option),
+      Replace{arguments[replace_option] || report::holds_incomplete_report(arguments[report_output_option])},
+      steps::plan_grey_covers()};
   if (settings.folder.empty() || settings.folder == "-" || has_extension(settings.folder, "html"))
     arguments.refuse(report_output_option, "a folder");
   InputGuard inputs;

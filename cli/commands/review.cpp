@@ -5,18 +5,15 @@
 #include <array>
 #include <csignal>
 #include <string>
-#include <string_view>
-#include <vector>
 
 #include "cli/commands/commands.h"
 #include "cli/exit_status.h"
-#include "cli/parse.h"
 #include "cli/review/page.h"
 #include "collection/review/server.h"
 #include "core/error.h"
 #include "core/system/messages.h"
 #include "core/system/signals.h"
-#include "steps/registry.h"
+#include "steps/redact.h"
 
 namespace facemill::cli {
 namespace {
@@ -24,24 +21,6 @@ namespace {
 const auto port_option =
     option::integer({"--port", "N", "The port on 127.0.0.1; by default a free one"}, 0, 65'535);
 const auto no_open_option = option::flag("--no-open", "Only print the page's address");
-
-/// Those of redact's options that change how it looks.
-Options look_options() {
-  Options options = steps::redact_step().usage.options;
-  std::erase_if(options, [](const OptionInfo& option) {
-    return option.name == "--trust-faces" || option.name == "--spare";
-  });
-  return options;
-}
-
-pipeline::StepPlan plan_preview(const Arguments& arguments) {
-  std::vector<std::string> words{"redact", "--trust-faces"};
-  for (const OptionInfo& option : look_options()) {
-    if (arguments.given(option))
-      words.push_back(fmt::format("{}={}", option.name, arguments.spelled(option)));
-  }
-  return plan_step(std::vector<std::string_view>(words.begin(), words.end()));
-}
 
 void open_browser(std::string address) {
   // Without a desktop, xdg-open would start a text browser in our terminal.
@@ -58,7 +37,7 @@ int run_review(const Arguments& arguments) {
   if (arguments.operands.size() != 1)
     throw UsageError("review takes one file of records, as in 'review found.jsonl'");
   const review::ServerSettings settings{arguments.if_given(port_option).value_or(0), review_page(),
-                                        plan_preview(arguments)};
+                                        steps::plan_preview_covers(arguments)};
   review::Session session(arguments.operands[0]);
   catch_signals();
   review::serve(session, settings, [&](const review::Addresses& addresses) {
@@ -80,7 +59,7 @@ Command review_command() {
                         "Serves a page on this machine alone, and prints its address, which holds a secret. "
                         "Every change is saved to the file at once. Ctrl-C ends it, with the status 0.\nThe "
                         "page can show what redact would write, with the options below.",
-                    .options = Options{port_option, no_open_option} + look_options(),
+                    .options = Options{port_option, no_open_option} + steps::look_options(),
                     .examples = {{"Look, correct, and then anonymise",
                                   "facemill review found.jsonl; facemill redact -o public/ < found.jsonl"}}},
           .operands = "FILE",

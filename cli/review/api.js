@@ -2,7 +2,7 @@
 import { byId, complain } from "./dom.js";
 
 /**
- * @typedef {{box: number[], score: number?, keep: boolean?, person: string?, track: number?}} Face
+ * @typedef {{box: number[], score: number?, keep: boolean?, spared: boolean, person: string?, track: number?}} Face
  * @typedef {object} Photo one record
  * @property {number} index
  * @property {number} item
@@ -14,7 +14,7 @@ import { byId, complain } from "./dom.js";
  * @property {string} review
  * @property {string[]} reasons
  * @property {Face[]} faces
- * @property {{box: number[], reason: string}[]} dropped
+ * @property {{box: number[], reason: string, visible: boolean}[]} dropped
  * @typedef {{first: number, count: number, isClip: boolean, approved: boolean, shown: Photo}} Item a photo, or a clip
  * @typedef {{file: string, items: number, approved: number, failed: number, revision: number}} State
  * @typedef {Record<string, string | number>} Query

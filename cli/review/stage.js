@@ -21,12 +21,10 @@ const spanning = (a, b) => [Math.min(a.x, b.x), Math.min(a.y, b.y), Math.abs(a.x
  * @param {import("./api.js").Face} face
  * @param {boolean} withScore
  */
-function labelOf({ keep, person, track, score }, withScore) {
-  return [keep && "visible", person, track !== null && `#${track}`, withScore && score?.toFixed(2)].filter(
-    Boolean,
-  ).join(
-    " ",
-  );
+function labelOf({ keep, spared, person, track, score }, withScore) {
+  const why = keep ? "visible" : spared && "spared";
+  const words = [why, person, track !== null && `#${track}`, withScore && score?.toFixed(2)];
+  return words.filter(Boolean).join(" ");
 }
 
 export class Stage {
@@ -114,14 +112,14 @@ export class Stage {
   draw() {
     const { width, height, faces, dropped } = this.photo;
     place(byId("picture"), this.shown([-0.5, -0.5, width, height]));
-    const boxes = dropped.map(({ box, reason }, index) => {
-      const element = this.outline(box, "dropped", `${reason}: click to cover`);
+    const boxes = dropped.map(({ box, reason, visible }, index) => {
+      const element = this.outline(box, "dropped", `${reason}: click to ${visible ? "cover" : "edit"}`);
       element.dataset.dropped = String(index);
       return element;
     });
     // The smallest lie on top, so that each can be reached.
     for (const [index, face] of [...faces.entries()].sort(([, a], [, b]) => b.box[2] - a.box[2])) {
-      const kind = face.keep ? "kept" : (face.score ?? 1) < DOUBTFUL_SCORE ? "doubtful" : "";
+      const kind = face.keep || face.spared ? "kept" : (face.score ?? 1) < DOUBTFUL_SCORE ? "doubtful" : "";
       const element = this.outline(
         face.box,
         index === this.selected ? `${kind} selected` : kind,
@@ -182,7 +180,7 @@ export class Stage {
 
   /**
    * @param {PointerEvent} start
-   * @param {string | undefined} dropped the dropped face under the pointer, which a click covers
+   * @param {string | undefined} dropped the dropped face under the pointer, which a click makes a face again
    */
   sketchFrom(start, dropped) {
     this.drag(start, (event) => this.sketch = spanning(this.inPhoto(start), this.inPhoto(event)), () => {

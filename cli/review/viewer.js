@@ -186,7 +186,8 @@ export class Viewer {
 
   /** @param {boolean} whole its track */
   keep(whole) {
-    return this.change({ do: "keep", face: this.stage.selected, visible: !this.selectedFace().keep, whole });
+    const { keep, spared } = this.selectedFace();
+    return this.change({ do: "keep", face: this.stage.selected, visible: !keep && !spared, whole });
   }
 
   /** @param {boolean} whole its track */

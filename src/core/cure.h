@@ -13,6 +13,7 @@ enum class Cure : std::uint8_t {
   allow_more_gpu_memory,
   shrink_to_fit,
   use_lossy_format,
+  allow_more_memory,
   // Devices.
   use_cpu,
   name_one_gpu,
@@ -26,6 +27,8 @@ enum class Cure : std::uint8_t {
   split_streams,
   name_root,
   name_classes,
+  use_originals,
+  accept_stand_in,
   // Outputs.
   other_output,
   output_many,

@@ -6,6 +6,7 @@ pipeline_units = {
     'records/json_parser.cpp',
     'records/json_writer.cpp',
     'records/record.cpp',
+    'records/redaction.cpp',
     'records/schema.cpp',
   ),
   'faces': files(
@@ -44,6 +45,7 @@ pipeline_units = {
     'resume/group_sync.cpp',
     'resume/intact.cpp',
     'resume/journal.cpp',
+    'resume/kept_records.cpp',
     'resume/migration.cpp',
     'resume/output_keys.cpp',
     'resume/record_log.cpp',

@@ -226,6 +226,7 @@ pipeline::StepPlan plan_composite(const Arguments& arguments, const pipeline::Fa
   }
   return {.makes = pipeline::StepPlan::Makes::per_photo,
           .faces = pipeline::FaceNeeds{pipeline::FaceNeeds::Detail::given},
+          .may_uncover = !settings.segmenter.empty() || settings.crops.given(),
           .models = settings.segmenter.empty() ? std::vector<std::string>() : std::vector{settings.segmenter},
           .start = pipeline::starter<Composite>(settings)};
 }

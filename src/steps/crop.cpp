@@ -127,7 +127,7 @@ class Crop : public pipeline::Step {
     if (record.failed() || cut.empty()) return;
     pipeline::drop_cut_heads(record, cut);
     notice("some photos cut a head off, which gets no crop; --max-padded 1 crops those too");
-    pipeline::select_faces(record, filters.faces);
+    pipeline::select_faces(record, filters);
   }
 
   /// Rejects the record with every reason that there is.

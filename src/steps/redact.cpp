@@ -1,3 +1,5 @@
+#include "steps/redact.h"
+
 #include <algorithm>
 
 #include "core/boxes.h"
@@ -70,6 +72,7 @@ class Redact : public pipeline::Step {
     hide(patches_of(coverings, results));
     uncover_spared(coverings, results);
     for (std::size_t i = 0; i < views.size(); ++i) *views[i] = std::move(results[i]);
+    for (pipeline::Item* item : items) item->record.redacted = true;
   }
 
  private:
@@ -196,20 +199,42 @@ class Redact : public pipeline::Step {
   pipeline::FaceTools& tools_;
 };
 
-pipeline::StepPlan plan_redact(const Arguments& arguments, const pipeline::FacePlan& faces) {
-  RedactSettings settings{arguments[style_option], read_cover_style(arguments, faces),
-                          arguments[colour_option]};
+RedactSettings read_look(const Arguments& arguments, pipeline::CoverStyle cover) {
+  RedactSettings settings{arguments[style_option], std::move(cover), arguments[colour_option]};
   if (arguments.given(colour_option) && settings.style != Style::solid)
     throw UsageError("--color needs --style solid");
   if (settings.colour[3] < 1) arguments.refuse(colour_option, "an opaque colour");
+  return settings;
+}
+
+pipeline::StepPlan plan_redact(const Arguments& arguments, const pipeline::FacePlan& faces) {
+  const RedactSettings settings = read_look(arguments, read_cover_style(arguments, faces));
   return {.makes = pipeline::StepPlan::Makes::per_view,
           .faces = pipeline::FaceNeeds{.thorough = !arguments.given(trust_option),
+                                       .redacts = true,
                                        .spared = settings.cover.spared},
           .sanitises = true,
           .start = pipeline::starter<Redact>(settings)};
 }
 
+pipeline::StepPlan without_face_stage(const RedactSettings& settings) {
+  return {.start = [settings](pipeline::Workbench& workbench) {
+    workbench.shared<pipeline::FaceTools>(workbench, pipeline::FacePlan());
+    return std::make_unique<Redact>(workbench, settings);
+  }};
+}
+
 }  // namespace
+
+Options look_options() { return Options{style_option, colour_option} + cover_shape_options(); }
+
+pipeline::StepPlan plan_preview_covers(const Arguments& arguments) {
+  return without_face_stage(read_look(arguments, read_cover_shape(arguments)));
+}
+
+pipeline::StepPlan plan_grey_covers() {
+  return without_face_stage({Style::solid, {}, {0.5F, 0.5F, 0.5F, 1}});
+}
 
 StepType redact_step() {
   return {

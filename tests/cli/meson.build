@@ -17,6 +17,7 @@ cli_tests = [
   'test_guards.py',
   'test_hidden_faces.py',
   'test_id_photos.py',
+  'test_import.py',
   'test_infer.py',
   'test_infer_onnx.py',
   'test_infer_tflite.py',
@@ -44,6 +45,7 @@ cli_tests = [
   'test_training_sets.py',
   'test_usage.py',
   'test_video.py',
+  'test_visibility.py',
 ]
 # These take a minute or more, and would leave a core idle if they came last.
 longest = ['docs', 'faces', 'id_photos', 'laws', 'people', 'redact', 'tracks', 'video']

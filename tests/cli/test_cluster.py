@@ -136,3 +136,48 @@ def test_a_member_of_a_tar_is_copied_out(facemill, samples, tmp_path):
     facemill("cluster", "-o", "out", "--records", "r.jsonl", stdin=[record])
     (output,) = json.loads((tmp_path / "r.jsonl").read_text())["outputs"]
     assert (tmp_path / output["path"]).read_bytes() == (samples / "hopper.jpg").read_bytes()
+
+
+def albums(facemill, records, *options):
+    """Sorts photos that hold their own names. Returns the names in each album, and the records."""
+    for record in records:
+        (facemill.folder / record["path"]).write_text(record["path"])
+    done = facemill("cluster", "-o", "out", *options, stdin=records)
+    folders = (facemill.folder / "out").iterdir()
+    return {
+        folder.name: "".join(sorted(path.stem for path in folder.iterdir())) for folder in folders
+    }, done.records
+
+
+@pytest.mark.parametrize("link", [(), ("--link",)])
+def test_sorting_again_leaves_one_person_in_each_album(facemill, link):
+    records = photos(*map(face, (0, 1, 2, 120, 121, 122, 123)))
+    assert albums(facemill, records[:5], "--max-distance", 1.9, *link)[0] == {"p0": "01234"}
+    assert albums(facemill, records[:5], *link)[0] == {"p0": "012", "p1": "34"}
+    assert albums(facemill, records, *link)[0] == {"p0": "3456", "p1": "012"}
+    assert albums(facemill, records, "--person", "p1", *link)[0] == {"p0": "3456", "p1": "012"}
+
+
+def test_an_album_with_other_files_keeps_its_number(facemill):
+    records = photos(*map(face, (0, 1, 120, 121)))
+    albums(facemill, records[:2])
+    assert albums(facemill, records[2:])[0] == {"p0": "01", "p1": "23"}
+
+
+@pytest.mark.parametrize("name", [{}, {"person": "Ann"}])
+def test_a_face_that_was_taken_out_of_a_group_stays_out(facemill, name):
+    _, records = albums(facemill, photos(face(0, **name), face(1), face(2)))
+    taken = records[2]["faces"][0]
+    taken["not_person"] = [taken.pop("person")]
+    del taken["distance"]
+    # A larger group takes the number p0 over, so the exclusion has to follow its group.
+    records += [record | {"path": f"{7 + i}.jpg"} for i, record in enumerate(photos(*[face(180)] * 3))]
+    for _ in range(2):
+        found, records = albums(facemill, records)
+        assert found == {"p0": "789", name.get("person", "p1"): "01"}
+        assert records[2]["faces"][0]["not_person"] == [name.get("person", "p1")]
+
+
+def test_faces_that_were_taken_out_may_form_a_group(facemill):
+    records = photos(face(0, person="Ann"), face(1), *[face(20, not_person=["Ann"])] * 2)
+    assert people(facemill, records) == ["Ann", "Ann", "p0", "p0"]

@@ -10,9 +10,10 @@ import time
 import numpy as np
 import pytest
 from batches import tree
-from clips import times_of
+from clips import frames_of, times_of
 from laws import INPUTS, SEED, SINKS, STEPS, combinations, png, scene
 from PIL import Image, ImageSequence
+from test_report import pictures_in as pictures_of_page
 
 
 @pytest.fixture(scope="module")
@@ -197,3 +198,49 @@ def test_5_a_run_that_is_killed_and_resumed_ends_with_the_same_files(
         for folder in ("killed", "whole")
     ]
     assert results[0] == results[1]
+
+
+def shows_the_mark(path):
+    """Whether a file has a pixel of pure green, which no sample has."""
+    if path.suffix == ".npy":
+        tensor = np.load(path)
+        pictures = [np.moveaxis(tensor, -3, -1) * 255] if tensor.ndim >= 3 else []
+    elif path.suffix == ".html":
+        pictures = pictures_of_page(path.read_text())
+    elif path.suffix == ".mkv":
+        pictures = frames_of(path)
+    elif path.suffix in (".png", ".jpg", ".tif"):
+        pictures = [np.asarray(Image.open(path).convert("RGB"))]
+    else:
+        pictures = []
+    return any((np.abs(picture - np.array([0, 255, 0])).max(-1) < 40).any() for picture in pictures)
+
+
+@pytest.mark.parametrize(
+    ("step", "kind", "sink"), combinations(6, lambda step, sink: sink.words == "-o out/")
+)
+def test_6_nothing_written_from_redacted_records_shows_or_names_a_hidden_face(
+    run, tmp_path, step, kind, sink
+):
+    write, extension, _ = INPUTS[kind]
+    picture = Image.open(tmp_path / "a.png")
+    picture.paste("lime", (14, 20, 54, 64))
+    write(tmp_path / f"c.{extension}", [picture])
+    face = {"box": [14, 20, 40, 44], "track": 0, "person": "Witness"}
+    found = run("plain", "detect", named(kind, "c"), "+ resize --size 128 -o out/").record
+    assert shows_the_mark(tmp_path / "plain" / found["outputs"][0]["path"])
+    given = [found | {"faces": [face], "search": "thorough", "outputs": []}]
+
+    redact = "redact --style solid -o out/public/"
+    then = f"{chain(step)} -o out/then/" + " --sidecar" * (step.makes in ("photo", "crop") and kind != "clip")
+    for way in ("chained", "piped"):
+        if way == "chained":
+            done = run(way, redact, "+", then, stdin=given, status=None)
+        else:
+            done = run(way, then, stdin=run(way, redact, stdin=given).stdout, status=None)
+        assert done.returncode == 0 or "--originals" in done.stderr, done.stderr
+        run(way, "report -o out/report", stdin=done.stdout)
+        run(way, "export --to coco -o out/labels.json", stdin=done.stdout, status=None)
+        run(way, "export --to yolo -o out/set", stdin=done.stdout, status=None)
+        for name, data in tree(tmp_path / way).items():
+            assert b"Witness" not in data and not shows_the_mark(tmp_path / way / name), (way, name)

@@ -30,7 +30,7 @@ ALLOWED = {
     "vision/people": "ops engine/runtime vision/picture vision/models vision/face",
     "vision/portrait": "vision/picture vision/models vision/face vision/segment",
     "vision/tracking": "vision/picture vision/face",
-    "pipeline/records": "vision/face",
+    "pipeline/records": "codec/video vision/face",
     "pipeline/step": "engine/runtime codec/image codec/tar codec/video vision/picture vision/tracking "
     "pipeline/records",
     "pipeline/plan": "engine/devices codec/image codec/video vision/models vision/face pipeline/step",
@@ -49,7 +49,7 @@ ALLOWED = {
     "pipeline/records pipeline/sources",
     "collection/review": "engine/cpu codec/image codec/video vision/picture pipeline/records pipeline/step "
     "pipeline/sources",
-    "collection/report": "codec/video pipeline/records pipeline/step collection/review",
+    "collection/report": "vision/models pipeline/records pipeline/step collection/review",
     "train": f"ops {ENGINE} engine/cpu engine/tensor codec/image {VISION}",
     "steps": f"ops {VISION} vision/portrait pipeline/records pipeline/step pipeline/plan "
     "pipeline/sources pipeline/faces",

@@ -1,6 +1,7 @@
 """Where pictures go, and that nothing is lost on the way."""
 
 import io
+import json
 import subprocess
 
 import pytest
@@ -220,3 +221,17 @@ def test_a_kind_of_file_that_is_not_written_is_refused(facemill, tmp_path, name)
 def test_a_folder_may_have_a_dot(facemill, tmp_path, name):
     facemill(*SHRINK, *photos(tmp_path, "a.jpg"), "-o", name)
     assert (tmp_path / name / "a.jpg").is_file()
+
+
+def test_skip_keeps_a_records_file_and_adds_to_it(facemill, tmp_path):
+    for name in "abc":
+        Image.new("RGB", (8, 8)).save(tmp_path / f"{name}.png")
+    reviewed = '{"path": "./b.png", "faces": [], "review": {"state": "approved"}}\r\n'
+    failed = '{"path":"c.png","status":"error","error":{"code":"not_found","message":"gone"}}\n'
+    others = '{"path":"other.png"}\nmy notes\n'
+    (tmp_path / "r").write_bytes((reviewed + failed + others + '{"path":"a.p').encode())
+    for _ in range(2):
+        facemill(*SHRINK, "a.png", "b.png", "c.png", "-o", "out", "--records", "r", "--existing", "skip")
+        a, b, c, *rest = (tmp_path / "r").read_bytes().decode().splitlines(keepends=True)
+        assert (b, "".join(rest)) == (reviewed, others)
+        assert [json.loads(line)["status"] for line in (a, c)] == ["ok", "ok"]

@@ -3,7 +3,9 @@
 import base64
 import io
 import re
+import resource
 import subprocess
+from functools import partial
 
 import numpy as np
 import pytest
@@ -90,3 +92,18 @@ def test_a_clip_is_shown_by_one_frame(facemill, samples, tmp_path):
     page = report_of(facemill, facemill("redact", "a.mp4", "--style", "solid", "-o", "b.mp4").records)
     (picture,) = pictures_in(page)
     assert (picture[110:130, 140:160].max() < 40, "frame 4" in page) == (True, True)
+
+
+@pytest.mark.parametrize("cause", ["no records", "full disk", "lost output"])
+def test_a_report_that_failed_does_not_block_the_next(facemill, tmp_path, cause):
+    (tmp_path / "a.png").write_bytes(b"picture")
+    sound = [{"path": "x.png", "outputs": [{"step": "resize", "path": "a.png"}]}]
+    lost = [{"path": "x.png", "outputs": [{"step": "resize", "path": "b.png"}]}]
+    limit = partial(resource.setrlimit, resource.RLIMIT_FSIZE, (500, 500)) if cause == "full disk" else None
+    first = {"no records": [], "full disk": sound, "lost output": lost}[cause]
+    status = {"no records": 0, "full disk": 3, "lost output": 1}[cause]
+    facemill("report", "-o", "report/", stdin=first, status=status, preexec_fn=limit)
+    facemill("report", "-o", "report/", stdin=sound)
+    assert sorted(path.name for path in (tmp_path / "report").iterdir()) == ["SHA256SUMS", "index.html"]
+    assert (tmp_path / "report/SHA256SUMS").read_text().endswith("  a.png\n")
+    facemill("report", "-o", "report/", stdin=sound, status=2)

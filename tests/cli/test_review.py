@@ -212,7 +212,7 @@ def test_people_are_named_merged_and_parted(facemill, photo):
         review.edit("rename", **{"from": "p1", "person": "Grace"})
         assert review.get("people") == [{"name": "Grace", "count": 3}]
         assert [record["faces"] for record in review.records] == [
-            [FACE | {"person": "Grace"} if i != 2 else FACE] for i in range(4)
+            [FACE | ({"person": "Grace"} if i != 2 else {"not_person": ["Grace"]})] for i in range(4)
         ]
 
 
@@ -222,3 +222,10 @@ def test_people_are_named_merged_and_parted(facemill, photo):
 def test_a_file_that_is_not_records(facemill, tmp_path, text, words):
     (tmp_path / "found.jsonl").write_text(text)
     assert words in facemill("review", "found.jsonl", "--no-open", status=1).stderr
+
+
+def test_a_killed_review_leaves_nothing_beside_its_file(facemill, tmp_path):
+    with reviewing(facemill, [{"path": "a.jpg", "faces": []}]) as review:
+        review.edit("approve", record=0)
+        assert "another run" in facemill("review", "found.jsonl", "--no-open", status=2).stderr
+    assert [path.name for path in tmp_path.iterdir()] == ["found.jsonl"]

@@ -320,3 +320,10 @@ def test_resume_retries_a_clip_that_failed(facemill, walk, tmp_path):
     (tmp_path / "a.mp4").symlink_to(walk)
     facemill(*command, "--resume")
     assert [json.loads(line)["frame"] for line in (tmp_path / "r.jsonl").open()] == [*range(FRAMES)] * 2
+
+
+def test_a_clip_too_large_for_the_memory_is_refused_by_name(facemill, tmp_path):
+    ffmpeg("-f lavfi -i color=gray:3840x2160 -frames:v 1 -preset ultrafast", tmp_path / "huge.mp4")
+    error = facemill("detect", "huge.mp4", "--max-memory", "100M", status=1).record["error"]
+    assert error["code"] == "out_of_memory"
+    assert all(words in error["message"] for words in ("huge.mp4", "3840x2160", "--max-memory"))

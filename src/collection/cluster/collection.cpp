@@ -2,6 +2,7 @@
 
 #include <fmt/format.h>
 
+#include "collection/cluster/numbered_albums.h"
 #include "core/boxes.h"
 #include "core/error.h"
 #include "core/hash.h"
@@ -20,10 +21,11 @@ bool is_doubtful(const FaceRecord& face) {
          face.sharpness.value_or(1) < 0.1F;
 }
 
-/// Whether it is one of p0, p1 and so on, which an earlier run gave and this one gives anew.
-bool is_group_number(const FaceRecord& face) {
-  return face.distance && face.person.starts_with('p') && face.person.size() > 1 &&
-         face.person.find_first_not_of("0123456789", 1) == std::string::npos;
+/// The value that occurs most often.
+int commonest(const std::vector<int>& values) {
+  std::map<int, int> counts;
+  for (const int value : values) ++counts[value];
+  return std::ranges::max_element(counts, {}, [](const auto& count) { return count.second; })->first;
 }
 
 std::uint64_t hash_of_embedding(std::span<const float> embedding) {
@@ -48,7 +50,12 @@ void Collection::add(Record& record) {
   const std::uint64_t photo = hash_of(record.where(), record.frame.value_or(0));
   for (std::size_t i = 0; i < embeddings.size(); ++i) {
     const FaceRecord& face = record.faces.value()[i];
-    const std::string name = is_group_number(face) ? "" : face.person;
+    // An earlier run gave it this number, and this one gives numbers anew.
+    const bool is_numbered = face.distance && is_group_number(face.person);
+    const bool is_ruled_out = face.distance && !face.may_be(face.person);
+    const std::string name = is_numbered || is_ruled_out ? "" : face.person;
+    if (is_numbered && !is_ruled_out) earlier_groups_[face.person].push_back(members_.size());
+    if (!face.not_person.empty() && name.empty()) exclusions_[members_.size()] = face.not_person;
     add_member(std::move(embeddings[i]), {.photo = photo, .doubtful = name.empty() && is_doubtful(face)},
                name);
   }
@@ -99,10 +106,61 @@ std::vector<people::Membership> Collection::link(const Grouping& grouping) {
                                         std::bind_front(&Collection::share_out, this), grouping.gpu});
 }
 
+/// Takes faces out of the groups that they were taken out of before, and groups those among themselves. A
+/// number stands for the group that most of its earlier members are in now.
+void Collection::obey_exclusions(std::vector<people::Membership>& memberships, const Grouping& grouping) {
+  if (exclusions_.empty()) return;
+  std::vector<std::size_t> places(order_.size());
+  for (std::size_t i = 0; i < order_.size(); ++i) places[order_[i]] = i;
+  std::map<std::string, int> successors;
+  for (const auto& [number, members] : earlier_groups_) {
+    std::vector<int> groups;
+    for (const std::size_t member : members) groups.push_back(memberships[places[member]].group);
+    successors[number] = commonest(groups);
+  }
+  std::vector<std::size_t> expelled;
+  for (const auto& [member, names] : exclusions_) {
+    const people::Membership& own = memberships[places[member]];
+    const auto is_own_group = [&](const std::string& name) {
+      return (own.name != nobody && names_[own.name] == name) ||
+             (successors.contains(name) && successors[name] == own.group);
+    };
+    if (own.group != nobody && std::ranges::any_of(names, is_own_group)) expelled.push_back(places[member]);
+  }
+  if (expelled.empty()) return;
+  std::ranges::sort(expelled);
+  std::vector<people::Member> apart;
+  for (const std::size_t place : expelled) apart.push_back(members_[order_[place]]);
+  const std::vector<people::Membership> regrouped = people::link_members(
+      apart,
+      {embeddings_.front().size(), grouping.max_distance, std::bind_front(&Collection::share_out, this)});
+  for (std::size_t i = 0; i < expelled.size(); ++i) {
+    people::Membership& own = memberships[expelled[i]] = regrouped[i];
+    if (own.group != nobody) own.group += static_cast<int>(members_.size());
+  }
+}
+
+/// Notes what each earlier number has become. A number that no face came with can only mean this run's group.
+void Collection::renumber_groups() {
+  for (const auto& [number, members] : earlier_groups_) {
+    std::vector<int> people;
+    for (const std::size_t member : members) people.push_back(assignments_[member].person);
+    const int person = commonest(people);
+    new_names_[number] = person == nobody ? "" : names_[person];
+  }
+  for (const auto& [member, names] : exclusions_) {
+    Assignment& own = assignments_[member];
+    if (own.person != nobody && !new_names_.contains(names_[own.person]) &&
+        std::ranges::count(names, names_[own.person]) != 0)
+      own = {};
+  }
+}
+
 Collection::Summary Collection::group(const Grouping& grouping) {
   if (members_.empty()) return {};
-  const std::vector<people::Membership> memberships = link(grouping);
-  std::vector<int> sizes(members_.size());
+  std::vector<people::Membership> memberships = link(grouping);
+  obey_exclusions(memberships, grouping);
+  std::vector<int> sizes(members_.size() + exclusions_.size());
   for (const people::Membership& one : memberships) {
     if (one.group != nobody && one.name == nobody) ++sizes[one.group];
   }
@@ -111,21 +169,25 @@ Collection::Summary Collection::group(const Grouping& grouping) {
     if (sizes[group] >= grouping.min_group) unnamed.push_back(group);
   }
   std::stable_sort(unnamed.begin(), unnamed.end(), [&](int a, int b) { return sizes[a] > sizes[b]; });
-  std::vector<int> person_of(members_.size(), nobody);
+  std::vector<int> person_of(sizes.size(), nobody);
   std::size_t next = 0;
   for (const int group : unnamed) {
-    while (numbers_.contains(fmt::format("p{}", next))) ++next;
+    while (numbers_.contains(fmt::format("p{}", next)) ||
+           grouping.occupied_numbers.contains(fmt::format("p{}", next)))
+      ++next;
     person_of[group] = number_of(fmt::format("p{}", next));
   }
 
-  verdicts_.resize(members_.size());
-  Summary summary;
-  std::vector<bool> present(names_.size());
+  assignments_.resize(members_.size());
   for (std::size_t i = 0; i < memberships.size(); ++i) {
     const auto& [group, name, distance] = memberships[i];
-    const int person = name != nobody || group == nobody ? name : person_of[group];
-    verdicts_[order_[i]] = {person, distance};
-    if (order_[i] < references_) continue;
+    assignments_[order_[i]] = {name != nobody || group == nobody ? name : person_of[group], distance};
+  }
+  renumber_groups();
+
+  Summary summary;
+  std::vector<bool> present(names_.size());
+  for (const auto& [person, distance] : std::span(assignments_).subspan(references_)) {
     if (person == nobody) {
       ++summary.strangers;
     } else {
@@ -152,16 +214,20 @@ void Collection::for_each_record(const std::function<void(Record&)>& visit) {
     share_out(portion.size(), [&](std::size_t i) { records[i] = parse_record(portion[i], ""); });
     for (Record& record : records) {
       for (std::size_t i = 0; !record.failed() && i < record.faces.value().size(); ++i)
-        give_verdict(record.faces.value()[i], verdicts_.at(member++));
+        assign(record.faces.value()[i], assignments_.at(member++));
       visit(record);
     }
   }
 }
 
-void Collection::give_verdict(FaceRecord& face, const Verdict& verdict) const {
+void Collection::assign(FaceRecord& face, const Assignment& assignment) const {
+  for (std::string& name : face.not_person) {
+    if (const auto now = new_names_.find(name); now != new_names_.end()) name = now->second;
+  }
+  std::erase(face.not_person, "");
   if (!face.person.empty() && !face.distance) return;  // It stays plain that somebody gave the name.
-  face.person = verdict.person == nobody ? "" : names_[verdict.person];
-  face.distance = verdict.person == nobody ? std::nullopt : std::optional(verdict.distance);
+  face.person = assignment.person == nobody ? "" : names_[assignment.person];
+  face.distance = assignment.person == nobody ? std::nullopt : std::optional(assignment.distance);
 }
 
 void Collection::share_out(std::size_t parts, const std::function<void(std::size_t)>& part) {

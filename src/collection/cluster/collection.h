@@ -18,6 +18,7 @@ class Collection {
     float max_distance = 0;
     int min_group = 2;  ///< Of faces. A group with a name may be smaller.
     Backend* gpu = nullptr;
+    std::set<std::string> occupied_numbers;  ///< No group gets one of these.
   };
 
   struct Summary {
@@ -38,7 +39,7 @@ class Collection {
   void for_each_record(const std::function<void(Record&)>& visit);
 
  private:
-  struct Verdict {
+  struct Assignment {
     int person = people::nobody;  ///< In `names_`.
     float distance = 0;
   };
@@ -46,8 +47,10 @@ class Collection {
   std::vector<people::Embedding> embeddings_of(const Record& record);
   void add_member(people::Embedding embedding, people::Member member, const std::string& name);
   std::vector<people::Membership> link(const Grouping& grouping);
+  void obey_exclusions(std::vector<people::Membership>& memberships, const Grouping& grouping);
+  void renumber_groups();
   int number_of(const std::string& name);
-  void give_verdict(FaceRecord& face, const Verdict& verdict) const;
+  void assign(FaceRecord& face, const Assignment& assignment) const;
   void share_out(std::size_t parts, const std::function<void(std::size_t)>& part);
 
   std::string embedder_;
@@ -60,7 +63,12 @@ class Collection {
   std::vector<std::string> names_;
   std::map<std::string, int> numbers_;
   std::vector<std::size_t> order_;  ///< The members, in an order that owes nothing to that of the records.
-  std::vector<Verdict> verdicts_;
+  std::vector<Assignment> assignments_;
+  std::map<std::size_t, std::vector<std::string>> exclusions_;  ///< Each `not_person`, by member.
+  std::map<std::string, std::vector<std::size_t>>
+      earlier_groups_;  ///< The members that came with each group's number.
+  std::map<std::string, std::string>
+      new_names_;  ///< What most of such a group is called now; empty for nobody.
 };
 
 }  // namespace facemill::cluster

@@ -1,7 +1,7 @@
 cluster_deps = [pipeline_dep]
 cluster_lib = static_library(
   'cluster',
-  files('albums.cpp', 'collection.cpp', 'stored_embeddings.cpp'),
+  files('albums.cpp', 'collection.cpp', 'file_copies.cpp', 'numbered_albums.cpp', 'stored_embeddings.cpp'),
   override_options: as_one_unit,
   dependencies: [pch_deps['common'], cluster_deps],
 )

@@ -13,6 +13,7 @@
 #include "core/system/draft_file.h"
 #include "core/system/messages.h"
 #include "core/text.h"
+#include "pipeline/records/redaction.h"
 #include "pipeline/sources/given_faces.h"
 #include "vision/face/framing.h"
 
@@ -68,7 +69,24 @@ std::vector<Point> Exporter::points_of(const FaceRecord& face) {
   return points;
 }
 
+/// YOLO's labels are fractions, so a picture that has only been scaled will do.
+Record Exporter::redacted_picture(const Record& record) {
+  std::optional<Record> copy = redacted_copy_of(record);
+  // Only its last frame lists a redacted clip, and one frame must not pass for all.
+  if (copy && copy->time) copy.reset();
+  const Size size = copy ? pictures_.load(*copy).image.pixels.size : Size{};
+  const Size own = record.size.value();
+  if (!copy || std::abs(Index{size.width} * own.height - Index{size.height} * own.width) >
+                   std::max(own.width, own.height))
+    throw InputError("redacted", with_cure("it is redacted, and lists no redacted photo of its shape",
+                                           Cure::use_originals));
+  copy->name = fmt::format("{}.{}", without_extension(record.name),
+                           extension_of(copy->member.empty() ? copy->path : copy->member));
+  return *copy;
+}
+
 void Exporter::add(Record record) {
+  const bool hides = record.redacted && !settings_.originals;
   if (!record.faces && record.outputs.empty())
     throw InputError("bad_record", "nobody has looked for its faces");
   if (as_utf8(record.name) != record.name)
@@ -77,8 +95,26 @@ void Exporter::add(Record record) {
     throw InputError("bad_record", "XML cannot hold its name; give its record another \"name\"");
   if (!record.size || record.size->area() == 0)
     pipeline::fit_to_picture(record, pictures_.load(record).image.pixels.size);
-  labels::Photo photo{file_name(record), record.size.value(),
-                      settings_.format.has_frames ? record.frame : std::nullopt};
+  Record source{.path = record.path,
+                .member = record.member,
+                .name = record.name,
+                .frame = record.frame,
+                .time = record.time};
+  std::string file = file_name(record);
+  if (hides && settings_.format.write == nullptr) {
+    source = redacted_picture(record);
+    // A frame is always written anew, under the name that it has been given.
+    if (record.frame) {
+      source.frame = source.frame.value_or(0);
+    } else {
+      file = file_name(source);
+    }
+  }
+  if (hides) {
+    record = without_hidden_identities(std::move(record));
+    std::erase_if(record.outputs, std::not_fn(&Output::is_redacted));
+  }
+  labels::Photo photo{file, record.size.value(), settings_.format.has_frames ? record.frame : std::nullopt};
   photo.may_lack_faces = may_lack_faces(record);
   if (settings_.format.has_masks) photo.masks = masks_of(record, pictures_);
   // YOLO's labels go by the stem.
@@ -90,15 +126,13 @@ void Exporter::add(Record record) {
       photo.faces.push_back({*box, points_of(face), face.score, face.person, face.keep, face.track});
   }
   set_.photos.push_back(std::move(photo));
-  sources_.push_back({.path = record.path,
-                      .member = record.member,
-                      .name = record.name,
-                      .frame = record.frame,
-                      .time = record.time});
+  sources_.push_back(std::move(source));
+  originals_.insert(record.path);
 }
 
 void Exporter::write(InputGuard& inputs) {
   for (const Record& source : sources_) inputs.protect(source.path);
+  for (const std::string& path : originals_) inputs.protect(path);
   if (settings_.format.write == nullptr) return write_yolo(inputs);
   inputs.check(settings_.path, Cure::other_output);
   DraftFile file(settings_.path, settings_.replace);

@@ -17,6 +17,7 @@ struct ExportSettings {
   std::string path;                   ///< "-" for stdout.
   std::optional<std::size_t> points;  ///< By default, as the format and the records have them.
   Replace replace = Replace::no;
+  bool originals = false;  ///< Redacted records give their photos and all their names too.
 };
 
 /// Gathers records, and writes their labels.
@@ -33,6 +34,7 @@ class Exporter {
 
  private:
   std::string file_name(const Record& record) const;
+  Record redacted_picture(const Record& record);
   std::vector<Point> points_of(const FaceRecord& face);
   void place_picture(const Record& source, const std::string& path, const InputGuard& inputs);
   void write_yolo(const InputGuard& inputs);
@@ -40,7 +42,8 @@ class Exporter {
   ExportSettings settings_;
   pipeline::RecordPictures pictures_;
   labels::DataSet set_;
-  std::vector<Record> sources_;  ///< Of each photo, without its faces.
+  std::vector<Record> sources_;      ///< Where each photo's picture is.
+  std::set<std::string> originals_;  ///< The files that the records are of.
   std::set<std::pair<std::string, std::optional<int>>> names_;
 };
 

@@ -78,9 +78,8 @@ std::string image(ByteView jpeg, std::string_view description) {
                      to_base64(text_of(jpeg)));
 }
 
-std::string page(std::string_view title, std::string_view body) {
-  return fmt::format(R"(<!doctype html>
-<html lang="en">
+std::string page(std::string_view title, std::string_view body, bool is_complete) {
+  return fmt::format(R"({3}<html lang="en">
 <meta charset="utf-8">
 <meta name="viewport" content="width=device-width">
 <meta http-equiv="Content-Security-Policy" content="default-src 'none'; img-src data:; style-src 'unsafe-inline'">
@@ -89,7 +88,7 @@ std::string page(std::string_view title, std::string_view body) {
 <h1>{0}</h1>
 {2}</html>
 )",
-                     escaped(title), style, body);
+                     escaped(title), style, body, is_complete ? "<!doctype html>\n" : incomplete_page_start);
 }
 
 }  // namespace facemill::report

@@ -1,11 +1,7 @@
 #include "collection/report/report.h"
 
 #include <fmt/format.h>
-#include <fmt/ranges.h>
-#include <openssl/evp.h>
 
-#include <array>
-#include <memory>
 #include <string_view>
 #include <vector>
 
@@ -17,6 +13,8 @@
 #include "core/system/draft_file.h"
 #include "core/system/messages.h"
 #include "pipeline/records/json.h"
+#include "pipeline/records/redaction.h"
+#include "vision/models/sha256.h"
 
 namespace facemill::report {
 namespace {
@@ -28,13 +26,10 @@ using Rows = std::vector<std::vector<std::string>>;
 
 std::string sha256_of_file(const std::string& path) {
   const File file = File::to_read(path);
-  const std::unique_ptr<EVP_MD_CTX, void (*)(EVP_MD_CTX*)> context(EVP_MD_CTX_new(), EVP_MD_CTX_free);
-  EVP_DigestInit(context.get(), EVP_sha256());
+  models::Sha256 hash;
   Bytes buffer(1U << 16U);
-  while (const std::size_t count = file.read(buffer)) EVP_DigestUpdate(context.get(), buffer.data(), count);
-  std::array<unsigned char, 32> digest{};
-  EVP_DigestFinal(context.get(), digest.data(), nullptr);
-  return fmt::format("{:02x}", fmt::join(digest, ""));
+  while (const std::size_t count = file.read(buffer)) hash.add(ByteView(buffer).first(count));
+  return hash.finish();
 }
 
 /// As sha256sum writes it.
@@ -54,7 +49,11 @@ class Writer {
   Writer(const Tally& tally, const Settings& settings)
       : tally_(tally),
         settings_(settings),
-        hides_faces_(tally.may_be_of_redaction() && !settings.shows_originals) {}
+        hides_faces_(tally.has_redacted_records && !settings.shows_originals),
+        sums_(join(settings.folder, "SHA256SUMS"), settings.replace),
+        outputs_(tally.outputs) {
+    if (!hides_faces_) outputs_.insert(tally.unredacted_outputs.begin(), tally.unredacted_outputs.end());
+  }
 
   std::size_t write() {
     std::string body =
@@ -64,8 +63,12 @@ class Writer {
     for (const auto section : {&Writer::totals, &Writer::failures, &Writer::plots, &Writer::redactions,
                                &Writer::visible, &Writer::reviews, &Writer::hashes})
       body += (this->*section)();
-    publish_file(join(settings_.folder, "index.html"), bytes_of(page("facemill report", body)),
-                 settings_.replace);
+    DraftFile index(join(settings_.folder, "index.html"), settings_.replace);
+    index.write(page("facemill report", body, unreadable_ == 0 && !tally_.is_empty()));
+    // A full disk shows here, before either file has its name.
+    index.sync();
+    sums_.finish();
+    index.finish();
     return unreadable_;
   }
 
@@ -80,7 +83,10 @@ class Writer {
     rows.push_back({"Faces", std::to_string(tally_.faces)});
     for (const auto& [reason, count] : tally_.dropped_by_reason)
       rows.push_back({"Faces dropped for " + reason, std::to_string(count)});
-    rows.push_back({"Files written", std::to_string(tally_.outputs.size())});
+    rows.push_back({"Files written", std::to_string(outputs_.size())});
+    if (hides_faces_ && !tally_.unredacted_outputs.empty())
+      rows.push_back(
+          {"Files of the originals, which are not listed", std::to_string(tally_.unredacted_outputs.size())});
     return "<h2>Totals</h2>\n" + table({"What", "Count"}, rows);
   }
 
@@ -115,16 +121,13 @@ class Writer {
   /// What was written, where faces that were left visible are covered too unless originals are wanted.
   std::string result(const Redacted& redacted) try {
     const Record& record = redacted.record;
-    Record written{.path = redacted.output.path,
-                   .member = redacted.output.member,
-                   .frame = record.frame,
-                   .time = record.time};
+    Record written = redacted.written;
     std::vector<FaceRecord>& left = written.faces.emplace();
     for (const FaceRecord& face : record.faces.value_or(std::vector<FaceRecord>())) {
-      if (hides_faces_ && face.stays_visible()) left.push_back({{.id = face.id, .box = face.box}});
+      if (hides_faces_ && !is_hidden(face)) left.push_back({{.id = face.id, .box = face.box}});
     }
     for (const DroppedFace& face : record.dropped) {
-      if (hides_faces_)
+      if (hides_faces_ && !is_hidden(face))
         left.push_back(
             {{.id = face.id, .box = face.box.value_or(frame_of(record.size.value_or(Size{2, 2})))}});
     }
@@ -134,7 +137,7 @@ class Writer {
     return image(
         review::make_preview(picture, written,
                              {.max_side = picture_side, .step = left.empty() ? nullptr : &settings_.cover}),
-        redacted.output.path);
+        written.path);
   } catch (const InputError& error) {
     return escaped(error.what());
   }
@@ -156,7 +159,7 @@ class Writer {
   }
 
   std::string visible() {
-    if (tally_.redactions.count() == 0) return {};
+    if (!tally_.has_redacted_records) return {};
     Rows rows;
     std::size_t all = 0;
     for (const auto& [name, faces] : tally_.visible) {
@@ -180,33 +183,40 @@ class Writer {
   }
 
   std::string hashes() {
-    DraftFile sums(join(settings_.folder, "SHA256SUMS"), settings_.replace);
     Rows rows;
-    for (const std::string& path : tally_.outputs) {
+    for (const std::string& path : outputs_) {
       try {
         const std::string hash = sha256_of_file(path);
-        sums.write(sums_line(hash, path));
+        sums_.write(sums_line(hash, path));
         if (rows.size() < max_rows) rows.push_back({path, hash});
       } catch (const InputError& error) {
         if (unreadable_++ < max_rows) rows.push_back({path, error.what()});
         if (unreadable_ == 1) say(error.what());
       }
     }
-    sums.finish();
     if (rows.empty()) return {};
     return "<h2>Outputs</h2>\n<p>As they were when this report was made. <a href=SHA256SUMS>SHA256SUMS</a> "
            "lists them all.</p>\n" +
-           how_many(rows.size(), tally_.outputs.size()) + table({"File", "SHA-256"}, rows);
+           how_many(rows.size(), outputs_.size()) + table({"File", "SHA-256"}, rows);
   }
 
   const Tally& tally_;
   const Settings& settings_;
   bool hides_faces_;
+  DraftFile sums_;
+  std::set<std::string> outputs_;
   pipeline::RecordPictures pictures_;
   std::size_t unreadable_ = 0;
 };
 
 }  // namespace
+
+bool holds_incomplete_report(const std::string& folder) try {
+  const Bytes start = File::to_read(join(folder, "index.html")).read_range(0, incomplete_page_start.size());
+  return text_of(start) == incomplete_page_start;
+} catch (const InputError&) {
+  return false;
+}
 
 std::size_t write_report(const Tally& tally, const Settings& settings) {
   return Writer(tally, settings).write();

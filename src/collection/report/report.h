@@ -15,7 +15,11 @@ struct Settings {
   pipeline::StepPlan cover;  ///< Hides all the faces that it is given.
 };
 
-/// Writes index.html and SHA256SUMS. Returns how many of the outputs could not be read. Throws FatalError.
+/// Whether the folder holds a report without records, or with unreadable outputs. The next may replace it.
+bool holds_incomplete_report(const std::string& folder);
+
+/// Writes both index.html and SHA256SUMS, or neither. Returns how many of the outputs could not be read.
+/// Throws FatalError.
 std::size_t write_report(const Tally& tally, const Settings& settings);
 
 }  // namespace facemill::report

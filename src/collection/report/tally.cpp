@@ -3,8 +3,8 @@
 #include <algorithm>
 #include <cmath>
 
-#include "codec/video/clip.h"
 #include "core/boxes.h"
+#include "pipeline/records/redaction.h"
 
 namespace facemill::report {
 
@@ -17,8 +17,7 @@ void Histogram::add(float value) {
 void Tally::add(const Record& record) {
   ++by_status.at(static_cast<std::size_t>(record.status));
   if (record.time) ++frames;
-  hints_at_redaction_ |= record.search == "thorough" || record.review != ReviewState::none ||
-                         record.error.code == "normal_search";
+  has_redacted_records |= record.redacted;
   if (record.failed()) {
     ++failures_by_code[record.error.code];
     return failures.add(record);
@@ -26,10 +25,11 @@ void Tally::add(const Record& record) {
   ++by_review.at(static_cast<std::size_t>(record.review));
   for (const DroppedFace& face : record.dropped) {
     ++dropped_by_reason[face.reason];
-    ++visible[record.name][{"", "dropped for " + face.reason}];
+    if (record.redacted && !is_hidden(face)) ++visible[record.name][{"", "dropped for " + face.reason}];
   }
   for (const FaceRecord& face : record.faces.value_or(std::vector<FaceRecord>())) add_face(record, face);
-  for (const Output& output : record.all_outputs()) outputs.insert(output.path);
+  for (const Output& output : record.all_outputs())
+    (record.redacted && !output.is_redacted() ? unredacted_outputs : outputs).insert(output.path);
   add_redactions(record);
 }
 
@@ -42,23 +42,23 @@ void Tally::add_face(const Record& record, const FaceRecord& face) {
     pitches.add(face.pose->pitch);
     rolls.add(face.pose->roll);
   }
-  if (face.stays_visible())
-    ++visible[record.name][{face.person, face.keep ? "marked to keep" : "spared by name"}];
-  hints_at_redaction_ |= face.stays_visible();
+  const Visibility visibility = visibility_of(face);
+  if (record.redacted && visibility != Visibility::hidden)
+    ++visible[record.name]
+             [{face.person, visibility == Visibility::kept ? "marked to keep" : "spared by name"}];
 }
 
 void Tally::add_redactions(const Record& record) {
   const auto count = [](const Record& it) { return it.faces ? it.faces->size() : 0; };
   if (record.time && (record.path != fullest_frame_.path || count(record) > count(fullest_frame_)))
     fullest_frame_ = record;
+  if (const std::optional<Record> copy = redacted_copy_of(record)) {
+    const Record& shown = copy->time ? fullest_frame_ : record;
+    return redactions.add({shown, record_of_output(shown, {.path = copy->path, .member = copy->member})});
+  }
   const std::vector<Output> all = record.all_outputs();
-  const auto found =
-      std::find_if(all.rbegin(), all.rend(), [](const Output& output) { return output.step == "redact"; });
-  if (found == all.rend()) return;
-  hints_at_redaction_ = true;
-  const bool is_whole = std::distance(found, all.rend()) <= std::ssize(record.outputs);
-  redactions.add(
-      {record.time && video::is_named_like_a_clip(found->path) ? fullest_frame_ : record, *found, is_whole});
+  if (const auto part = std::ranges::find_if(all, is_redacted_picture); part != all.end())
+    redactions.add({record, record_of_output(record, *part), false});
 }
 
 }  // namespace facemill::report

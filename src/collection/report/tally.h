@@ -48,7 +48,7 @@ class Sample {
 /// A photo that `redact` has written, or one frame of a clip.
 struct Redacted {
   Record record;
-  Output output;
+  Record written;        ///< Where its redacted picture is.
   bool is_whole = true;  ///< Or else it is of one face.
 };
 
@@ -57,9 +57,9 @@ struct Tally {
   explicit Tally(std::size_t max_pictures) : failures(max_pictures), redactions(max_pictures) {}
 
   void add(const Record& record);
-  /// It errs towards yes: the records of a run in which everything failed do not tell.
-  bool may_be_of_redaction() const { return hints_at_redaction_ || by_status[0] + by_status[1] == 0; }
+  bool is_empty() const { return by_status == decltype(by_status){}; }
 
+  bool has_redacted_records = false;
   std::array<std::size_t, 4> by_status{};
   std::size_t frames = 0;
   std::size_t faces = 0;
@@ -69,6 +69,8 @@ struct Tally {
   /// Faces that stay visible, by photo or clip, and then by who and why.
   std::map<std::string, std::map<std::pair<std::string, std::string>, std::size_t>> visible;
   std::set<std::string> outputs;
+  /// What redacted records list of their originals. Even the path of such a file may name a hidden face.
+  std::set<std::string> unredacted_outputs;
   Histogram scores{"Score", 0, 1}, sizes{"Size, in pixels", 3, 11, true}, yaws{"Yaw, in degrees", -90, 90},
       pitches{"Pitch, in degrees", -90, 90}, rolls{"Roll, in degrees", -90, 90};
   Sample<Record> failures;
@@ -78,7 +80,6 @@ struct Tally {
   void add_face(const Record& record, const FaceRecord& face);
   void add_redactions(const Record& record);
 
-  bool hints_at_redaction_ = false;
   Record fullest_frame_;  ///< Of the current clip.
 };
 

@@ -3,6 +3,8 @@
 #include <algorithm>
 #include <map>
 
+#include "pipeline/records/redaction.h"
+
 namespace facemill::review {
 
 Doubts doubts_of(const Record& record) {
@@ -23,7 +25,7 @@ Doubts doubts_of(const Record& record) {
     if (record.size && face.box.area() > huge_share * static_cast<float>(record.size->area()))
       doubt("huge box", score < sure_score ? 0.9F : 0.3F);
     if (face.track && !face.score) doubt("bridged", 0.4F);
-    if (face.stays_visible()) doubt("visible", 0.25F);
+    if (!is_hidden(face)) doubt("visible", 0.25F);
   }
   Doubts doubts{1 - least};
   for (const auto& [reason, weight] : weights) {

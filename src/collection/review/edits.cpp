@@ -10,11 +10,18 @@
 
 #include "core/boxes.h"
 #include "core/error.h"
+#include "pipeline/records/fields.h"
 
 namespace facemill::review {
 namespace {
 
 bool has(const Json& object, const char* key) { return object.contains(key) && !object[key].is_null(); }
+
+template <class Predicate>
+void erase_from(Json& object, const char* list, const Predicate& is_unwanted) {
+  if (has(object, list) && object[list].is_array())
+    std::erase_if(object[list].get_ref<Json::array_t&>(), is_unwanted);
+}
 
 }  // namespace
 
@@ -60,6 +67,8 @@ void EditedRecord::add(const Box& box, std::optional<int> track) {
     for (const Json& other : json_.value(list, Json()))
       id = std::max(id, has(other, "id") ? other["id"].get<int>() + 1 : 0);
   }
+  erase_from(json_, "dropped",
+             [&](const Json& dropped) { return dropped.value("box", Json()) == json_of(box); });
   Json added{{"id", id}, {"box", json_of(box)}};
   if (track) added["track"] = *track;
   if (json_.contains("outputs")) added["outputs"] = Json::array();
@@ -70,10 +79,10 @@ void EditedRecord::add(const Box& box, std::optional<int> track) {
 void EditedRecord::move(std::size_t place, const Box& box) {
   Json& moved = face_to_change(place);
   moved["box"] = json_of(box);
-  for (const char* key :
-       {"score", "keypoints", "landmarks", "pose", "sharpness", "presence", "align", "signature", "spare"})
-    moved.erase(key);
-  if (has(json_, "embedder")) moved.erase("embedding");
+  for (const std::string_view key : face_fields_with(Field::geometry)) {
+    // Without an embedder, an embedding is its user's own field.
+    if (key != "embedding" || has(json_, "embedder")) moved.erase(std::string(key));
+  }
   note("edited");
 }
 
@@ -84,19 +93,48 @@ void EditedRecord::remove(std::size_t place) {
 }
 
 void EditedRecord::keep(std::size_t place, bool visible) {
-  if (visible) face_to_change(place)["keep"] = true;
-  if (!visible) face_to_change(place).erase("keep");
+  Json& changed = face_to_change(place);
+  if (visible) changed["keep"] = true;
+  if (!visible) changed.erase("keep");
+  if (changed.value("spare", Json()) == "spared") changed.erase("spare");
   note("edited");
 }
 
 void EditedRecord::name(std::size_t place, const std::string& person) {
   Json& named = face_to_change(place);
-  if (has(named, "person")) named.erase("distance");  // So that no later run replaces the name.
+  const Json earlier = named.value("person", Json());
+  if (!earlier.is_null()) named.erase("distance");  // So that no later run replaces the name.
   named["person"] = person;
-  if (person.empty()) named.erase("person");
+  erase_from(named, "not_person", [&](const Json& name) { return name == person; });
+  if (!person.empty()) return;
+  named.erase("person");
+  if (earlier.is_string()) named["not_person"].push_back(earlier);
 }
 
-void EditedRecord::approve() { note("approved"); }
+void EditedRecord::rename_exclusions(const std::string& from, const std::string& to) {
+  for (std::size_t place = 0; place < face_count(); ++place) {
+    if (!has(face(place), "not_person")) continue;
+    Json& names = face_to_change(place)["not_person"];
+    std::replace(names.begin(), names.end(), Json(from), Json(to));
+  }
+}
+
+void EditedRecord::approve() {
+  for (std::size_t place = 0; place < face_count(); ++place) {
+    if (face(place).value("spare", Json()) == "spared") face_to_change(place)["keep"] = true;
+  }
+  note("approved");
+}
+
+void EditedRecord::forget_draft() {
+  const auto is_redacted = [](const Json& output) {
+    return output.value("step", Json()) == "redact" || output.value("redacted", Json()) == true;
+  };
+  json_["redacted"] = true;
+  erase_from(json_, "outputs", is_redacted);
+  for (std::size_t place = 0; place < face_count(); ++place)
+    erase_from(face_to_change(place), "outputs", is_redacted);
+}
 
 void EditedRecord::note(const char* state) {
   if (!has(json_, "faces")) json_["faces"] = Json::array();

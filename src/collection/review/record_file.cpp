@@ -12,16 +12,18 @@
 namespace facemill::review {
 namespace {
 
-std::string existing(const std::string& path) {
-  File::to_read(path);
-  return canonical_path(path);  // Saving must not replace a link by a file.
+File open_and_lock(const std::string& path) {
+  File file = File::to_read(path);
+  file.lock();
+  return file;
 }
 
 }  // namespace
 
-RecordFile::RecordFile(const std::string& path) : path_(existing(path)), lock_(path_), stamp_(stamp()) {
-  const File file = File::to_read(path_);
-  LineReader reader(bytes_from(file));
+// The path is resolved, since saving must not replace a link by a file.
+RecordFile::RecordFile(const std::string& path)
+    : path_(canonical_path(path)), locked_(open_and_lock(path)), stamp_(stamp()) {
+  LineReader reader(bytes_from(locked_));
   std::size_t number = 0;
   for (std::string line = reader.next(); !line.empty(); line = reader.next()) {
     ++number;
@@ -60,6 +62,7 @@ RecordFile::Changes RecordFile::save(const Changes& changes) {
         path_ + " has been changed by something else, and is left as it is; start the review again");
   draft.finish();
   stamp_ = stamp();
+  locked_ = open_and_lock(path_);
   Changes undoing;
   for (const auto& [index, text] : changes) undoing[index] = std::exchange(lines_[index].record, text);
   return undoing;

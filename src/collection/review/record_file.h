@@ -8,7 +8,7 @@
 #include <vector>
 
 #include "core/error.h"
-#include "core/system/publish.h"
+#include "core/system/file.h"
 
 namespace facemill::review {
 
@@ -44,7 +44,7 @@ class RecordFile {
   Stamp stamp() const;
 
   std::string path_;
-  OutputLock lock_;
+  File locked_;  ///< The lock is on the file itself, so a killed review leaves nothing beside it.
   Stamp stamp_;
   std::string before_;
   std::vector<Line> lines_;

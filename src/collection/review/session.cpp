@@ -13,6 +13,7 @@
 #include "core/text.h"
 #include "engine/cpu/thread_pool.h"
 #include "pipeline/records/json.h"
+#include "pipeline/records/redaction.h"
 #include "pipeline/sources/inputs.h"
 
 namespace facemill::review {
@@ -56,8 +57,10 @@ void Session::summarise(std::size_t index, const Record& parsed) {
   Summary& summary = summaries_[index] = {
       .doubts = doubts_of(parsed), .review = parsed.review, .item = summaries_[index].item};
   if (parsed.failed() || !parsed.faces) return;
-  for (const FaceRecord& face : *parsed.faces)
+  for (const FaceRecord& face : *parsed.faces) {
     summary.last_track = std::max(summary.last_track, face.track.value_or(-1));
+    summary.has_exclusions |= !face.not_person.empty();
+  }
   if (parsed.people().empty()) return;
   const EditedRecord stored(file_.at(index));
   for (std::size_t place = 0; place < stored.face_count(); ++place) {
@@ -125,10 +128,13 @@ Json Session::describe(std::size_t index) const {
       Json& face = faces.emplace_back(Json{{"box", json_of(stored.box(place))}});
       for (const char* key : {"score", "keep", "person", "track"})
         face[key] = stored.face(place).value(key, Json());
+      face["spared"] = stored.face(place).value("spare", Json()) == "spared";
     }
   }
   for (const DroppedFace& face : parsed.dropped) {
-    if (face.box) dropped.push_back({{"box", json_of(*face.box)}, {"reason", face.reason}});
+    if (face.box)
+      dropped.push_back(
+          {{"box", json_of(*face.box)}, {"reason", face.reason}, {"visible", !is_hidden(face)}});
   }
   const Size size = parsed.size.value_or(Size{});
   return {{"index", index},

@@ -48,6 +48,7 @@ class Session {
     Doubts doubts;
     ReviewState review = ReviewState::none;
     std::vector<Named> people;
+    bool has_exclusions = false;  ///< Whether a face has been taken out of a group.
     int last_track = -1;
     std::size_t item = 0;
   };
@@ -70,6 +71,7 @@ class Session {
 
   EditedRecord& open(Edited& edited, std::size_t index) const;
   void plan(const Json& edit, Edited& edited, Json& answer) const;
+  void forget_drafts(const Item& it, Edited& edited) const;
   void edit_face(const Json& edit, Edited& edited) const;
   int draw_track(std::size_t index, const Box& drawn, const Json& edit, Edited& edited) const;
   RecordFile::Changes save(const RecordFile::Changes& changes);

@@ -86,12 +86,23 @@ void Session::edit_face(const Json& edit, Edited& edited) const {
   }
 }
 
+/// A redacted clip is listed by its last frame, whichever frame has been changed.
+void Session::forget_drafts(const Item& it, Edited& edited) const {
+  const std::size_t last = it.first + it.count - 1;
+  if (const Record end = record(last); end.redacted && !end.failed()) open(edited, last);
+  for (auto& [index, changed] : edited) {
+    if (record(index).redacted) changed.forget_draft();
+  }
+}
+
 void Session::plan(const Json& edit, Edited& edited, Json& answer) const {
   if (edit["do"] == "rename") {
     for (std::size_t index = 0; index < summaries_.size(); ++index) {
       for (const Named& face : summaries_[index].people) {
         if (edit.at("from") == face.person) open(edited, index).name(face.place, person_in(edit));
       }
+      if (summaries_[index].has_exclusions)
+        open(edited, index).rename_exclusions(edit.at("from"), person_in(edit));
     }
     return;
   }
@@ -108,6 +119,7 @@ void Session::plan(const Json& edit, Edited& edited, Json& answer) const {
   } else {
     open(edited, index).add(box_in(edit), {});
   }
+  if (edit["do"] != "approve" && edit["do"] != "name") forget_drafts(it, edited);
 }
 
 RecordFile::Changes Session::save(const RecordFile::Changes& changes) {

@@ -4,6 +4,7 @@
 
 #include "core/boxes.h"
 #include "core/system/messages.h"
+#include "pipeline/records/redaction.h"
 #include "vision/detect/merge.h"
 #include "vision/picture/paint.h"
 
@@ -27,15 +28,12 @@ struct Sorted {
   std::vector<Box> kept;
   std::vector<Box> filtered;  ///< By a filter that the user named.
 
-  Sorted(const Record& record, const face::Filters& filters, bool found_here) {
+  explicit Sorted(const Record& record) {
     for (const FaceRecord& face : *record.faces)
-      face.stays_visible() ? kept.push_back(face.box) : hidden.push_back(face);
+      is_hidden(face) ? hidden.push_back(face) : kept.push_back(face.box);
     for (const DroppedFace& face : record.dropped) {
-      // Another step's default must not leave anyone visible.
-      const bool by_default = face.reason == "not_largest" && !filters.faces_named &&
-                              (found_here || filters.faces == face::Selection::largest);
-      if (!by_default) notice("filters have dropped some faces, which stay visible");
-      if (face.box) by_default ? hidden.push_back({.box = *face.box}) : filtered.push_back(*face.box);
+      if (face.by_named_filter && face.visible) notice("filters have dropped some faces, which stay visible");
+      if (face.box) is_hidden(face) ? hidden.push_back({.box = *face.box}) : filtered.push_back(*face.box);
     }
   }
 
@@ -95,7 +93,7 @@ std::vector<Covering> plan_covers(Backend& backend, FaceTools& tools, Items item
   for (const Item* item : items) {
     if (item->record.failed()) continue;
     const Size photo = item->source.pixels.size;
-    const Sorted listed(item->record, tools.plan().options.filters, item->searched.owner != nullptr);
+    const Sorted listed(item->record);
     // Every face in every view, since one face's crop may show its neighbour.
     for (const View& view : item->views) {
       Sorted faces = listed;

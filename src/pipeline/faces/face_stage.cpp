@@ -11,6 +11,7 @@
 #include "pipeline/faces/naming.h"
 #include "pipeline/faces/selection.h"
 #include "pipeline/records/base64.h"
+#include "pipeline/records/redaction.h"
 #include "vision/detect/finder.h"
 #include "vision/detect/merge.h"
 #include "vision/face/framing.h"
@@ -94,7 +95,7 @@ void fit(Backend& backend, face::Landmarker& landmarker, int points, Gathered& g
 void apply_filters(Items items, const face::Filters& filters, bool with_selection) {
   for (Item* item : items) {
     filter_faces(item->record, filters);
-    if (with_selection) select_faces(item->record, filters.faces);
+    if (with_selection) select_faces(item->record, filters);
   }
 }
 
@@ -241,8 +242,16 @@ void identify(FaceTools& tools, Items items, const FaceWork& work) {
 }
 
 /// What an earlier run decided, or another step asked for, leaves nobody visible.
-void decide_sparing(FaceTools& tools, Record& record, const FaceWork& work) {
+void decide_visibility(FaceTools& tools, Record& record, const FaceWork& work) {
+  if (record.redacted) return;  // Its pictures have been covered, so it can only say how.
+  for (DroppedFace& face : record.dropped) {
+    face.visible = face.by_named_filter;
+    if (work.redacts && !face.box)
+      return record.fail("bad_record",
+                         fmt::format("{}: the dropped face {} has no box to cover", record.where(), face.id));
+  }
   const std::vector<std::string>& names = work.spared.value();
+  if (tools.plan().options.people.references.empty()) return spare_given_names(record, names);
   for (FaceRecord& face : record.faces.value()) {
     if (!work.is_tracked || std::ranges::find(names, face.person) == names.end()) face.spare = Spare::none;
   }
@@ -281,6 +290,7 @@ face::Scene in_square_pixels(Backend& backend, const Picture& frame, float pixel
 
 void admit_record(Record& record, const FaceNeeds& needs) {
   if (record.failed()) return;
+  if (needs.redacts) forget_redaction(record);
   if (needs.fresh_boxes) record.forget_faces();
   if (needs.thorough && record.search == "normal" && record.review != ReviewState::approved)
     record.reject("normal_search", with_cure(record.where() + ": a normal search may have missed faces",
@@ -313,28 +323,12 @@ void provide_faces(FaceTools& tools, Items all, const FaceWork& work) {
   if (work.quality) measure_missing(tools, items, {.max_yaw = 180, .min_sharpness = 0});
   if (work.embeddings != Embeddings::none) embed(tools, items, false);
   for (Item* item : items) {
-    if (work.spared && !item->record.failed()) decide_sparing(tools, item->record, work);
+    Record& record = item->record;
+    // An earlier command of the pipe has had the same stand-in.
+    if (work.redacts && record.detector.starts_with("blazeface") && record.review != ReviewState::approved)
+      tools.refuse_stand_in();
+    if (work.spared && !record.failed()) decide_visibility(tools, record, work);
   }
-}
-
-StepPlan with_face_stage(StepPlan step, const FacePlan& faces) {
-  struct Provided final : Step {
-    Provided(Workbench& workbench, const std::pair<StepPlan, FacePlan>& plans)
-        : tools(workbench.shared<FaceTools>(workbench, plans.second)),
-          work{plans.first.faces.value(), /*filters=*/true, /*identifies=*/true},
-          step(plans.first.start(workbench)) {}
-
-    void run(Items items) override {
-      provide_faces(tools, items, work);
-      step->run(those_with_faces(items));
-    }
-
-    FaceTools& tools;
-    FaceWork work;
-    std::unique_ptr<Step> step;
-  };
-  step.start = starter<Provided>(std::pair(step, faces));
-  return step;
 }
 
 void search_frames(FaceTools& tools, Tasks frames) {

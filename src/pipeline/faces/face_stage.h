@@ -16,10 +16,6 @@ void admit_record(Record& record, const FaceNeeds& needs);
 /// Afterwards every record has what `work` asks for, or has failed.
 void provide_faces(FaceTools& tools, Items items, const FaceWork& work);
 
-/// For a command that runs one step by itself: the step then has its faces provided first. It must have
-/// needs.
-StepPlan with_face_stage(StepPlan step, const FacePlan& faces);
-
 /// Sets each frame's `findings`. Of its record it sets only `detector` and `search`.
 void search_frames(FaceTools& tools, Tasks frames);
 /// Fits the tracked faces of these frames, and names those of the samples. It drops no face.

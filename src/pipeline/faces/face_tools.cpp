@@ -7,6 +7,7 @@
 #include <utility>
 
 #include "core/cure.h"
+#include "core/error.h"
 #include "core/system/messages.h"
 #include "pipeline/faces/references.h"
 #include "vision/detect/finder.h"
@@ -67,7 +68,14 @@ FaceTools::FaceTools(Workbench& workbench, FacePlan plan)
 
 FaceTools::~FaceTools() = default;
 
+void FaceTools::refuse_stand_in() const {
+  if (!plan_.refuses_stand_in) return;
+  throw ModelError(with_cure("yunet is not installed, and blazeface would leave many faces visible",
+                             Cure::accept_stand_in));
+}
+
 face::FaceFinder& FaceTools::finder() {
+  refuse_stand_in();
   std::optional<face::FaceFinder>& slot = networks_->finder;
   return slot ? *slot : slot.emplace(backend(), plan_.detectors, [this] {
     return plan_.second_opinion.empty() ? nullptr : &start_landmarker(plan_.second_opinion);

@@ -34,6 +34,8 @@ class FaceTools {
   const FacePlan& plan() const { return plan_; }
   Backend& backend() const { return workbench_.backend(); }
 
+  /// Throws ModelError if the default detector is missing, and the plan does not put up with its stand-in.
+  void refuse_stand_in() const;
   face::FaceFinder& finder();
   /// Searches any pictures, as the options say, and changes no record.
   void search(std::span<face::Scene> scenes, bool with_warnings = true);

@@ -2,6 +2,8 @@
 
 #include <fmt/format.h>
 
+#include "core/system/messages.h"
+
 namespace facemill::pipeline {
 namespace {
 
@@ -28,9 +30,20 @@ void check_embedder(Record& record, const std::string& embedder, std::size_t len
 void name_faces(Record& record, const people::Gallery& gallery) {
   for (FaceRecord& face : record.faces.value()) {
     const people::Gallery::Match match = match_of(face, gallery);
-    if (!gallery.is_near(match) || (!face.person.empty() && !face.distance)) continue;
+    if (!gallery.is_near(match) || !face.may_be(match.name) || (!face.person.empty() && !face.distance))
+      continue;
     face.person = match.name;
     face.distance = match.distance;
+  }
+}
+
+void spare_given_names(Record& record, const std::vector<std::string>& names) {
+  for (FaceRecord& face : record.faces.value()) {
+    const bool is_named = !face.person.empty() && std::ranges::find(names, face.person) != names.end();
+    face.spare = !is_named ? Spare::none : face.distance ? Spare::unproven : Spare::spared;
+    if (face.spare == Spare::unproven)
+      notice(fmt::format("some faces are called {} only by an earlier run's guess, and are hidden",
+                         face.person));
   }
 }
 

@@ -15,5 +15,7 @@ void check_embedder(Record& record, const std::string& embedder, std::size_t len
 void name_faces(Record& record, const people::Gallery& gallery);
 /// Sets `spare` for each face that was named after one of these people.
 void spare_faces(Record& record, const people::Gallery& gallery, const std::vector<std::string>& names);
+/// Sets `spare` without reference photos. Only a name that somebody gave counts then.
+void spare_given_names(Record& record, const std::vector<std::string>& names);
 
 }  // namespace facemill::pipeline

@@ -5,14 +5,18 @@
 #include <algorithm>
 
 #include "core/cure.h"
+#include "pipeline/records/redaction.h"
 #include "vision/face/filters.h"
 
 namespace facemill::pipeline {
 namespace {
 
+/// Whether the user has asked for a filter, or a step applies it for its own ends.
+enum class Named : bool { no, yes };
+
 /// Removes the faces to which `object` has an objection, and notes it.
 template <class Object>
-void drop_faces(Record& record, const Object& object) {
+void drop_faces(Record& record, Named named, const Object& object) {
   std::erase_if(record.faces.value(), [&](const FaceRecord& face) {
     const std::optional<face::Objection> found = object(face);
     if (found)
@@ -20,7 +24,9 @@ void drop_faces(Record& record, const Object& object) {
                                 .reason = std::string(found->reason),
                                 .box = face.box,
                                 .value = found->value,
-                                .limit = found->limit});
+                                .visible = record.redacted && !is_hidden(face),
+                                .limit = found->limit,
+                                .by_named_filter = named == Named::yes});
     return found.has_value();
   });
 }
@@ -60,7 +66,7 @@ void reject_as_faceless(Record& record) {
 
 void filter_faces(Record& record, const face::Filters& filters) {
   if (record.failed()) return;
-  drop_faces(record, [&](const FaceRecord& face) {
+  drop_faces(record, Named::yes, [&](const FaceRecord& face) {
     return face::objection_to({.min_size = filters.min_size}, face);
   });
   // Someone who is blurred or looks away is still in the photo, so faces are counted before they are judged.
@@ -69,24 +75,25 @@ void filter_faces(Record& record, const face::Filters& filters) {
     return record.reject("several_faces",
                          fmt::format("{}: {} faces, where one is wanted", record.where(), count));
   }
-  drop_faces(record, [&](const FaceRecord& face) { return face::objection_to(filters, face); });
+  drop_faces(record, Named::yes, [&](const FaceRecord& face) { return face::objection_to(filters, face); });
 }
 
 void keep_people(Record& record, const std::vector<std::string>& names) {
   if (record.failed() || names.empty()) return;
-  drop_faces(record, [&](const FaceRecord& face) {
+  drop_faces(record, Named::yes, [&](const FaceRecord& face) {
     const bool wanted = std::find(names.begin(), names.end(), face.person) != names.end();
     return wanted ? std::nullopt : std::optional(face::Objection{"other_person"});
   });
 }
 
 void drop_cut_heads(Record& record, const std::set<int>& ids) {
-  drop_faces(record, [&](const FaceRecord& face) {
+  drop_faces(record, Named::no, [&](const FaceRecord& face) {
     return ids.contains(face.id) ? std::optional(face::Objection{"head_cut"}) : std::nullopt;
   });
 }
 
-void select_faces(Record& record, face::Selection selection) {
+void select_faces(Record& record, const face::Filters& filters) {
+  const face::Selection selection = filters.faces;
   if (record.failed()) return;
   const std::vector<FaceRecord>& faces = record.faces.value();
   if (selection == face::Selection::one && faces.empty()) reject_as_faceless(record);
@@ -95,17 +102,17 @@ void select_faces(Record& record, face::Selection selection) {
     return face::prominence_of(a) < face::prominence_of(b);
   };
   const int largest = std::max_element(faces.begin(), faces.end(), by_area)->id;
-  drop_faces(record, [&](const FaceRecord& face) {
+  drop_faces(record, Named{filters.faces_named}, [&](const FaceRecord& face) {
     return face.id == largest ? std::nullopt : std::optional(face::Objection{"not_largest"});
   });
 }
 
 void filter_crops(Record& record, const face::Filters& filters) {
   if (record.failed()) return;
-  drop_faces(record, [&](const FaceRecord& face) {
+  drop_faces(record, Named::no, [&](const FaceRecord& face) {
     return face.align ? face::objection_to(filters, face.align->scale, face.align->padded) : std::nullopt;
   });
-  select_faces(record, filters.faces);
+  select_faces(record, filters);
 }
 
 }  // namespace facemill::pipeline

@@ -14,7 +14,7 @@ void keep_people(Record& record, const std::vector<std::string>& names);
 void drop_cut_heads(Record& record, const std::set<int>& ids);
 
 /// Obeys --faces. Call it once nothing more will be measured of the faces.
-void select_faces(Record& record, face::Selection selection);
+void select_faces(Record& record, const face::Filters& filters);
 /// Applies --max-upscale and --max-padded to the faces that have `align`, then --faces.
 void filter_crops(Record& record, const face::Filters& filters);
 

@@ -108,7 +108,7 @@ void TrackDecisions::name_and_spare(FaceRecord& face, int frame, const Track& tr
                                     std::set<std::string>& spared) {
   const bool was_given_a_name = !face.person.empty() && !face.distance;
   for (const auto& [name, votes] : track.votes) {
-    if (was_given_a_name || 2 * votes.count <= track.samples) continue;
+    if (was_given_a_name || !face.may_be(name) || 2 * votes.count <= track.samples) continue;
     face.person = name;
     face.distance = votes.distances / static_cast<float>(votes.count);
   }

@@ -25,6 +25,7 @@ struct FacePlan {
   std::vector<std::string> detectors;  ///< The first sets the scale of the scores.
   bool has_detector = false;           ///< Whether the first has its weights.
   bool detector_stands_in = false;     ///< Whether a weaker one takes the default's place.
+  bool refuses_stand_in = false;       ///< Whether the run stops rather than rely on that one.
 
   // These models improve a result where they are installed. Each name is empty where they are not.
   std::string second_opinion;  ///< A landmarker that confirms a lone detector's faces.

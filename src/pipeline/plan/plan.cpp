@@ -26,7 +26,7 @@ TrackPlan plan_tracks(const Plan& plan, const FaceNeeds& first) {
   const face::Options& options = plan.faces.options;
   TrackPlan tracks;
   if (all.detail != Detail::given)
-    tracks.search = {.fresh_boxes = all.fresh_boxes, .thorough = first.thorough};
+    tracks.search = {.fresh_boxes = all.fresh_boxes, .thorough = first.thorough, .redacts = plan.sanitises()};
   if (all.detail > Detail::box || all.landmarks != 0 || plan.clips.best != 0)
     tracks.fit = {
         {.detail = all.landmarks != 0 ? Detail::box : Detail::five_points, .landmarks = all.landmarks},
@@ -45,6 +45,7 @@ TrackPlan plan_tracks(const Plan& plan, const FaceNeeds& first) {
 }  // namespace
 
 void Plan::plan_face_stage() {
+  faces.refuses_stand_in = faces.detector_stands_in && sanitises();
   const FaceNeeds* first = nullptr;
   for (Link& link : chain) {
     if (!link.step.faces) continue;
@@ -70,6 +71,20 @@ bool Plan::requires_faces() const {
 
 bool Plan::sanitises() const {
   return std::ranges::any_of(chain, [](const Link& link) { return link.step.sanitises; });
+}
+
+bool Plan::reads_redacted_copies() const {
+  const auto writes_pictures = [](const Link& link) {
+    return link.destination &&
+           (!link.step.faces || link.step.faces->embeddings == FaceNeeds::Embeddings::none);
+  };
+  return !inputs.originals && !sanitises() && std::ranges::any_of(chain, writes_pictures);
+}
+
+bool Plan::is_redacted_at(std::size_t link, const Record& record) const {
+  if (!sanitises()) return record.redacted && !inputs.originals;
+  return std::ranges::any_of(std::span(chain).first(link + 1),
+                             [](const Link& it) { return it.step.sanitises; });
 }
 
 bool Plan::writes() const {

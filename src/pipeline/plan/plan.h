@@ -52,6 +52,7 @@ struct InputSettings {
   std::vector<std::string> operands;  ///< None: stdin has lines.
   bool nul_ended = false;
   bool from_outputs = false;
+  bool originals = false;  ///< What is written of redacted records may show and name their hidden faces.
   std::string root;
   Shard shard;
   bool all_pages = false;
@@ -116,6 +117,7 @@ struct Plan {
   std::set<std::string> named_files;  ///< Those that options name: templates, backgrounds and manifests.
   devices::Choice device;
   std::size_t max_memory = 0;
+  std::size_t max_clip_memory = 0;  ///< A clip that cannot do with this much is refused. 0 is no limit.
   Index max_pixels = 0;
   std::string records;  ///< A path, "-" for stdout, or empty for nowhere.
   Existing existing = Existing::fail;
@@ -133,6 +135,14 @@ struct Plan {
   bool uses_faces() const;
   bool requires_faces() const;
   bool sanitises() const;
+  /// Whether the steps start from the redacted picture of a record that has been redacted, and not from its
+  /// photo.
+  bool reads_redacted_copies() const;
+  /// Whether the pictures of this record have been redacted by the time that this link writes them.
+  bool is_redacted_at(std::size_t link, const Record& record) const;
+  bool hides_identities_at(std::size_t link, const Record& record) const {
+    return !inputs.originals && is_redacted_at(link, record);
+  }
   bool writes() const;
   bool writes_to(Destination::Kind kind) const;
   /// Whether some step writes this whole clip as a video.

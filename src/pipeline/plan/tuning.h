@@ -61,6 +61,13 @@ constexpr int clips_at_once = 6;
 constexpr int clips_at_once_on_a_card = 16;
 /// About what the decoder and the tracker of a 1080p clip hold, beside the frames that are under way.
 constexpr std::size_t clip_bytes = 200'000'000;
+/// Clips up to 1080p are never refused for their memory, which counts as a thread's current file.
+constexpr Index pixels_of_a_small_clip = Index{1920} * 1088;
+/// What a large clip takes in all, as measured at 4K with H.264: so many 4:2:0 frames, more for each thread
+/// that decodes or works on them, and the encoder's bytes for each pixel.
+constexpr std::size_t frames_of_a_clip = 24;
+constexpr std::size_t frames_of_a_clip_thread = 9;
+constexpr std::size_t clip_encoder_bytes_per_pixel = 110;
 /// The frames of a clip that may be with the workers for one kind of work. On the CPU it goes by the threads.
 constexpr std::size_t frames_for_a_gpu = 64;
 constexpr std::size_t frames_for_a_thread = 4;

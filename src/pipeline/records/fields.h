@@ -91,6 +91,7 @@ void visit_fields(auto& visit, R& record) {
   visit({"landmarker", "The network that fitted the landmarks"}, record.landmarker);
   visit({"segmenter", "The model that made the mask"}, record.segmenter);
   visit({"embedder", "The network that made the embeddings", shared}, record.embedder);
+  visit({"redacted", "True once redact has run on it", shared}, record.redacted);
   visit({"outputs", "The pictures of the whole photo", always}, record.outputs);
   visit({"dropped", "The faces that filters removed", record.faces ? always : 0U}, record.dropped);
   visit({.name = "faces", .description = "Largest first", .most = max_faces}, record.faces);
@@ -114,6 +115,7 @@ void visit_fields(auto& visit, Either<FaceRecord> auto& face) {
   visit({"person", "A name, or p0, p1 and so on", shared | identity}, face.person);
   visit({"distance", "From that person: 1 - cosine", shared | identity, !face.person.empty(), 0, 2},
         face.distance);
+  visit({"not_person", "The people whose groups it was taken out of", shared | identity}, face.not_person);
   visit({"spare", "Why a face like a spared person's is visible, or is not", shared | geometry | identity},
         face.spare);
   visit({"signature", "What copies of the face are known by, in base64", shared | geometry | identity},
@@ -138,6 +140,7 @@ void visit_fields(auto& visit, Either<Output> auto& output) {
   visit({"member", "Inside the tar at path", Field::bytes}, output.member);
   visit({"row", "Of the stacked tensor at path"}, output.row);
   visit({"cell", "Of the sheet at path, in reading order"}, output.cell);
+  visit({"redacted", "Whether a later step made it of a redacted picture", Field::shared}, output.redacted);
 }
 
 void visit_fields(auto& visit, Either<DroppedFace> auto& dropped) {
@@ -145,6 +148,7 @@ void visit_fields(auto& visit, Either<DroppedFace> auto& dropped) {
   visit({"reason", "The filter that removed it", Field::always}, dropped.reason);
   visit({"box", "x, y, width and height"}, dropped.box);
   visit({"value", "What the filter measured"}, dropped.value);
+  visit({"visible", "Whether redact left it visible", Field::shared}, dropped.visible);
 }
 
 void visit_fields(auto& visit, Either<face::Pose> auto& pose) {

@@ -297,6 +297,15 @@ class ObjectReader {
   std::optional<InputError> failure_;
 };
 
+/// Release 0.1.0 did not write `redacted`, and left dropped faces visible.
+void mark_if_redacted_before(Record& record) {
+  const auto is_by_redact = [](const Output& output) { return output.step == "redact"; };
+  if (record.redacted || record.unknown.find(R"("redacted":)") != std::string::npos) return;
+  record.redacted =
+      record.error.code == "normal_search" || std::ranges::any_of(record.all_outputs(), is_by_redact);
+  for (DroppedFace& face : record.dropped) face.visible |= record.redacted;
+}
+
 /// Where it throws, `record` has what could be saved.
 void read_record(Json object, Record& record) {
   const Json version = object.is_object() ? object.value("v", Json()) : Json();
@@ -312,6 +321,7 @@ void read_record(Json object, Record& record) {
   if (record.path.empty() && !record.failed()) refuse("path", "given");
   if (faces) order_faces(*faces, record.dropped);
   record.faces = std::move(faces);
+  mark_if_redacted_before(record);
 }
 
 Json object_of(const UnknownFields& fields) {

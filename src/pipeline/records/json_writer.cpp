@@ -72,6 +72,7 @@ class LineWriter {
   }
 
   void put(KeptAsText /*value*/) {}
+  void put(const std::string& value) { text(value); }
   void put(bool value) { out_ += value ? "true" : "false"; }
   void put(std::signed_integral auto value) { out_ += std::to_string(value); }
   void put(double value) { out_ += fmt::format("{}", value); }

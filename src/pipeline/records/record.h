@@ -1,6 +1,7 @@
 // What is known about one input: a line of JSON, in typed form. fields.h lists the fields that are stored.
 #pragma once
 
+#include <algorithm>
 #include <array>
 #include <cstdint>
 #include <optional>
@@ -30,7 +31,10 @@ struct Output {
   std::string member;                ///< Inside the tar at `path`.
   std::optional<std::int64_t> row;   ///< Of the stacked tensor at `path`.
   std::optional<std::int64_t> cell;  ///< Of the contact sheet at `path`, in reading order.
+  bool redacted = false;             ///< A later step has made it of a redacted picture.
   UnknownFields unknown;
+
+  bool is_redacted() const { return redacted || step == "redact"; }
 };
 
 /// How a face's crop was cut.
@@ -51,7 +55,8 @@ struct FaceRecord : face::Face {
   std::optional<int> track;  ///< In a clip: the same number for one face through a shot.
   bool keep = false;         ///< `redact` leaves it visible.
   std::string person;
-  std::optional<float> distance;  ///< From that person. A name that somebody gave has none.
+  std::optional<float> distance;        ///< From that person. A name that somebody gave has none.
+  std::vector<std::string> not_person;  ///< The groups that somebody has taken the face out of.
   Spare spare = Spare::none;
   std::vector<float> embedding;
   bool lists_embedding = false;  ///< Otherwise it was needed only along the way, and is not written.
@@ -60,7 +65,9 @@ struct FaceRecord : face::Face {
   std::vector<Output> outputs;
   UnknownFields unknown;
 
-  bool stays_visible() const { return keep || spare == Spare::spared; }
+  bool may_be(const std::string& name) const {
+    return std::ranges::find(not_person, name) == not_person.end();
+  }
 };
 
 struct DroppedFace {
@@ -68,8 +75,11 @@ struct DroppedFace {
   std::string reason;
   std::optional<Box> box;
   std::optional<float> value;  ///< What was measured.
+  bool visible = false;        ///< `redact` has left it so. It is only a report: a later run decides again.
   UnknownFields unknown;
   float limit = 0;  ///< What the filter allows. For messages; not written.
+  /// The filter is one that the user has named in this very command. Not written.
+  bool by_named_filter = false;
 };
 
 enum class Status : std::uint8_t { ok, no_face, rejected, error };
@@ -102,6 +112,7 @@ struct Record {
   std::string landmarker;
   std::string segmenter;
   std::string embedder;
+  bool redacted = false;                   ///< `redact` has run on it, even if it failed.
   ReviewState review = ReviewState::none;  ///< What `review` says, which stays among the unknown fields.
   std::vector<Output> outputs;
   std::vector<DroppedFace> dropped;

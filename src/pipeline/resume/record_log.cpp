@@ -55,6 +55,11 @@ RecordLog::RecordLog(const Plan& plan, const InputGuard& inputs)
   if (has_records) refuse_if_a_picture(path_);
   if (has_records && !plan.resume && plan.existing == Existing::fail)
     throw UsageError(with_cure(path_ + " exists", Cure::resume_or_replace));
+  if (has_records && !plan.resume && plan.existing == Existing::skip) {
+    if (exists(path_ + ".resume")) replaced_journal_.emplace(path_ + ".resume");
+    kept_.emplace(path_);
+    return;
+  }
   const bool may_feed_stdin =
       has_records && plan.inputs.operands.empty() && !File::standard_input().is_regular();
   if (plan.resume ? records_under_way(path_) != path_ : may_feed_stdin) {
@@ -123,6 +128,7 @@ void RecordLog::catch_up() {
 void RecordLog::add(std::string_view line) {
   ++count_;
   if (file_) unwritten_ += line;
+  if (kept_) kept_->add(line);
 }
 
 void RecordLog::add(const Task& task, Journal::Entry entry) {
@@ -153,6 +159,8 @@ void RecordLog::flush() {
 void RecordLog::finish() {
   if (catching_up_) catch_up();
   if (file_) file_->close();
+  if (kept_) kept_->finish();
+  if (kept_) remove_tree(path_ + ".resume");
   if (!journal_) return;
   if (!earlier_ || earlier_->total() != count_) journal_->end(count_);
   if (path_ == plan_.records) return;

@@ -4,12 +4,13 @@
 // the retried ones in their places, and renames that to FILE once it has caught up. So FILE is always sound.
 //
 // A FILE that is to be replaced may be what feeds the pipe on stdin. Then the run works on FILE.new until its
-// end.
+// end. A FILE that is to be kept has the run's records merged into it, and then has no journal.
 #pragma once
 
 #include "core/system/publish.h"
 #include "pipeline/resume/earlier_run.h"
 #include "pipeline/resume/group_sync.h"
+#include "pipeline/resume/kept_records.h"
 
 namespace facemill::pipeline {
 
@@ -69,7 +70,8 @@ class RecordLog {
   std::string path_ = plan_.records;  ///< Or FILE.new.
   std::optional<File> file_;
   std::optional<Journal> journal_;
-  std::optional<Journal> replaced_journal_;  ///< Held for its lock, while the run works on FILE.new.
+  std::optional<Journal> replaced_journal_;  ///< Held for its lock, while the run works on another file.
+  std::optional<KeptRecords> kept_;
   std::optional<EarlierRun> earlier_;
   GroupSync sync_{plan_};
   std::string unwritten_;

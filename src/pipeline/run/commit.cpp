@@ -10,8 +10,11 @@
 namespace facemill::pipeline {
 namespace {
 
-void list_outputs(Task& task) {
+void list_outputs(Task& task, const Plan& plan) {
   Record& record = task.item.record;
+  for (Draft& draft : task.drafts) {
+    if (!draft.output.is_redacted()) draft.output.redacted = plan.is_redacted_at(draft.link, record);
+  }
   const auto outputs_for = [&](const Draft& draft) -> std::vector<Output>& {
     FaceRecord* face = draft.face ? record.find_face(*draft.face) : nullptr;
     return face != nullptr ? face->outputs : record.outputs;
@@ -125,7 +128,9 @@ Journal::Entry Commit::add_to_sinks(Task& task) {
     draft.image = {};
   }
   for (const std::size_t link : growing_) entry.growth.push_back(growth[link]);
-  list_outputs(task);
+  list_outputs(task, plan_);
+  // A record that failed is marked too, so that no report shows its photo.
+  task.item.record.redacted |= plan_.sanitises();
   return entry;
 }
 

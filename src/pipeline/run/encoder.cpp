@@ -6,6 +6,7 @@
 #include <utility>
 
 #include "core/cure.h"
+#include "pipeline/records/redaction.h"
 
 namespace facemill::pipeline {
 namespace {
@@ -49,7 +50,9 @@ void Encoder::make_drafts(Task& task) const {
   for (const Product& product : task.products) {
     const Sink& to = sink(product.link);
     std::set<std::string> people;
-    if (to.destination().goes_by_person()) people = record.people(product.view.face);
+    if (to.destination().goes_by_person())
+      people = plan_.hides_identities_at(product.link, record) ? visible_people(record, product.view.face)
+                                                               : record.people(product.view.face);
     if (people.empty()) people.emplace();
     to.draft(task, product, people);
   }

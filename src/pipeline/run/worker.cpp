@@ -5,8 +5,10 @@
 #include <algorithm>
 #include <thread>
 
+#include "core/cure.h"
 #include "pipeline/faces/face_stage.h"
 #include "pipeline/plan/tuning.h"
+#include "pipeline/records/redaction.h"
 #include "pipeline/run/collect.h"
 #include "pipeline/step/clip_frame.h"
 #include "vision/picture/layer.h"
@@ -31,6 +33,21 @@ bool can_take_portions(std::span<const Link> links) {
          std::all_of(links.begin() + 1, links.end(), [](const Link& link) {
            return link.step.makes == StepPlan::Makes::per_view && !link.step.faces;
          });
+}
+
+/// Crops are pasted onto the photo as it was read. That is safe only where redacted crops replace all its
+/// faces.
+void reject_if_uncovered(const Plan& plan, std::size_t link, Item& item) {
+  const StepPlan& step = plan.chain[link].step;
+  Record& record = item.record;
+  if (step.makes != StepPlan::Makes::per_photo || !plan.hides_identities_at(link, record)) return;
+  const bool has_crops = item.views.front().face.has_value();
+  const bool lacks_a_crop =
+      has_crops && plan.sanitises() && std::ranges::any_of(record.dropped, is_hidden<DroppedFace>);
+  const bool takes_files = !has_crops && record.faces && !record.faces->empty();
+  if (step.may_uncover || lacks_a_crop || takes_files)
+    record.reject("redacted", with_cure(record.where() + ": pasting crops back would uncover a face",
+                                        Cure::use_originals));
 }
 
 void free_pictures(Task& task) {
@@ -205,6 +222,13 @@ void Worker::provide_faces_for(std::size_t link, Tasks tasks) {
   for (Task* task : tasks) (task->frame ? frames : pictures).push_back(&task->item);
   provide_faces(tools_, pictures, own.for_pictures.value());
   provide_faces(tools_, frames, own.for_frames.value());
+  const auto has_spared_face = [](const Task* task) {
+    const std::optional<std::vector<FaceRecord>>& faces = task->item.record.faces;
+    return faces &&
+           std::ranges::any_of(*faces, [](const FaceRecord& face) { return face.spare != Spare::none; });
+  };
+  if (own.step.faces->spared && std::ranges::any_of(tasks, has_spared_face))
+    stats_.meet(Subject::spared_face);
 }
 
 void Worker::run_chain(std::size_t first_link, Tasks tasks) {
@@ -212,6 +236,7 @@ void Worker::run_chain(std::size_t first_link, Tasks tasks) {
     provide_faces_for(link, still_going(tasks));
     if (can_take_portions(std::span(plan_.chain).subspan(link)))
       return run_in_portions(link, still_going(tasks));
+    for (Task* task : still_going(tasks)) reject_if_uncovered(plan_, link, task->item);
     run_link(link, still_going(tasks));
   }
 }

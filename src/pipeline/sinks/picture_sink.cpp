@@ -12,6 +12,7 @@
 #include "core/cure.h"
 #include "core/paths.h"
 #include "engine/import/npy.h"
+#include "pipeline/records/redaction.h"
 #include "pipeline/sinks/page_muxer.h"
 #include "pipeline/sinks/sidecar.h"
 
@@ -115,7 +116,11 @@ void PictureSink::draft_for(Task& task, const Product& product, const std::strin
   if (is_part && frame != 0) return;
 
   std::vector<SideFile> sides;
-  if (to.has_sidecars) sides.push_back({"json", sidecar_of(record, view, product.size)});
+  if (to.has_sidecars) {
+    const bool hides = services().plan.hides_identities_at(link(), record);
+    sides.push_back(
+        {"json", sidecar_of(hides ? without_hidden_identities(record) : record, view, product.size)});
+  }
   if (!to.takes_one_picture() && !to.joins)
     sides.insert(sides.end(), task.file.side_files.begin(), task.file.side_files.end());
   add_side_files(task, sides, place.path);

@@ -4,7 +4,9 @@
 
 #include <algorithm>
 
+#include "core/cure.h"
 #include "core/error.h"
+#include "core/paths.h"
 #include "core/system/signals.h"
 #include "engine/cpu/open.h"
 #include "pipeline/plan/tuning.h"
@@ -14,6 +16,23 @@ namespace facemill::pipeline {
 namespace {
 
 constexpr int grey_side = 1280;
+
+/// A decoder's and an encoder's memory cannot be bounded, so a clip whose frames are too large is refused.
+void check_clip_memory(const std::string& path, const video::Info& info, const Plan& plan) {
+  const Index pixels = info.stored_size.area();
+  if (plan.max_clip_memory == 0 || pixels <= tuning::pixels_of_a_small_clip) return;
+  const bool is_encoded = plan.rewrites({.path = path, .name = std::string(file_of(path))});
+  const std::size_t threads = std::min(plan.device.threads, tuning::clip_decoder_threads);
+  const std::size_t frames = tuning::frames_of_a_clip + threads * tuning::frames_of_a_clip_thread;
+  const std::size_t needed = pixels * (frames * info.pixel_format.bytes() / 2 +
+                                       (is_encoded ? tuning::clip_encoder_bytes_per_pixel : 0));
+  if (needed <= plan.max_clip_memory) return;
+  throw InputError(
+      "out_of_memory",
+      with_cure(fmt::format("its frames of {}x{} need about {} MB, and the limit is {}", info.size().width,
+                            info.size().height, needed / 1'000'000, plan.max_clip_memory / 1'000'000),
+                Cure::allow_more_memory));
+}
 
 }  // namespace
 
@@ -30,6 +49,7 @@ ClipDecoder::ClipDecoder(std::string path, const Plan& plan, const OpenCard& car
         video::open_reader(path_, plan_.max_pixels, tuning::card_decoder_threads, backend_->traits().driver);
   });
   info_ = reader_->info();
+  check_clip_memory(path_, info_, plan_);
   began_on_card_ = on_card_;
   thread_ = std::jthread([this](const std::stop_token& stop) { read_ahead(stop); });
 }

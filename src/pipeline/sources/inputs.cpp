@@ -54,11 +54,12 @@ int count_pages(const Task& task) try {
 }
 
 /// The pictures that a record says were written, as inputs of their own.
-std::vector<Record> written_pictures(const Record& record) {
+std::vector<Record> written_pictures(const Record& record, bool with_originals) {
   std::vector<Record> inputs;
   for (const Output& output : record.all_outputs()) {
     const std::string& file = output.member.empty() ? output.path : output.member;
     if (has_extension(file, "npy") || output.cell) continue;
+    if (record.redacted && !output.is_redacted() && !with_originals) continue;
     inputs.push_back({.path = output.path,
                       .member = output.member,
                       .name = safe_name(join(folder_of(record.name), file_of(file))),
@@ -251,7 +252,8 @@ class Enumeration {
   void add_outputs_of(const std::string& line, std::size_t number) {
     Record record = parse_record(line, fmt::format("line {}", number));
     record.name = namer_.name(record);
-    const std::vector<Record> inputs = record.failed() ? std::vector<Record>() : written_pictures(record);
+    const std::vector<Record> inputs =
+        record.failed() ? std::vector<Record>() : written_pictures(record, settings_.originals);
     for (const Record& input : inputs) add(task_for(input));
     if (!inputs.empty()) return;
     if (record.status == Status::ok) {

@@ -5,11 +5,13 @@
 #include <algorithm>
 #include <utility>
 
+#include "core/cure.h"
 #include "core/system/file.h"
 #include "core/system/file_system.h"
 #include "core/system/resources.h"
 #include "pipeline/plan/tuning.h"
 #include "pipeline/records/json.h"
+#include "pipeline/records/redaction.h"
 #include "pipeline/sources/given_faces.h"
 #include "pipeline/sources/list_reader.h"
 
@@ -49,6 +51,13 @@ void check_memory(const image::Info& info) {
                                                 needed >> 20U, usable_memory() >> 20U));
 }
 
+void reject_for_lack_of_copy(Record& record) {
+  record.reject(
+      "redacted",
+      with_cure(record.where() + ": it is redacted, and lists no redacted photo of its size to start from",
+                Cure::use_originals));
+}
+
 }  // namespace
 
 Reader::Reader(const Plan& plan, StandardInput& input, Stats& stats)
@@ -69,16 +78,26 @@ bool Reader::read(Task& task) {
     record.name = namer_.name(record);
   }
   if (record.failed() || task.origin.passes_through) return false;
+  if (record.redacted || plan_.sanitises()) stats_.meet(Subject::redacted_record);
+  const bool wants_copy = record.redacted && plan_.reads_redacted_copies();
+  const std::optional<Record> copy = wants_copy && !task.frame ? redacted_copy_of(record) : std::nullopt;
+  if (wants_copy && !copy) {
+    reject_for_lack_of_copy(record);
+    return false;
+  }
   if (task.frame) return true;
   if (plan_.finish_unread && plan_.finish_unread(record)) return false;
-  if (!attempt_on(task, [&] { read_and_check(task); })) task.file.bytes = Bytes();
+  if (!attempt_on(task, [&] { read_and_check(task, copy); })) task.file.bytes = Bytes();
   return !record.failed();
 }
 
-void Reader::read_and_check(Task& task) {
+void Reader::read_and_check(Task& task, const std::optional<Record>& copy) {
   Record& record = task.item.record;
-  read_file(task);
-  task.file.info = image::probe(task.file.bytes, plan_.max_pixels, record.frame.value_or(0));
+  const Record& source = copy ? *copy : record;
+  read_file(task, source);
+  task.file.info = image::probe(task.file.bytes, plan_.max_pixels, source.frame.value_or(0));
+  if (copy && task.file.info.size() != record.size.value_or(task.file.info.size()))
+    return reject_for_lack_of_copy(record);
   check_memory(task.file.info);
   fit_to_picture(record, task.file.info.size());
   if (task.file.info.frames > 1 && record.unknown.find(R"("frames":)") == std::string::npos)
@@ -94,8 +113,7 @@ bool Reader::decode(Task& task) const {
   });
 }
 
-void Reader::read_file(Task& task) {
-  const Record& record = task.item.record;
+void Reader::read_file(Task& task, const Record& record) {
   if (task.origin.on_stdin) {
     task.file.bytes = read_all(input_.bytes());
   } else if (record.path == "-") {
@@ -104,15 +122,14 @@ void Reader::read_file(Task& task) {
              task.origin.line_number != 0 && !oddity.empty() && !exists(record.path)) {
     throw InputError("not_found", fmt::format("no such file; {}", oddity));
   } else if (!record.member.empty()) {
-    read_sample(task);
+    read_sample(task, record);
   } else {
     const File file = File::to_read(record.path);
     task.file.bytes = read_image(file, 0, file.size());
   }
 }
 
-void Reader::read_sample(Task& task) {
-  const Record& record = task.item.record;
+void Reader::read_sample(Task& task, const Record& record) {
   const TarSample sample = task.origin.sample.empty() ? tars_.find(record.path, record.member)
                                                       : std::exchange(task.origin.sample, {});
   const File tar = File::to_read(record.path);

@@ -19,9 +19,10 @@ class Reader {
   bool decode(Task& task) const;
 
  private:
-  void read_and_check(Task& task);
-  void read_file(Task& task);
-  void read_sample(Task& task);
+  /// `copy` is the picture that stands in for the record's own, if any.
+  void read_and_check(Task& task, const std::optional<Record>& copy);
+  void read_file(Task& task, const Record& record);
+  void read_sample(Task& task, const Record& record);
 
   const Plan& plan_;
   StandardInput& input_;

@@ -27,6 +27,7 @@ struct FaceNeeds {
   int landmarks = 0;         ///< Exactly so many, fitted afresh.
   bool quality = false;      ///< A pose and a sharpness.
   Embeddings embeddings = Embeddings::none;
+  bool redacts = false;  ///< The step hides faces, so what an earlier redaction left in the record is void.
   /// The people who may stay visible, if the step covers faces.
   std::optional<std::vector<std::string>> spared;
 };

@@ -88,6 +88,8 @@ struct StepPlan {
   std::optional<FaceNeeds> faces;
   /// Nothing of the input may reach an output unread: no copied bytes, and no side files from a tar.
   bool sanitises = false;
+  /// For `per_photo`: whether it may leave parts of a face as they were, or take its crops from elsewhere.
+  bool may_uncover = false;
   Size sheet{8, 8};  ///< For `cells`: columns, and rows on a page.
   /// The fingerprints of the step's own models, which the face stage does not run. --resume refuses a change.
   std::vector<std::string> models;

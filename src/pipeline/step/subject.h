@@ -18,6 +18,8 @@ enum class Subject : std::uint8_t {
   clip,
   video,
   lossy_picture,
+  redacted_record,
+  spared_face,
 };
 
 }  // namespace facemill::pipeline

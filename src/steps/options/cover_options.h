@@ -9,5 +9,8 @@ namespace facemill::steps {
 Options cover_options();
 /// Throws UsageError.
 pipeline::CoverStyle read_cover_style(const Arguments& arguments, const pipeline::FacePlan& faces);
+/// The same without --spare.
+Options cover_shape_options();
+pipeline::CoverStyle read_cover_shape(const Arguments& arguments);
 
 }  // namespace facemill::steps

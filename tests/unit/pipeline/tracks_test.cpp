@@ -4,6 +4,7 @@
 
 #include "pipeline/faces/track_decisions.h"
 #include "pipeline/faces/tracking.h"
+#include "pipeline/records/redaction.h"
 #include "support/support.h"
 
 namespace facemill::pipeline {
@@ -121,8 +122,8 @@ std::string visible_in(std::string_view script) {
   std::string visible;
   for (Record& frame : frames) {
     decisions.apply(frame);
-    visible += frame.faces->front().stays_visible() ? '+' : '-';
-    if (frame.faces->size() > 1) CHECK_FALSE(frame.faces->back().stays_visible());
+    visible += is_hidden(frame.faces->front()) ? '-' : '+';
+    if (frame.faces->size() > 1) CHECK(is_hidden(frame.faces->back()));
   }
   return visible;
 }
