@@ -17,6 +17,7 @@ compiler_cache = ccache.found() ? [ccache] : []
 kernel_units = {
   'float_layers': ['bottleneck', 'channelwise', 'dense', 'first_layer', 'pointwise_depthwise'],
   'half_layers': ['attention', 'lines', 'tiled', 'wide'],
+  'jpeg_jobs': ['jpeg_jobs'],
   'network_jobs': ['face_jobs', 'graph_jobs', 'training_jobs'],
   'picture_jobs': ['picture_jobs'],
   'probe': ['probe'],

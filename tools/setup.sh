@@ -143,32 +143,12 @@ gpu_archs() {
   echo "${archs:-75}"
 }
 
-# Prints a folder with include/nvjpeg.h and lib/ if the toolkit lacks nvJPEG and NVIDIA's wheel can be had.
-nvjpeg_root() {
-  local nvcc major folder=$PWD/.deps/nvjpeg wheel
-  nvcc=$(find_nvcc)
-  if echo '#include <nvjpeg.h>' | "$nvcc" -E -x c++ - >/dev/null 2>&1; then return; fi
-  if [[ ! -d $folder ]]; then
-    major=$("$nvcc" --version | sed -n 's/.*release \([0-9]*\).*/\1/p')
-    wheel="nvidia-nvjpeg==$major.0.*"
-    ((major >= 13)) || wheel=nvidia-nvjpeg-cu$major
-    python3 -m pip install --quiet --disable-pip-version-check --no-deps --only-binary=:all: \
-      --root-user-action=ignore --target "$folder" "$wheel" >&2 || {
-      say "Without nvJPEG, JPEGs will be decoded on the CPU."
-      return
-    }
-  fi
-  find "$folder" -path '*/include/nvjpeg.h' -printf '%h\n' -quit | sed 's|/include$||'
-}
-
 # configure FOLDER [MESON_OPTION...]
 configure() {
   local folder=$1 again=()
   shift
   [[ ! -f $folder/build.ninja ]] || again=(--reconfigure)
-  local gpu=()
-  if find_nvcc >/dev/null && [[ $* != *-Dcuda=disabled* ]]; then gpu=("-Dnvjpeg_root=$(nvjpeg_root)"); fi
-  meson setup "${again[@]}" "${gpu[@]}" "$@" "$folder"
+  meson setup "${again[@]}" "$@" "$folder"
 }
 
 configure_for_this_machine() {

@@ -25,7 +25,7 @@ namespace {
 using namespace pipeline;
 using Kind = Destination::Kind;
 using Makes = StepPlan::Makes;
-using Nvjpeg = cuda::Options::Nvjpeg;
+using pipeline::CodecChoice;
 
 constexpr std::size_t usual_max_memory = 4'000'000'000;
 
@@ -59,14 +59,10 @@ const auto max_memory_option = option::amount(
 const auto stats_option =
     option::flag("--stats", "Report the time of each stage, the decoders used and peak memory");
 const auto quiet_option = option::flag("--quiet", "No progress, notices or summary", "-q");
-const auto decoder_option = option::choice<Nvjpeg>(
-    "--decoder",
-    {{"auto", Nvjpeg::if_present},
-     {"opencv", Nvjpeg::off},
-     {"nvjpeg", Nvjpeg::required},
-     {"cuda", Nvjpeg::without_engines}},
-    "Who decodes and encodes JPEGs in a GPU run: nvJPEG if it is there; always the "
-    "host, which then decodes clips too; nvJPEG or else stop; or nvJPEG without the card's JPEG engines",
+const auto decoder_option = option::choice<CodecChoice>(
+    "--decoder", {{"auto", CodecChoice::by_load}, {"cuda", CodecChoice::card}, {"opencv", CodecChoice::host}},
+    "Who decodes and encodes JPEGs in a GPU run: the card, which the host helps if it falls behind; the card "
+    "alone; or the host, which then decodes clips too",
     "auto");
 
 Shard read_shard(const Arguments& arguments) {
@@ -282,8 +278,8 @@ Plan read_run_options(const Arguments& arguments, const Installed& installed) {
       .stats = arguments.given(stats_option),
       .release = FACEMILL_VERSION,
   };
-  plan.device.gpu.nvjpeg = arguments[decoder_option];
-  if (plan.device.gpu.nvjpeg == Nvjpeg::required || plan.device.gpu.nvjpeg == Nvjpeg::without_engines) {
+  plan.codec = arguments[decoder_option];
+  if (plan.codec == CodecChoice::card) {
     if (plan.device.kind == devices::Choice::Kind::cpu)
       throw UsageError(fmt::format("--decoder {} needs a GPU", arguments.spelled(decoder_option)));
     if (plan.device.kind == devices::Choice::Kind::automatic) {

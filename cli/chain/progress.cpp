@@ -153,15 +153,14 @@ void Progress::print_stats(const Stats& stats) const {
                   stats.batches.load(), stats.splits.load()));
   std::map<std::string, std::size_t> on_host = stats.host_decoders.counts();
   std::string decoders =
-      fmt::format("{} by nvjpeg, {} by opencv (on the host)", stats.device_decoded.load(), on_host["opencv"]);
+      fmt::format("{} by cuda, {} by opencv (on the host)", stats.device_decoded.load(), on_host["opencv"]);
   on_host.erase("opencv");
   for (const auto& [name, count] : on_host) decoders += fmt::format(", {} by {}", count, name);
   say("stats: decoders: " + decoders);
   if (stats.frames_by_card + stats.frames_by_host != 0)
     say(fmt::format("stats: frames decoded: {} by nvdec, {} by ffmpeg (on the host)",
                     stats.frames_by_card.load(), stats.frames_by_host.load()));
-  if (stats.device_encoded != 0)
-    say(fmt::format("stats: encoders: {} by nvjpeg", stats.device_encoded.load()));
+  if (stats.device_encoded != 0) say(fmt::format("stats: encoders: {} by cuda", stats.device_encoded.load()));
   say(fmt::format("stats: peak memory: {} MiB host, {} MiB GPU", peak_host_kib() >> 10U,
                   stats.gpu_peak_bytes >> 20U));
   say("stats: time per stage, summed over threads:");

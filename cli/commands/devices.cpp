@@ -13,17 +13,10 @@ int list_devices(const Arguments& /*arguments*/) {
   const cuda::Inventory inventory = devices::list_gpus();
   if (inventory.gpus.empty()) fmt::print("no GPU: {}\n", inventory.why_none);
   for (const cuda::Gpu& gpu : inventory.gpus) {
-    fmt::print("cuda:{:<2} {}, compute capability {}.{}, {} MiB, {} cuDNN, {} nvJPEG\n", gpu.index, gpu.name,
-               gpu.major, gpu.minor, gpu.memory >> 20U, inventory.cudnn ? "with" : "without",
-               inventory.nvjpeg ? "with" : "without");
+    fmt::print("cuda:{:<2} {}, compute capability {}.{}, {} MiB, {} cuDNN\n", gpu.index, gpu.name, gpu.major,
+               gpu.minor, gpu.memory >> 20U, inventory.cudnn ? "with" : "without");
     const std::string obstacle = devices::obstacle_of(gpu, devices::try_gpu(gpu.index));
-    if (!obstacle.empty()) {
-      fmt::print("        cannot be used: {}\n", obstacle);
-    } else if (inventory.nvjpeg) {
-      fmt::print("        {}\n", devices::has_jpeg_engines(gpu.index)
-                                     ? "decodes JPEGs on engines of its own"
-                                     : "has no JPEG engine: its CUDA cores and the host decode together");
-    }
+    if (!obstacle.empty()) fmt::print("        cannot be used: {}\n", obstacle);
   }
   return 0;
 }

@@ -92,8 +92,6 @@ codec_units = {
     'image/formats/jpeg.cpp',
     'image/formats/jpeg_patch.cpp',
     'image/formats/jpeg_probe.cpp',
-    'image/formats/jpeg_splice.cpp',
-    'image/formats/jpeg_tail.cpp',
     'image/formats/libjpeg.cpp',
   ),
   'formats': files(

@@ -5,7 +5,7 @@ if not nvcc.found()
   subdir_done()
 endif
 
-# Older toolkits lack half-precision functions on Turing, and parts of nvJPEG.
+# Older toolkits lack half-precision functions on Turing.
 nvcc_version = run_command(nvcc, '--version', check: true).stdout().split('release ')[-1].split(',')[0]
 known_archs = run_command(nvcc, '--list-gpu-code', check: false).stdout().split()
 gpu_archs = []
@@ -71,22 +71,14 @@ cuda_sources = files(
 cuda_args = []
 
 # These libraries are opened at run time, so only their headers are needed here. Another toolkit's may not compile.
-nvjpeg_root = get_option('nvjpeg_root') == '' ? '' : meson.project_source_root() / get_option('nvjpeg_root')
-nvjpeg_args = nvjpeg_root == '' ? [] : ['-isystem', nvjpeg_root / 'include']
 foreach name, library : {
   'cublas': {'header': 'cublasLt.h', 'required': false, 'sources': ['cublas.cpp']},
   'cudnn': {'header': 'cudnn.h', 'required': get_option('cudnn'), 'sources': ['cudnn.cpp']},
-  'nvjpeg': {
-    'header': 'nvjpeg.h',
-    'required': get_option('nvjpeg'),
-    'sources': ['nvjpeg/codec.cpp', 'nvjpeg/engines.cpp', 'nvjpeg/feeder.cpp'],
-  },
 }
-  found = cpp.check_header(library['header'], args: toolkit_args + nvjpeg_args, required: library['required'])
+  found = cpp.check_header(library['header'], args: toolkit_args, required: library['required'])
   if found
-    folder = name == 'nvjpeg' and nvjpeg_root != '' ? nvjpeg_root / 'lib' : toolkit_libraries
     cuda_sources += files(library['sources'])
-    cuda_args += '-DFACEMILL_@0@_FOLDER="@1@"'.format(name.to_upper(), folder)
+    cuda_args += '-DFACEMILL_@0@_FOLDER="@1@"'.format(name.to_upper(), toolkit_libraries)
   endif
   summary(name, found, bool_yn: true, section: 'CUDA')
 endforeach
@@ -94,7 +86,7 @@ endforeach
 cuda_lib = static_library(
   'cuda_core',
   cuda_sources,
-  cpp_args: cuda_args + nvjpeg_args,
+  cpp_args: cuda_args,
   override_options: as_one_unit,
   dependencies: [pch_deps['common'], cuda_deps],
 )

@@ -10,12 +10,8 @@
 namespace facemill::cuda {
 
 struct Options {
-  enum class Nvjpeg : std::uint8_t { off, if_present, required, without_engines };
-
   int device = 0;
   DataType precision = DataType::f16;
-  Nvjpeg nvjpeg = Nvjpeg::off;
-  int host_threads = 1;     ///< How many may feed the card with JPEGs.
   bool autotune = true;     ///< Time cuDNN's algorithms once, and keep the choice on disk.
   bool allow_tf32 = false;  ///< Lets fp32 convolutions use tensor cores, at 10 bits of mantissa.
   bool records = false;     ///< Replay cuDNN's calls. Pays if they repeat; only one thread may hold buffers.
@@ -43,7 +39,6 @@ struct Inventory {
   std::vector<Gpu> gpus;
   std::string why_none;
   bool cudnn = false;  ///< Whether the library loads.
-  bool nvjpeg = false;
 };
 
 }  // namespace facemill::cuda

@@ -23,6 +23,14 @@ engine_units = {
     'runtime/schedule.cpp',
     'runtime/training_loops.cpp',
   ),
+  'jpeg': files(
+    'jpeg/blocks.cpp',
+    'jpeg/codec.cpp',
+    'jpeg/huffman.cpp',
+    'jpeg/read_scans.cpp',
+    'jpeg/write_scans.cpp',
+    'runtime/jpeg_loops.cpp',
+  ),
   'graph': files(
     'graph/constant_conv.cpp',
     'graph/evaluate.cpp',

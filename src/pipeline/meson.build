@@ -54,6 +54,7 @@ pipeline_units = {
     'run/clip_run.cpp',
     'run/collect.cpp',
     'run/commit.cpp',
+    'run/decoder_balance.cpp',
     'run/encoder.cpp',
     'run/on_workers.cpp',
     'run/run.cpp',

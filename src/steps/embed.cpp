@@ -34,7 +34,7 @@ class Embed : public pipeline::Step {
   pipeline::View tensor_of(const FaceRecord& face) const {
     const auto length = static_cast<int>(face.embedding.size());
     const Picture row = backend_.allocate({length, 1}, {1, DataType::f32});
-    backend_.upload(row.pixels.data, face.embedding.data(), row.pixels.bytes());
+    backend_.upload(Span<float>(row.owner, face.embedding.size()), face.embedding);
     return {.picture = row, .face = face.id, .content = pipeline::Content::tensor, .shape = {length}};
   }
 

@@ -31,7 +31,7 @@ PHONE_SIZE = (4032, 3024)
 CHARTED = {
     "nvJPEG alone for detect": "nvJPEG alone",
     "detect": "facemill detect",
-    "no-engine": "facemill detect, no engine",
+    "detect-4-cores": "facemill detect, 4 cores",
     "landmarks": "facemill landmarks",
 }
 
@@ -42,10 +42,11 @@ class Job:
     words: str
     paths: int  # About what an H100 gets through in a second.
     writes: bool = False
+    cores: int | None = None  # All of them, if it is None.
 
 
 JOBS = {
-    "detect": Job("detect", "detect", 13_500),
+    "detect": Job("detect", "detect", 14_500),
     "landmarks": Job("detect", "landmarks --landmarker facemesh", 8_500),
     "landmarks-v2": Job("detect", "landmarks --landmarker facemesh-v2", 5_500),
     "align": Job("landmarks", "align --size 512", 7_000, writes=True),
@@ -55,15 +56,16 @@ JOBS = {
     "cutout-selfie": Job("portrait", "segment --cutout --segmenter selfie", 2_000, writes=True),
     "cutout-modnet": Job("portrait", "segment --cutout --segmenter modnet", 1_200, writes=True),
     "redact": Job("detect", "redact", 1_500, writes=True),
-    "no-engine": Job("detect", "detect --decoder cuda", 5_500),
+    "resize": Job("detect", "resize --size 512", 30_000, writes=True),
+    "detect-4-cores": Job("detect", "detect", 15_000, cores=4),
     "host": Job("detect", "detect --decoder opencv", 2_500),
-    "phone-detect": Job("phone", "detect", 1_000),
-    "phone-align": Job("phone", "align --size 512", 800, writes=True),
-    "phone-redact": Job("phone", "redact", 125, writes=True),
-    "phone-no-engine": Job("phone", "detect --decoder cuda", 600),
+    "phone-detect": Job("phone", "detect", 2_200),
+    "phone-align": Job("phone", "align --size 512", 1_600, writes=True),
+    "phone-redact": Job("phone", "redact", 170, writes=True),
+    "phone-redact-4-cores": Job("phone", "redact", 170, writes=True, cores=4),
     "phone-host": Job("phone", "detect --decoder opencv", 160),
 }
-PARTS = (*JOBS, "torch", "kernels", "memory")
+PARTS = (*JOBS, "decoding", "encoding", "torch", "kernels", "memory")
 
 
 def report_of(*command: object) -> Any:
@@ -91,7 +93,7 @@ class Bench:
     def __init__(self, options: argparse.Namespace, scratch: Path) -> None:
         self.options = options
         self.scratch = scratch
-        self.ceilings: dict[Path, float] = {}
+        self.peer_rates: dict[str, float] = {}
         self.rates: dict[str, float] = {}
 
     def photos(self, folder: str) -> list[Path]:
@@ -101,29 +103,45 @@ class Bench:
             make_phone_photos(self.photos("landmarks")[:16], self.scratch / folder)
         return sorted((self.scratch / folder).iterdir())
 
-    def ceiling(self, photos: list[Path]) -> float:
-        if photos[0] not in self.ceilings:
-            self.ceilings[photos[0]] = report_of(self.options.ceilings, "decode", *photos)[
-                "images_per_second"
-            ]
-        return self.ceilings[photos[0]]
+    def jpeg_rate(self, mode: str, folder: str, seconds: float) -> float:
+        report = report_of(self.options.helpers / "jpeg_rates", mode, seconds, *self.photos(folder))
+        return float(report["images_per_second"])
+
+    def peer_rate(self, folder: str) -> float:
+        """nvJPEG's rate is steady, so a few seconds show it."""
+        if folder not in self.peer_rates:
+            self.peer_rates[folder] = self.jpeg_rate("nvjpeg", folder, self.options.seconds / 5)
+        return self.peer_rates[folder]
 
     def run(self, job: Job, count: int) -> Result:
         words = [self.options.program, *job.words.split(), "--device", "cuda"]
+        if job.cores is not None:
+            cores = sorted(os.sched_getaffinity(0))[: job.cores]
+            words = ["taskset", "--cpu-list", ",".join(map(str, cores)), *words]
         return run_facemill(words, self.photos(job.folder), count, self.scratch, writes=job.writes)
 
     def time_job(self, name: str) -> None:
         job = JOBS[name]
         count = int(job.paths * self.options.seconds)
-        ceiling, result = self.ceiling(self.photos(job.folder)), self.run(job, count)
+        peer, result = self.peer_rate(job.folder), self.run(job, count)
         rate = self.rates[name] = count / result.seconds
-        self.rates[f"nvJPEG alone for {name}"] = ceiling
+        self.rates[f"nvJPEG alone for {name}"] = peer
         print(
             f"{name}: {rate:,.0f} img/s, {result.faces / result.seconds:,.0f} faces/s over {count:,} paths "
-            f"in {result.seconds:.1f} s; {rate / ceiling:.0%} of nvJPEG's {ceiling:,.0f} img/s"
+            f"in {result.seconds:.1f} s; {rate / peer:.0%} of nvJPEG's {peer:,.0f} img/s"
         )
         if self.options.stats:
             print(result.stats)
+
+    def decoding(self) -> None:
+        for folder in ("detect", "phone"):
+            rate, peer = self.jpeg_rate("decode", folder, self.options.seconds), self.peer_rate(folder)
+            print(f"decoding {folder}: {rate:,.0f} img/s, {rate / peer:.1f} times nvJPEG's {peer:,.0f}")
+
+    def encoding(self) -> None:
+        for folder in ("detect", "phone"):
+            for mode in ("encode", "patch"):
+                print(f"{mode} {folder}: {self.jpeg_rate(mode, folder, self.options.seconds / 5):,.0f} img/s")
 
     def torch(self) -> None:
         count = 20_000
@@ -134,7 +152,7 @@ class Bench:
             print(f"facemill detect is {self.rates['detect'] / rate:.1f} times as fast")
 
     def kernels(self) -> None:
-        rates = report_of(self.options.ceilings, "kernels")
+        rates = report_of(self.options.helpers / "gpu_ceilings")
         for name, rate in rates.items():
             print(f"{name}: {rate:,} GB/s, {rate / rates['copy']:.0%} of a copy")
 
@@ -167,12 +185,14 @@ def main() -> None:
     )
     parser.add_argument("data", metavar="DATA")
     parser.add_argument("--program", default=BUILD / "facemill")
-    parser.add_argument("--ceilings", default=BUILD / "tests/bench/gpu_ceilings")
+    parser.add_argument(
+        "--helpers", type=Path, default=BUILD / "tests/bench", help="where jpeg_rates and gpu_ceilings are"
+    )
     parser.add_argument(
         "--seconds", type=float, default=15, help="about how long each job runs (%(default)s)"
     )
     parser.add_argument("--only", nargs="+", choices=PARTS, default=PARTS)
-    parser.add_argument("--scratch", help="where lists and outputs go; needs 15 GB")
+    parser.add_argument("--scratch", help="where lists and outputs go; needs 30 GB")
     parser.add_argument("--stats", action="store_true", help="also print facemill's own --stats")
     parser.add_argument("--chart", type=Path, help="an SVG file to draw the main rates in")
     options = parser.parse_args()

@@ -1,18 +1,10 @@
-// Measures what bounds facemill on a GPU, and prints one JSON object.
-//
-//   gpu_ceilings decode FILE...   the card's JPEG engines alone, from memory, in images a second
-//   gpu_ceilings kernels          a device copy and the resampling kernels, in GB/s read plus written
+// Times a device copy and the resampling kernels on a GPU, and prints one JSON object with their rates, in
+// GB/s read plus written.
 #include <fmt/format.h>
 
-#include <atomic>
 #include <chrono>
 #include <functional>
-#include <thread>
 
-#include "codec/image/decode.h"
-#include "core/system/file.h"
-#include "cuda/buffer.h"
-#include "cuda/jpeg_codec.h"
 #include "engine/devices/devices.h"
 #include "ops/picture/warp.h"
 
@@ -23,50 +15,6 @@ using Clock = std::chrono::steady_clock;
 
 double seconds_since(Clock::time_point start) {
   return std::chrono::duration<double>(Clock::now() - start).count();
-}
-
-/// Three threads take turns, so that the engines never wait for the host.
-double decode_rate(cuda::JpegCodec& decoder, const std::vector<Bytes>& files, std::size_t batch,
-                   double seconds) {
-  struct Feeder {
-    cuda::Stream stream;
-    std::vector<cuda::SharedBuffer> buffers;
-    std::vector<cuda::JpegTask> tasks;
-  };
-  std::vector<Feeder> feeders(3);
-  for (std::size_t next = 0; Feeder & feeder : feeders) {
-    for (std::size_t i = 0; i < batch; ++i) {
-      const Bytes& file = files[next++ % files.size()];
-      const image::Info info = image::probe(file);
-      Pixels target{.size = info.stored_size, .format = info.pixel_format};
-      target.data = feeder.buffers.emplace_back(target.bytes()).data().get();
-      feeder.tasks.push_back({file, target});
-    }
-  }
-  std::atomic<int> images = 0;
-  const Clock::time_point start = Clock::now();
-  std::vector<std::jthread> threads;
-  threads.reserve(feeders.size());
-  for (Feeder& feeder : feeders) {
-    threads.emplace_back([&] {
-      while (seconds_since(start) < seconds) {
-        for (const bool decoded : decoder.decode(feeder.tasks, feeder.stream)) images += decoded ? 1 : 0;
-      }
-    });
-  }
-  threads.clear();
-  return images / seconds_since(start);
-}
-
-void measure_decoding(std::span<char*> paths) {
-  std::vector<Bytes> files;
-  for (const char* path : paths) files.push_back(read_file(path));
-  const auto decoder = cuda::open_nvjpeg(cuda::JpegCodec::Decoders::engines_if_present, 1);
-  decode_rate(*decoder, files, 112, 0.3);  // Warms up.
-  double best = 0;
-  for (const std::size_t batch : {28, 56, 112})
-    best = std::max(best, decode_rate(*decoder, files, batch, 0.6));
-  fmt::print("{{\"images_per_second\": {:.0f}}}\n", best);
 }
 
 double gigabytes_per_second(Backend& gpu, std::size_t bytes, const std::function<void()>& work) {
@@ -104,8 +52,9 @@ void measure_kernels() {
   constexpr std::size_t half = 1'000'000'000;
   const Buffer from = gpu->allocate(half);
   const Buffer to = gpu->allocate(half);
-  fmt::print("{{\"copy\": {:.0f}",
-             gigabytes_per_second(*gpu, 2 * half, [&] { gpu->copy(to.get(), from.get(), half); }));
+  fmt::print("{{\"copy\": {:.0f}", gigabytes_per_second(*gpu, 2 * half, [&] {
+               gpu->copy(Span<std::uint8_t>(to, half), {from, half});
+             }));
   const auto report = [&](const char* name, const ops::Warp& warp, Size source, Size target, DataType type) {
     fmt::print(", \"{}\": {:.0f}", name, warp_rate(*gpu, warp, source, target, type));
   };
@@ -127,18 +76,8 @@ void measure_kernels() {
 }  // namespace
 }  // namespace facemill
 
-int main(int count, char** words) try {
-  facemill::devices::ask_for_many_queues();
-  const std::span arguments(words, count);
-  const std::string_view mode = count > 1 ? arguments[1] : "";
-  if (mode == "decode" && count > 2) {
-    facemill::measure_decoding(arguments.subspan(2));
-  } else if (mode == "kernels") {
-    facemill::measure_kernels();
-  } else {
-    std::fputs("usage: gpu_ceilings decode FILE... | gpu_ceilings kernels\n", stderr);
-    return 2;
-  }
+int main() try {
+  facemill::measure_kernels();
   return 0;
 } catch (const std::exception& error) {
   std::fprintf(stderr, "gpu_ceilings: %s\n", error.what());

@@ -33,6 +33,6 @@ def run_facemill(
         seconds = time.perf_counter() - start
     text, stats = records.read_bytes(), done.stderr.decode()
     if done.returncode != 0 or text.count(b"\n") != count:
-        sys.exit(f"facemill {words[1]} failed:\n{stats}")
+        sys.exit(f"{' '.join(map(str, words))} failed:\n{stats}")
     shutil.rmtree(out, ignore_errors=True)
     return Result(seconds, text.count(b'"box"'), stats)

@@ -97,12 +97,18 @@ def test_batching_changes_no_byte(facemill, photos, tmp_path, limit):
     assert run("first") == run("second", *limit)
 
 
-@pytest.mark.parametrize("decoder", ["auto", "cuda"])
-def test_jpegs_from_the_card_are_the_same_on_every_run(facemill, photos, tmp_path, decoder):
-    chain = ("align", photos, "--size", "512", *CUDA, "--decoder", decoder, "--stats")
-    assert "stats: encoders:" in facemill(*chain, "-o", "first").stderr
-    facemill(*chain, "-o", "second", "--threads", "1", "--max-gpu-memory", "2G")
-    assert tree(tmp_path / "first") == tree(tmp_path / "second")
+@pytest.mark.parametrize(
+    "chain", ["align --size 512", "resize --size 61", "redact --search normal --trust-faces"]
+)
+def test_the_cards_jpeg_codec_changes_no_byte(facemill, photos, tmp_path, chain):
+    def run(decoder, *options):
+        result = facemill(
+            *chain.split(), photos, *CUDA, "--decoder", decoder, "-o", "out", "--stats", *options
+        )
+        assert ("stats: encoders:" in result.stderr) == (decoder != "opencv")
+        return result.stdout, tree((tmp_path / "out").rename(tmp_path / decoder))
+
+    assert run("opencv") == run("cuda") == run("auto", "--threads", "1", "--max-gpu-memory", "2G")
 
 
 @pytest.mark.parametrize("quality", [80, 98])
@@ -162,20 +168,35 @@ def test_two_gpus_give_what_one_does(facemill, models, samples):
     assert facemill("landmarks", "--device", "cuda:0,0", stdin=listed).stdout == one.stdout
 
 
-@pytest.mark.parametrize("decoder", ["nvjpeg", "cuda"])
-def test_files_that_nvjpeg_cannot_take_go_to_the_host(facemill, photos, decoder):
+def decoder_counts(result):
+    return tuple(map(int, re.search(r"(\d+) by cuda, (\d+) by opencv", result.stderr).groups()))
+
+
+def test_files_that_the_card_cannot_take_go_to_the_host(facemill, photos):
     whole = (photos / "01.jpg").read_bytes()
     (photos / "24-cut.jpg").write_bytes(whole[: len(whole) // 2])
     Image.open(photos / "01.jpg").convert("CMYK").save(photos / "24-cmyk.jpg")
-    if "without nvJPEG" in facemill("devices").text:
-        pytest.skip("no nvJPEG")
-    result = facemill("detect", photos, *CUDA, "--decoder", decoder, "--stats", status=1)
+    result = facemill("detect", photos, *CUDA, "--decoder", "cuda", "--stats", status=1)
     assert [record["name"] for record in result.records if record["status"] != "ok"] == ["24-cut.jpg"]
-    on_gpu, on_host = map(int, re.search(r"(\d+) by nvjpeg, (\d+) by opencv", result.stderr).groups())
-    # Five are progressive, and the engines may decline the six grey ones. The CMYK one goes to libjpeg.
-    assert on_gpu + on_host == 48
-    assert 5 <= on_host <= 11
+    # Five are progressive. The CMYK one goes to libjpeg.
+    assert decoder_counts(result) == (43, 5)
     assert "1 by libjpeg" in result.stderr
+
+
+def test_damaged_photos_get_the_hosts_records(facemill, data, tmp_path, record_property):
+    random = np.random.default_rng(0)
+    (tmp_path / "in").mkdir()
+    for path in sorted((data / "detect/images").iterdir()):
+        file = bytearray(path.read_bytes())
+        at = random.integers(file.rindex(b"\xff\xda") + 20, len(file) - 520)
+        # Without FF bytes there is no false marker, so only decoding can notice.
+        file[at : at + 512] = random.integers(0, 255, 512, np.uint8).tobytes()
+        (tmp_path / "in" / path.name).write_bytes(file)
+    card, host = (facemill("detect", "in", *CUDA, "--decoder", name, status=1) for name in ("cuda", "opencv"))
+    assert card.records == host.records
+    reported = sum(record["status"] == "error" for record in card.records)
+    record_property("reported", reported)
+    assert reported > 20
 
 
 def test_all_decoders_read_every_jpeg_alike(facemill, data, tmp_path):
@@ -185,11 +206,10 @@ def test_all_decoders_read_every_jpeg_alike(facemill, data, tmp_path):
         if path.is_file() and path.read_bytes()[:2] == b"\xff\xd8"
     ]
     records = [{"path": str(path), "name": f"{i}.jpg"} for i, path in enumerate(files)]
-    for decoder in ("auto", "cuda", "opencv"):
+    for decoder in ("cuda", "opencv"):
         facemill(
             "normalize", "--size", "96", "-o", f"{decoder}.npy", "--decoder", decoder, *CUDA, stdin=records
         )
-    auto, cuda, host = (np.load(tmp_path / f"{decoder}.npy") for decoder in ("auto", "cuda", "opencv"))
-    levels = np.maximum(np.abs(auto - host), np.abs(cuda - host)).mean((1, 2, 3)) * 255
-    assert len(levels) == len(files)
-    assert [(path.name, level) for path, level in zip(files, levels, strict=True) if level > 1] == []
+    card, host = (np.load(tmp_path / f"{decoder}.npy") for decoder in ("cuda", "opencv"))
+    assert len(card) == len(files)
+    assert np.array_equal(card, host)

@@ -17,6 +17,7 @@ ALLOWED = {
     "engine/cpu": "ops engine/graph engine/runtime",
     "engine/gpu": "ops cuda kernels engine/graph engine/runtime",
     "engine/tensor": "ops engine/runtime",
+    "engine/jpeg": "ops engine/runtime",
     "engine/devices": "cuda engine/runtime engine/cpu engine/gpu",
     "codec/image": "",
     "codec/tar": "codec/image",
@@ -41,8 +42,9 @@ ALLOWED = {
     "pipeline/plan pipeline/faces",
     "pipeline/sinks": "engine/import codec/image codec/video vision/face pipeline/records pipeline/step "
     "pipeline/plan pipeline/resume",
-    "pipeline/run": "engine/runtime engine/cpu engine/devices codec/image vision/picture vision/people "
-    "pipeline/records pipeline/step pipeline/plan pipeline/sources pipeline/faces pipeline/resume pipeline/sinks",
+    "pipeline/run": "engine/runtime engine/cpu engine/jpeg engine/devices codec/image vision/picture "
+    "vision/people pipeline/records pipeline/step pipeline/plan pipeline/sources pipeline/faces "
+    "pipeline/resume pipeline/sinks",
     "collection/cluster": "engine/cpu engine/import codec/image vision/people pipeline/records pipeline/plan "
     "pipeline/sources",
     "collection/exchange": "codec/image codec/video codec/labels vision/models vision/face vision/segment "

@@ -4,6 +4,7 @@ fuzz_targets = {
   'records': {'sources': files('records.cpp'), 'dependencies': [pipeline_dep]},
   'files': {'sources': files('files.cpp'), 'dependencies': [pipeline_dep, train_dep]},
   'image': {'sources': files('image.cpp'), 'dependencies': [codec_dep]},
+  'jpeg': {'sources': files('jpeg.cpp'), 'dependencies': [vision_dep, codec_dep]},
   'model': {'sources': files('model.cpp'), 'dependencies': [engine_dep]},
   'labels': {'sources': files('labels.cpp'), 'dependencies': [codec_dep]},
 }

@@ -17,7 +17,12 @@ test_folders = {
     'face/tracking_test.cpp',
   ),
   'graph': files('graph/import_test.cpp', 'graph/jobs_test.cpp'),
-  'image': files('image/jpeg_test.cpp', 'image/opencv_test.cpp', 'image/round_trip_test.cpp'),
+  'image': files(
+    'image/jpeg_batch_test.cpp',
+    'image/jpeg_test.cpp',
+    'image/opencv_test.cpp',
+    'image/round_trip_test.cpp',
+  ),
   'picture': files(
     'picture/crop_test.cpp',
     'picture/frames_test.cpp',
@@ -52,7 +57,7 @@ if has_video
 endif
 if cuda_dep.found()
   test_folders += {
-    'cuda': files('cuda/buffers_test.cpp', 'cuda/jpeg_test.cpp', 'cuda/kernels_test.cpp', 'cuda/libraries_test.cpp'),
+    'cuda': files('cuda/buffers_test.cpp', 'cuda/kernels_test.cpp', 'cuda/libraries_test.cpp'),
   }
 else
   test('cuda', find_program('sh'), args: ['-c', 'echo built without CUDA; exit 77'], suite: 'unit')

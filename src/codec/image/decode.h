@@ -7,6 +7,7 @@
 #include "codec/image/format.h"
 #include "codec/image/metadata.h"
 #include "core/pixels/image.h"
+#include "core/pixels/jpeg_coding.h"
 #include "core/pixels/tone_map.h"
 
 namespace facemill::image {
@@ -37,9 +38,9 @@ struct Info {
   /// How the stored pixels lie, as in EXIF: 1 is upright, and 5 to 8 swap width and height.
   int orientation = 1;
   Metadata metadata;
-  /// A JPEG that a hardware decoder may take: baseline, one scan, 8-bit grey or YCbCr with ordinary
+  /// Of a JPEG that a back end can decode: baseline, one scan, 8-bit grey or YCbCr with ordinary
   /// subsampling, and with nothing odd in its markers, tables or restart intervals.
-  bool plain_jpeg = false;
+  std::optional<JpegScan> plain_jpeg;
   bool has_inks = false;  ///< A CMYK or YCCK JPEG.
   std::size_t unclosed_length =
       0;  ///< Of a JPEG that has all of its pixels but no end marker: where that belongs.

@@ -1,28 +1,11 @@
-// What back ends and the JPEG codec hand to each other.
+// What a back end hands to the host's JPEG patcher.
 #pragma once
 
 #include <vector>
 
-#include "core/bytes.h"
 #include "core/pixels/image.h"
 
 namespace facemill {
-
-/// A complete baseline JPEG of one or three components, as the file stores it (before EXIF orientation).
-struct EncodedJpeg {
-  ByteView bytes;
-  Size size;
-  int channels = 3;
-};
-
-/// u8 RGB pixels that are to become a baseline JPEG.
-struct JpegRequest {
-  Pixels pixels;
-  int quality = 95;
-
-  /// 4:2:0 rather than 4:4:4. Beyond the default quality, halved colour would be the largest loss left.
-  bool halves_colour() const { return quality <= 95; }
-};
 
 /// A JPEG's MCUs, the rectangles that it codes one by one, counted row by row as they are stored.
 struct McuGrid {

@@ -20,8 +20,6 @@ cuda::Trial try_gpu(int index) { return gpu::try_out(index); }
 
 std::unique_ptr<Backend> open_gpu(const cuda::Options& options) { return gpu::open_backend(options); }
 
-bool has_jpeg_engines(int index) { return gpu::has_jpeg_engines(index); }
-
 #else
 
 cuda::Inventory list_gpus() { return {.why_none = "this facemill was built without CUDA"}; }
@@ -31,8 +29,6 @@ cuda::Trial try_gpu(int /*index*/) { return {cuda::Trial::Outcome::cannot_open, 
 std::unique_ptr<Backend> open_gpu(const cuda::Options& /*options*/) {
   throw DeviceError(list_gpus().why_none);
 }
-
-bool has_jpeg_engines(int /*index*/) { return false; }
 
 #endif
 

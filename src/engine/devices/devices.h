@@ -11,18 +11,16 @@
 namespace facemill::devices {
 
 /// Asks the driver for a hardware queue for each stream that a batch run has. With its default of eight,
-/// nvJPEG's kernels wait behind the networks', which costs over a quarter of the decoding rate. It sets an
-/// environment variable, so call it before any thread starts.
+/// streams share queues, and one's kernels wait behind another's. It sets an environment variable, so call it
+/// before any thread starts.
 void ask_for_many_queues();
 
 /// The GPUs that can be used, and why there are none if so.
 cuda::Inventory list_gpus();
 /// Opens the card, which takes a moment and some of its memory.
 cuda::Trial try_gpu(int index);
-/// Requires nvJPEG, and a card that works.
-bool has_jpeg_engines(int index);
 
-/// Throws DeviceError, with the cause, if the GPU or a library that `options` insist on is missing.
+/// Throws DeviceError, with the cause, if the GPU cannot be opened.
 std::unique_ptr<Backend> open_gpu(const cuda::Options& options);
 
 }  // namespace facemill::devices

@@ -1,14 +1,12 @@
 #include <fmt/format.h>
 
 #include <cstring>
-#include <map>
 #include <mutex>
 #include <unordered_map>
 
 #include "core/error.h"
 #include "cuda/context.h"
 #include "cuda/device.h"
-#include "cuda/jpeg_codec.h"
 #include "cuda/mirrored_buffer.h"
 #include "cuda/transfer.h"
 #include "engine/gpu/fuse.h"
@@ -17,6 +15,7 @@
 #include "engine/gpu/warps.h"
 #include "kernels/attention.h"
 #include "kernels/jobs.h"
+#include "kernels/jpeg_jobs.h"
 #include "kernels/lines.h"
 #include "kernels/probe.h"
 #include "kernels/wide.h"
@@ -31,32 +30,6 @@ constexpr std::size_t mebibyte = std::size_t{1} << 20U;
 constexpr std::size_t idle_pinned_bytes = 1024 * mebibyte;
 /// Larger downloads go to ordinary memory, since pinning it would take longer than the copy.
 constexpr std::size_t most_pinned_bytes = 64 * mebibyte;
-
-/// Below these sizes, launching and waiting for one picture takes longer than the host needs for it.
-constexpr Index least_core_decoded_pixels = Index{128} * 128;
-constexpr Index least_encoded_pixels = Index{384} * 384;
-
-/// Each thread that feeds a card holds some 100 MiB of it for photos of 12 MP.
-int feeder_count(const cuda::Options& options) {
-  const auto roomy = static_cast<int>(std::min<std::size_t>(cuda::free_memory() / (1024 * mebibyte), 16));
-  return std::max(1, std::min(options.host_threads, options.max_memory != 0 ? 2 : roomy));
-}
-
-std::shared_ptr<cuda::JpegCodec> shared_codec(const cuda::Options& options) {
-  using Nvjpeg = cuda::Options::Nvjpeg;
-  using Decoders = cuda::JpegCodec::Decoders;
-  if (options.nvjpeg == Nvjpeg::off || (options.nvjpeg == Nvjpeg::if_present && !cuda::nvjpeg_is_installed()))
-    return {};
-  const Decoders decoders =
-      options.nvjpeg == Nvjpeg::without_engines ? Decoders::cores : Decoders::engines_if_present;
-  static std::mutex mutex;
-  static std::map<std::pair<int, Decoders>, std::weak_ptr<cuda::JpegCodec>> by_device;
-  const std::scoped_lock lock(mutex);
-  std::weak_ptr<cuda::JpegCodec>& known = by_device[{options.device, decoders}];
-  std::shared_ptr<cuda::JpegCodec> codec = known.lock();
-  if (!codec) known = codec = cuda::open_nvjpeg(decoders, feeder_count(options));
-  return codec;
-}
 
 /// One for all workers, so that a batch of large results finds blocks to use again: unpinning stalls the
 /// card.
@@ -92,22 +65,21 @@ class CudaBackend final : public Backend {
   /// The device must be current.
   explicit CudaBackend(const cuda::Options& options)
       : context_(options),
-        jpeg_(shared_codec(options)),
         traits_{.name = fmt::format("cuda:{}", options.device),
                 .activations = options.precision,
                 .activation_budget = activation_budget(options),
+                .codes_jpegs = true,
                 .driver = {cuda::current_context(), context_.stream().get()}} {
-    if (jpeg_) {
-      traits_.decodes_from = jpeg_->has_engines() ? 0 : least_core_decoded_pixels;
-      traits_.encodes_from = least_encoded_pixels;
-    }
-    for (const auto list : {kernels::graph_job_launchers, kernels::picture_job_launchers,
-                            kernels::face_job_launchers, kernels::training_job_launchers}) {
+    for (const auto list :
+         {kernels::graph_job_launchers, kernels::picture_job_launchers, kernels::jpeg_job_launchers,
+          kernels::face_job_launchers, kernels::training_job_launchers}) {
       for (const kernels::JobLauncher& launcher : list()) launchers_.emplace(launcher.type, launcher.launch);
     }
   }
 
   using Backend::allocate;
+  using Backend::download;
+  using Backend::upload;
 
   const Traits& traits() const override { return traits_; }
 
@@ -118,31 +90,11 @@ class CudaBackend final : public Backend {
   }
   std::size_t peak_bytes() const override { return context_.pool().peak_bytes(); }
 
-  void upload(void* to, const void* host, std::size_t bytes) override {
-    selected().staging().upload(DevicePtr(to), host, bytes);
-  }
-
-  void download(void* host, const void* from, std::size_t bytes) override {
-    if (bytes == 0) return;
-    const std::shared_ptr<void> pinned = bytes <= most_pinned_bytes ? pinned_->allocate(bytes) : nullptr;
-    cuda::copy(pinned ? pinned.get() : host, DevicePtr(from), bytes, selected().stream());
-    wait();
-    if (pinned) std::memcpy(host, pinned.get(), bytes);
-  }
-
-  void copy(void* to, const void* from, std::size_t bytes) override {
-    cuda::copy(DevicePtr(to), DevicePtr(from), bytes, selected().stream());
-  }
-
-  void zero(void* to, std::size_t bytes) override {
-    cuda::fill(DevicePtr(to), 0, bytes, selected().stream());
-  }
-
   void wait() override { selected().staging().drain(); }
 
   Picture upload(const Image& image) override {
     Picture picture = allocate(image.pixels.size, image.pixels.format);
-    upload(picture.pixels.data, image.pixels.data, image.pixels.bytes());
+    upload(bytes_of(picture), {image.pixels.row(0), image.pixels.bytes()});
     return picture;
   }
 
@@ -164,27 +116,6 @@ class CudaBackend final : public Backend {
     return images;
   }
 
-  std::vector<std::optional<Picture>> decode(std::span<const EncodedJpeg> files) override {
-    std::vector<std::optional<Picture>> pictures(files.size());
-    if (!jpeg_ || files.empty()) return pictures;
-    std::vector<cuda::JpegTask> tasks;
-    for (std::size_t i = 0; i < files.size(); ++i) {
-      tasks.push_back(
-          {files[i].bytes,
-           pictures[i].emplace(allocate(files[i].size, {files[i].channels, DataType::u8})).pixels});
-    }
-    const std::vector<bool> decoded = jpeg_->decode(tasks, selected().stream());
-    for (std::size_t i = 0; i < files.size(); ++i) {
-      if (!decoded[i]) pictures[i].reset();
-    }
-    return pictures;
-  }
-
-  std::vector<Bytes> encode(std::span<const JpegRequest> requests) override {
-    return jpeg_ && !requests.empty() ? jpeg_->encode(requests, selected().stream())
-                                      : Backend::encode(requests);
-  }
-
   std::optional<Stage> fuse(const net::Graph& graph, std::size_t first) override {
     return fuse_layers(*this, selected(), graph, first);
   }
@@ -193,6 +124,27 @@ class CudaBackend final : public Backend {
   cuda::Context& selected() {
     cuda::select_device(context_.options().device);
     return context_;
+  }
+
+  void upload_bytes(Span<std::uint8_t> to, ByteView host) override {
+    selected().staging().upload(DevicePtr(to.data()), host.data(), host.size());
+  }
+
+  void download_bytes(std::span<std::uint8_t> host, Span<const std::uint8_t> from) override {
+    const std::size_t bytes = host.size();
+    if (bytes == 0) return;
+    const std::shared_ptr<void> pinned = bytes <= most_pinned_bytes ? pinned_->allocate(bytes) : nullptr;
+    cuda::copy(pinned ? pinned.get() : host.data(), DevicePtr(from.data()), bytes, selected().stream());
+    wait();
+    if (pinned) std::memcpy(host.data(), pinned.get(), bytes);
+  }
+
+  void copy_bytes(Span<std::uint8_t> to, Span<const std::uint8_t> from) override {
+    cuda::copy(DevicePtr(to.data()), DevicePtr(from.data()), to.size(), selected().stream());
+  }
+
+  void zero_bytes(Span<std::uint8_t> to) override {
+    cuda::fill(DevicePtr(to.data()), 0, to.size(), selected().stream());
   }
 
   void run_jobs(ops::JobSpan jobs) override {
@@ -238,7 +190,6 @@ class CudaBackend final : public Backend {
 
   cuda::Context context_;
   std::shared_ptr<cuda::PinnedPool> pinned_ = shared_pinned_pool();
-  std::shared_ptr<cuda::JpegCodec> jpeg_;
   Traits traits_;
   std::unordered_map<std::type_index, decltype(kernels::JobLauncher::launch)> launchers_;
 };
@@ -247,9 +198,7 @@ class CudaBackend final : public Backend {
 
 cuda::Inventory inventory() {
   try {
-    return {.gpus = cuda::list_devices(),
-            .cudnn = cuda::cudnn_is_installed(),
-            .nvjpeg = cuda::nvjpeg_is_installed()};
+    return {.gpus = cuda::list_devices(), .cudnn = cuda::cudnn_is_installed()};
   } catch (const DeviceError& error) {
     return {.why_none = error.what()};
   }
@@ -270,11 +219,6 @@ cuda::Trial try_out(int device) {
     trial.cause = error.what();
   }
   return trial;
-}
-
-bool has_jpeg_engines(int device) {
-  cuda::select_device(device);
-  return cuda::open_nvjpeg(cuda::JpegCodec::Decoders::engines_if_present, 1)->has_engines();
 }
 
 std::unique_ptr<Backend> open_backend(const cuda::Options& options) {

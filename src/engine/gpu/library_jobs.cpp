@@ -70,11 +70,15 @@ bool sum_with_cudnn(Backend& backend, cuda::Cudnn& cudnn, const ops::Conv& job, 
     }
     const Buffer whole_in = backend.allocate(per_call * in_bytes);
     const Buffer whole_out = backend.allocate(per_call * out_bytes);
-    backend.zero(whole_in.get(), per_call * in_bytes);
-    backend.copy(whole_in.get(), in.get(), samples * in_bytes);
+    const auto first_bytes = [](void* data, Index count) {
+      return Span(static_cast<std::uint8_t*>(data), count);
+    };
+    backend.zero(Span<std::uint8_t>(whole_in, per_call * in_bytes));
+    backend.copy(Span<std::uint8_t>(whole_in, samples * in_bytes), first_bytes(in.get(), samples * in_bytes));
     if (!cudnn.run(convolution, {DevicePtr(whole_in.get()), weights, DevicePtr(whole_out.get())}))
       return false;
-    backend.copy(out.get(), whole_out.get(), samples * out_bytes);
+    backend.copy(first_bytes(out.get(), samples * out_bytes),
+                 first_bytes(whole_out.get(), samples * out_bytes));
   }
   return true;
 }

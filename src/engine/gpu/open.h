@@ -11,9 +11,6 @@ cuda::Inventory inventory();
 /// Opens the card and runs a kernel on it.
 cuda::Trial try_out(int device);
 
-/// Requires nvJPEG, and a card that works.
-bool has_jpeg_engines(int device);
-
 std::unique_ptr<Backend> open_backend(const cuda::Options& options);
 
 }  // namespace facemill::gpu

@@ -1,7 +1,6 @@
 // The one interface that steps and networks are written against.
 #pragma once
 
-#include <limits>
 #include <memory>
 #include <optional>
 #include <span>
@@ -11,16 +10,16 @@
 
 #include "core/bytes.h"
 #include "core/pixels/image.h"
-#include "core/pixels/jpeg.h"
 #include "core/system/driver.h"
 #include "engine/runtime/mirror.h"
+#include "engine/runtime/span.h"
 #include "engine/runtime/stage.h"
 #include "ops/job.h"
 
 namespace facemill {
 
 /// A queue of work on one device, for one thread at a time. Calls take effect in order, but may return
-/// before they have; only `download`, `decode`, `encode` and `wait` block. A buffer may be dropped as soon as
+/// before they have; only `download` and `wait` block. A buffer may be dropped as soon as
 /// its last use is queued, on any thread, and may outlive the back end. Anything may throw OutOfDeviceMemory,
 /// after which the back end is still usable, or DeviceError.
 class Backend {
@@ -35,12 +34,8 @@ class Backend {
     DataType activations = DataType::f32;  ///< What networks keep between nodes, unless they need f32.
     /// How many bytes of activations a network should work on at once; it always takes at least one sample.
     std::size_t activation_budget = 0;
-    /// The fewest pixels from which a JPEG is worth giving to `decode`, and a picture to `encode`.
-    Index decodes_from = never;
-    Index encodes_from = never;
+    bool codes_jpegs = false;  ///< Whether engine/jpeg is faster here than the host's codec.
     DriverHandles driver;
-
-    static constexpr Index never = std::numeric_limits<Index>::max();
   };
   virtual const Traits& traits() const = 0;
   DataType activations_for(const net::Graph& graph) const;
@@ -52,28 +47,32 @@ class Backend {
   /// The most memory that was allocated at once.
   virtual std::size_t peak_bytes() const = 0;
 
-  /// The host's memory may be reused on return.
-  virtual void upload(void* to, const void* host, std::size_t bytes) = 0;
-  virtual void download(void* host, const void* from, std::size_t bytes) = 0;
-  virtual void copy(void* to, const void* from, std::size_t bytes) = 0;
-  virtual void zero(void* to, std::size_t bytes) = 0;
+  /// In these three, both sides must be of one size. The host's memory may be reused on return.
+  template <class T>
+  void upload(Span<T> to, std::type_identity_t<std::span<const T>> host) {
+    require_same_size(to.size(), host.size());
+    upload_bytes(to.bytes(), {reinterpret_cast<const std::uint8_t*>(host.data()), host.size_bytes()});
+  }
+  template <class T>
+  void download(std::span<T> host, std::type_identity_t<Span<const T>> from) {
+    require_same_size(host.size(), from.size());
+    download_bytes({reinterpret_cast<std::uint8_t*>(host.data()), host.size_bytes()}, from.bytes());
+  }
+  template <class T>
+  void copy(Span<T> to, std::type_identity_t<Span<const T>> from) {
+    require_same_size(to.size(), from.size());
+    copy_bytes(to.bytes(), from.bytes());
+  }
+  template <class T>
+  void zero(Span<T> to) {
+    zero_bytes(to.bytes());
+  }
   virtual void wait() = 0;
 
   /// A back end that works in host memory shares the pixels in both directions, so a picture that has been
   /// downloaded must not be written again.
   virtual Picture upload(const Image& image) = 0;
   virtual std::vector<Image> download(std::span<const Picture> pictures) = 0;
-
-  /// Decodes to u8 grey or RGB. A file that the device cannot or will not decode gives no picture, and costs
-  /// the others nothing.
-  virtual std::vector<std::optional<Picture>> decode(std::span<const EncodedJpeg> files) {
-    return std::vector<std::optional<Picture>>(files.size());
-  }
-
-  /// Files without metadata, or empty ones where the device cannot encode.
-  virtual std::vector<Bytes> encode(std::span<const JpegRequest> requests) {
-    return std::vector<Bytes>(requests.size());
-  }
 
   /// The back end's own code for `graph.nodes[first]` and perhaps the nodes right after it, if it has any.
   /// The kernel must not outlive the back end or the graph.
@@ -100,18 +99,25 @@ class Backend {
   template <class T>
   Buffer upload(const std::vector<T>& values) {
     Buffer buffer = allocate(values.size() * sizeof(T));
-    upload(buffer.get(), values.data(), values.size() * sizeof(T));
+    upload(Span<T>(buffer, values.size()), values);
     return buffer;
   }
 
   template <class T>
   std::vector<T> download(const T* from, std::size_t count) {
     std::vector<T> values(count);
-    download(values.data(), from, count * sizeof(T));
+    download(std::span(values), {from, count});
     return values;
   }
 
  private:
+  /// Throws ShapeError.
+  static void require_same_size(std::size_t to, std::size_t from);
+
+  virtual void upload_bytes(Span<std::uint8_t> to, ByteView host) = 0;
+  virtual void download_bytes(std::span<std::uint8_t> host, Span<const std::uint8_t> from) = 0;
+  virtual void copy_bytes(Span<std::uint8_t> to, Span<const std::uint8_t> from) = 0;
+  virtual void zero_bytes(Span<std::uint8_t> to) = 0;
   /// Their type is in one of the lists in ops/KIND/KIND_jobs.h.
   virtual void run_jobs(ops::JobSpan jobs) = 0;
 };

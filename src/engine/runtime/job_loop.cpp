@@ -10,7 +10,7 @@ namespace facemill {
 const JobLoop& JobLoop::of(std::type_index type) {
   static const auto loops = [] {
     std::unordered_map<std::type_index, JobLoop> all;
-    for (const auto& list : {face_loops(), graph_loops(), picture_loops(), training_loops()}) {
+    for (const auto& list : {face_loops(), graph_loops(), jpeg_loops(), picture_loops(), training_loops()}) {
       for (const JobLoop& loop : list) all.emplace(loop.type, loop);
     }
     return all;

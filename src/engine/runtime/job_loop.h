@@ -47,6 +47,7 @@ std::vector<JobLoop> loops_of(ops::JobList<Jobs...> /*list*/) {
 // Each list has a file of its own, so that a change to one job recompiles little.
 std::vector<JobLoop> face_loops();
 std::vector<JobLoop> graph_loops();
+std::vector<JobLoop> jpeg_loops();
 std::vector<JobLoop> picture_loops();
 std::vector<JobLoop> training_loops();
 

@@ -13,12 +13,12 @@ ReferenceBackend::ReferenceBackend()
 ReferenceBackend::ReferenceBackend(Traits traits, HostMemory::Reuse reuse)
     : traits_(std::move(traits)), memory_(reuse) {}
 
-void ReferenceBackend::copy(void* to, const void* from, std::size_t bytes) {
-  if (bytes > 0) std::memmove(to, from, bytes);
+void ReferenceBackend::copy_bytes(Span<std::uint8_t> to, Span<const std::uint8_t> from) {
+  if (to.size() > 0) std::memmove(to.data(), from.data(), to.size());
 }
 
-void ReferenceBackend::zero(void* to, std::size_t bytes) {
-  if (bytes > 0) std::memset(to, 0, bytes);
+void ReferenceBackend::zero_bytes(Span<std::uint8_t> to) {
+  if (to.size() > 0) std::memset(to.data(), 0, to.size());
 }
 
 std::vector<Image> ReferenceBackend::download(std::span<const Picture> pictures) {

@@ -19,10 +19,6 @@ class ReferenceBackend : public Backend {
   Buffer allocate(std::size_t bytes) override { return memory_.allocate(bytes); }
   std::size_t peak_bytes() const override { return memory_.peak_bytes(); }
 
-  void upload(void* to, const void* host, std::size_t bytes) override { copy(to, host, bytes); }
-  void download(void* host, const void* from, std::size_t bytes) override { copy(host, from, bytes); }
-  void copy(void* to, const void* from, std::size_t bytes) override;
-  void zero(void* to, std::size_t bytes) override;
   void wait() override {}
 
   Picture upload(const Image& image) override { return {.pixels = image.pixels, .owner = image.owner}; }
@@ -31,8 +27,17 @@ class ReferenceBackend : public Backend {
  protected:
   ReferenceBackend(Traits traits, HostMemory::Reuse reuse);
 
- private:
   void run_jobs(ops::JobSpan jobs) override;
+
+ private:
+  void upload_bytes(Span<std::uint8_t> to, ByteView host) override {
+    copy_bytes(to, {host.data(), host.size()});
+  }
+  void download_bytes(std::span<std::uint8_t> host, Span<const std::uint8_t> from) override {
+    copy_bytes({host.data(), host.size()}, from);
+  }
+  void copy_bytes(Span<std::uint8_t> to, Span<const std::uint8_t> from) override;
+  void zero_bytes(Span<std::uint8_t> to) override;
 
   Traits traits_;
   HostMemory memory_;

@@ -79,7 +79,7 @@ Array allocate(Backend& backend, const Shape& shape) {
 
 Array zeros(Backend& backend, const Shape& shape) {
   Array array = allocate(backend, shape);
-  backend.zero(array.data, array.elements() * sizeof(float));
+  backend.zero(Span(array.data, array.elements()));
   return array;
 }
 
@@ -87,8 +87,7 @@ Array upload(Backend& backend, const Tensor& values) {
   Contract("upload").holds(std::ssize(values.values) == values.shape.elements(),
                            "the values must fill the shape", {values.shape});
   Array array = allocate(backend, values.shape);
-  if (!values.values.empty())
-    backend.upload(array.data, values.values.data(), values.values.size() * sizeof(float));
+  if (!values.values.empty()) backend.upload(Span(array.data, array.elements()), values.values);
   return array;
 }
 

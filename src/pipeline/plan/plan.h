@@ -103,6 +103,9 @@ struct TrackPlan {
   bool steps_need_pixels = true;
 };
 
+/// Who codes JPEGs and decodes clips in a run on a GPU. For JPEGs it changes no result.
+enum class CodecChoice : std::uint8_t { by_load, card, host };
+
 struct Plan {
   std::vector<Link> chain;
   FacePlan faces;
@@ -116,6 +119,7 @@ struct Plan {
   ClipSettings clips;
   std::set<std::string> named_files;  ///< Those that options name: templates, backgrounds and manifests.
   devices::Choice device;
+  CodecChoice codec = CodecChoice::by_load;
   std::size_t max_memory = 0;
   std::size_t max_clip_memory = 0;  ///< A clip that cannot do with this much is refused. 0 is no limit.
   Index max_pixels = 0;

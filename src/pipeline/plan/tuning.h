@@ -29,6 +29,12 @@ constexpr std::size_t gpu_bytes_per_pixel = 16;
 /// How long a worker waits for a batch to fill while more photos are being read.
 constexpr std::chrono::microseconds batch_patience{3000};
 
+/// The host helps a card with JPEGs if its cores could have decoded them all, at this many pixels a second
+/// each, and if decoding takes this share of the card's time. It measures for so many seconds first.
+constexpr double pixels_decoded_by_a_core = 150e6;
+constexpr double decoding_share_worth_help = 0.1;
+constexpr double balance_seconds = 1;
+
 /// The most inputs between the source and the commit. Beyond it, a slow photo holds the others up.
 constexpr std::size_t window = 2048;
 /// The most that a reader or an encoder takes at once, which saves locking and waking.

@@ -1,6 +1,8 @@
 #include "pipeline/run/collect.h"
 
+#include "codec/image/formats/bare_jpeg.h"
 #include "codec/image/formats/jpeg_patch.h"
+#include "engine/jpeg/codec.h"
 #include "vision/picture/frames.h"
 #include "vision/picture/patches.h"
 
@@ -29,15 +31,35 @@ void cut_patches(Backend& backend, const std::vector<Wanted>& wanted) {
   for (std::size_t i = 0; i < wanted.size(); ++i) wanted[i].product->patch = std::move(patches[i]);
 }
 
-/// What the back end leaves undone is wanted as pixels.
-void encode(Backend& backend, const std::vector<Wanted>& wanted, int quality) {
-  std::vector<JpegRequest> requests;
-  for (const Wanted& one : wanted) requests.push_back({one.view->picture.pixels, quality});
-  std::vector<Bytes> files = backend.encode(requests);
-  for (std::size_t i = 0; i < wanted.size(); ++i) {
-    if (files[i].empty()) wanted[i].product->form = Form::pixels;
-    wanted[i].product->bare_jpeg = std::move(files[i]);
+/// What the back end cannot patch stays a patch for the host.
+void patch_scans(Backend& backend, const std::vector<Wanted>& wanted) {
+  std::vector<jpeg::Edit> edits;
+  std::vector<Product*> products;
+  for (const auto& [task, view, product] : wanted) {
+    const image::Info& info = task->file.info;
+    if (!info.plain_jpeg || !view->changed || view->picture.pixels.format != info.pixel_format) continue;
+    edits.push_back({{task->file.bytes, &*info.plain_jpeg},
+                     info.orientation,
+                     view->picture.pixels,
+                     view->changed->pixels,
+                     image::codes_for_patch(*info.plain_jpeg)});
+    products.push_back(product);
   }
+  auto product = products.begin();
+  for (std::optional<CodedScan>& scan : jpeg::patch(backend, edits)) {
+    Product& patched = **product++;
+    if (!scan) continue;
+    patched.form = Form::patched_scan;
+    patched.scan = std::move(*scan);
+  }
+}
+
+void encode_scans(Backend& backend, const std::vector<Wanted>& wanted, int quality) {
+  if (wanted.empty()) return;
+  std::vector<Pixels> pictures;
+  for (const Wanted& one : wanted) pictures.push_back(one.view->picture.pixels);
+  std::vector<CodedScan> scans = jpeg::encode(backend, pictures, image::jpeg_coding(quality));
+  for (std::size_t i = 0; i < wanted.size(); ++i) wanted[i].product->scan = std::move(scans[i]);
 }
 
 void download(Backend& backend, const std::vector<Wanted>& wanted) {
@@ -68,22 +90,23 @@ void download_frames(Backend& backend, std::vector<Wanted> wanted) {
 
 }  // namespace
 
-void collect_products(Backend& backend, const Sink& sink, Tasks tasks) {
+void collect_products(Backend& backend, const Sink& sink, Tasks tasks, bool codes_jpegs) {
   std::vector<Wanted> all;
   for (Task* task : tasks) {
     task->products.reserve(task->products.size() + task->item.views.size());  // So that none moves.
     for (const View& view : task->item.views) {
       const Size size = view.picture.pixels.size;
       Form form = sink.form_for(*task, view);
-      if (form == Form::bare_jpeg && size.area() < backend.traits().encodes_from) form = Form::pixels;
+      if (form == Form::scan && !codes_jpegs) form = Form::pixels;
       Product& product = task->products.emplace_back(Product{sink.link(), view, size, form});
       product.view.picture = {};
       product.view.changed.reset();
       all.push_back({task, &view, &product});
     }
   }
+  if (codes_jpegs) patch_scans(backend, those_in(Form::patch, all));
   cut_patches(backend, those_in(Form::patch, all));
-  encode(backend, those_in(Form::bare_jpeg, all), sink.destination().quality);
+  encode_scans(backend, those_in(Form::scan, all), sink.destination().quality);
   download(backend, those_in(Form::pixels, all));
   download_frames(backend, all);
 }

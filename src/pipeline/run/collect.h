@@ -5,7 +5,8 @@
 
 namespace facemill::pipeline {
 
-/// Adds the tasks' views to their products, each in the smallest form from which its file can be made.
-void collect_products(Backend& backend, const Sink& sink, Tasks tasks);
+/// Adds the tasks' views to their products, each in the smallest form from which its file can be made. With
+/// `codes_jpegs`, the back end patches and encodes the JPEGs that it can.
+void collect_products(Backend& backend, const Sink& sink, Tasks tasks, bool codes_jpegs);
 
 }  // namespace facemill::pipeline

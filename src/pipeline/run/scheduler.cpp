@@ -195,6 +195,11 @@ void Scheduler::pass(Tasks tasks, Stage next) {
   pass_locked(tasks, next);
 }
 
+bool Scheduler::waits_for_workers(std::size_t encoders) const {
+  const Lock lock(mutex_);
+  return to_work_.tasks.size() >= tuning::batch_photos && to_encode_.tasks.size() < encoders;
+}
+
 void Scheduler::pass_locked(Tasks tasks, Stage next) {
   std::deque<Task*>& ready = to_work_.tasks;
   bool wake_worker = next == Stage::work && ready.empty();

@@ -72,6 +72,8 @@ class Scheduler {
   /// The tasks of a batch are all for one kind of work.
   std::vector<Task*> take_batch(BatchLimit limit);
   void pass(Tasks tasks, Ticket::Stage next);
+  /// Whether a whole batch is ready, while so many encoders keep up with their work.
+  bool waits_for_workers(std::size_t encoders) const;
 
   // For the main thread.
   /// Says that workers will call `take_batch`. Frames, which need no reading, then go straight to them.

@@ -51,11 +51,21 @@ std::size_t next_batch_size(Tasks batch, std::size_t limit, std::size_t fitted, 
                                  tuning::batch_photos);
 }
 
+DecoderBalance::Load work_done(Tasks batch, double seconds, double decoding_seconds) {
+  DecoderBalance::Load load{.seconds = seconds, .decoding_seconds = decoding_seconds};
+  for (const Task* task : batch) {
+    const Index pixels = task->file.info.stored_size.area();
+    load.pixels += pixels;
+    if (task->file.decoded_on_device) load.decoded_pixels += pixels;
+  }
+  return load;
+}
+
 /// There is none where a frame might be wanted on another card, or where memory is limited: a decoder takes
 /// its own.
-OpenCard card_for_clips(const std::vector<int>& gpus, const cuda::Options& options, const OpenGpu& open) {
+OpenCard card_for_clips(const std::vector<int>& gpus, const Plan& plan, const OpenGpu& open) {
   const bool is_one_card = std::ranges::count(gpus, gpus.front()) == std::ssize(gpus);
-  if (!is_one_card || options.max_memory != 0 || options.nvjpeg == cuda::Options::Nvjpeg::off) return {};
+  if (!is_one_card || plan.device.gpu.max_memory != 0 || plan.codec == CodecChoice::host) return {};
   return [open, device = gpus.front()] { return open({.device = device}); };
 }
 
@@ -70,8 +80,7 @@ Threads::Threads(const Plan& plan, Scheduler& scheduler, Reader& reader, const E
       files_(files),
       stats_(stats),
       cores_(plan.device.threads),
-      device_decodes_from_(plan.device.gpu.nvjpeg == cuda::Options::Nvjpeg::off ? Backend::Traits::never
-                                                                                : 0) {}
+      balance_(cores_) {}
 
 Threads::~Threads() { join(); }
 
@@ -138,7 +147,6 @@ ClipDevices Threads::start_on_gpus(const std::vector<int>& gpus, const OpenGpu& 
   for (const int gpu : gpus) {
     cuda::Options options = plan_.device.gpu;
     options.device = gpu;
-    options.host_threads = static_cast<int>(cores_);
     const std::size_t memory = options.max_memory / std::count(gpus.begin(), gpus.end(), gpu);
     const std::size_t workers =
         options.max_memory == 0
@@ -146,6 +154,7 @@ ClipDevices Threads::start_on_gpus(const std::vector<int>& gpus, const OpenGpu& 
             : std::clamp<std::size_t>(memory / tuning::least_worker_memory, 1, tuning::workers_per_gpu);
     if (options.max_memory != 0) options.max_memory = std::max<std::size_t>(memory / workers, 1);
     const std::size_t output_bytes = scheduler_.output_limit() / (workers * gpus.size());
+    balance_.add_workers(workers);
     stats_.devices += fmt::format("cuda:{} with {} workers, ", gpu, workers);
     for (std::size_t i = 0; i < workers; ++i) {
       start([this, open, options, output_bytes] {
@@ -159,17 +168,16 @@ ClipDevices Threads::start_on_gpus(const std::vector<int>& gpus, const OpenGpu& 
     start([this] { read(); });
     start([this] { encode(); });
   }
-  return {tuning::frames_for_a_gpu * gpus.size(), card_for_clips(gpus, plan_.device.gpu, open)};
+  return {tuning::frames_for_a_gpu * gpus.size(), card_for_clips(gpus, plan_, open)};
 }
 
 void Threads::read() {
   while (true) {
     std::vector<Task*> ready;
-    const Index from = device_decodes_from_;
-    for (Task* task : scheduler_.take_to_read(from != Backend::Traits::never ? tuning::handful : 1, cores_)) {
+    for (Task* task :
+         scheduler_.take_to_read(plan_.codec == CodecChoice::host ? 1 : tuning::handful, cores_)) {
       bool has_picture = reader_.read(*task);
-      const bool on_host =
-          has_picture && (!task->file.info.plain_jpeg || task->file.info.stored_size.area() < from);
+      const bool on_host = has_picture && is_decoded_on_host(*task);
       if (has_picture) scheduler_.admit(*task, task->bytes() + (on_host ? pixel_bytes(*task) : 0), ready);
       if (on_host) has_picture = reader_.decode(*task);
       has_picture ? ready.push_back(task) : scheduler_.pass({&task, 1}, Stage::encode);
@@ -178,14 +186,26 @@ void Threads::read() {
   }
 }
 
+bool Threads::is_decoded_on_host(const Task& task) const {
+  if (!task.file.info.plain_jpeg || plan_.codec == CodecChoice::host) return true;
+  return plan_.codec == CodecChoice::by_load && balance_.host_can_help() &&
+         scheduler_.waits_for_workers(cores_);
+}
+
 void Threads::work_on_gpu(Backend& backend, std::size_t max_memory, std::size_t output_bytes) {
-  device_decodes_from_ = backend.traits().decodes_from;
   Worker worker(plan_, backend, {reader_, encoder_, files_, stats_}, output_bytes);
   // It starts small, since nothing is known yet of how much the chain makes of a photo.
   Scheduler::BatchLimit limit{tuning::first_batch_photos, pixels_within(max_memory, tuning::batch_pixels)};
-  for (std::size_t peak = 0;;) {
+  std::size_t peak = 0;
+  // The first batch also loads models and kernels, so it says nothing of the card's speed.
+  for (bool is_warm = false;; is_warm = true) {
     const std::vector<Task*> batch = stats_.wait_for_batch.time([&] { return scheduler_.take_batch(limit); });
-    limit.photos = next_batch_size(batch, limit.photos, worker.process(batch), output_bytes);
+    Stopwatch working;
+    const double decoded_before = worker.decoding_seconds();
+    const std::size_t fitted = working.time([&] { return worker.process(batch); });
+    if (is_warm && !batch.front()->frame)
+      balance_.add(work_done(batch, working.seconds(), worker.decoding_seconds() - decoded_before));
+    limit.photos = next_batch_size(batch, limit.photos, fitted, output_bytes);
     stats_.count_gpu_peak(backend.peak_bytes(), peak);
     scheduler_.pass(batch, batch.front()->ticket.work == Work::steps ? Stage::encode : Stage::done);
   }

@@ -9,6 +9,7 @@
 #include <list>
 
 #include "pipeline/run/clip_run.h"
+#include "pipeline/run/decoder_balance.h"
 #include "pipeline/run/encoder.h"
 #include "pipeline/run/scheduler.h"
 #include "pipeline/sources/reader.h"
@@ -41,6 +42,7 @@ class Threads {
  private:
   void work_on_cpu(const std::shared_ptr<cpu::ThreadPool>& pool);
   void read();
+  bool is_decoded_on_host(const Task& task) const;
   void work_on_gpu(Backend& backend, std::size_t max_memory, std::size_t output_bytes);
   void encode();
 
@@ -51,9 +53,7 @@ class Threads {
   OutputFiles& files_;
   Stats& stats_;
   std::size_t cores_;
-  /// `Traits::decodes_from`. Until a back end is open, readers assume that it decodes every JPEG; the worker
-  /// checks that, and decodes on the host what it does not.
-  std::atomic<Index> device_decodes_from_;
+  DecoderBalance balance_;
   std::timed_mutex mutex_;
   std::list<std::future<void>> started_;
 };

@@ -6,6 +6,7 @@
 #include <thread>
 
 #include "core/cure.h"
+#include "engine/jpeg/codec.h"
 #include "pipeline/faces/face_stage.h"
 #include "pipeline/plan/tuning.h"
 #include "pipeline/records/redaction.h"
@@ -60,7 +61,8 @@ void free_pictures(Task& task) {
 void free_source(Task& task) {
   task.file.decoded = {};
   const auto needs_file = [](const Product& product) {
-    return product.form == Product::Form::source_file || product.form == Product::Form::patch;
+    using enum Product::Form;
+    return product.form == source_file || product.form == patch || product.form == patched_scan;
   };
   if (std::none_of(task.products.begin(), task.products.end(), needs_file)) task.file.bytes = Bytes();
 }
@@ -116,7 +118,7 @@ std::size_t Worker::process_or_split(Tasks tasks) {
 void Worker::process_alone(Task& task) {
   for (int attempts = 1;; ++attempts) {
     try {
-      attempt_on(task, [&] { attempt(std::array{&task}); });
+      attempt_on(task, [&] { attempt(std::array{&task}, attempts > 1); });
       return;
     } catch (const OutOfDeviceMemory& error) {
       if (attempts == lone_attempts) return task.fail({"out_of_memory", error.what()});
@@ -125,7 +127,8 @@ void Worker::process_alone(Task& task) {
   }
 }
 
-void Worker::attempt(Tasks tasks) {
+void Worker::attempt(Tasks tasks, bool saves_memory) {
+  codes_jpegs_ = backend_.traits().codes_jpegs && plan_.codec != CodecChoice::host && !saves_memory;
   std::vector<Record> records;
   for (const Task* task : tasks) records.push_back(task->item.record);
   try {
@@ -189,17 +192,21 @@ void Worker::load_frames(Tasks tasks) {
 std::vector<Task*> Worker::decode_on_device(Tasks tasks) {
   std::vector<Task*> left;
   std::vector<Task*> offered;
-  std::vector<EncodedJpeg> files;
+  std::vector<jpeg::PlainFile> files;
   for (Task* task : tasks) {
-    const bool offer =
-        !task->file.decoded.owner && task->file.info.stored_size.area() >= backend_.traits().decodes_from;
-    (offer ? offered : left).push_back(task);
-    if (offer)
-      files.push_back({task->file.bytes, task->file.info.stored_size, task->file.info.pixel_format.channels});
+    SourceFile& file = task->file;
+    file.decoded_on_device = false;
+    if (codes_jpegs_ && file.info.plain_jpeg && !file.decoded.owner) {
+      offered.push_back(task);
+      files.push_back({file.bytes, &*file.info.plain_jpeg});
+    } else {
+      left.push_back(task);
+    }
   }
   if (offered.empty()) return left;
   const Stopwatch::Lap lap(stats_.device_decode);
-  std::vector<std::optional<Picture>> pictures = backend_.decode(files);
+  std::vector<std::optional<Picture>> pictures =
+      decoding_.time([&] { return jpeg::decode(backend_, files); });
   std::vector<Task*> taken;
   std::vector<picture::StoredPicture> stored;
   for (std::size_t i = 0; i < offered.size(); ++i) {
@@ -288,7 +295,7 @@ void Worker::run_link(std::size_t link, Tasks tasks) {
   }
   if (!plan_.chain[link].destination) return;
   const Stopwatch::Lap lap(stats_.download);
-  collect_products(backend_, encoder_.sink(link), still_going(tasks));
+  collect_products(backend_, encoder_.sink(link), still_going(tasks), codes_jpegs_);
 }
 
 NoFace Worker::no_face_for(const Task& task) const {

@@ -24,12 +24,14 @@ class Worker {
   /// Splits the batch where the device runs out of memory or a step throws InputError, until the task at
   /// fault stands alone. Returns the most tasks that went through the chain at once.
   std::size_t process(Tasks tasks);
+  /// How long it has waited for its back end to decode JPEGs.
+  double decoding_seconds() const { return decoding_.seconds(); }
 
  private:
   std::size_t process_or_split(Tasks tasks);
   void process_alone(Task& task);
-  /// Leaves the records as they were if it throws.
-  void attempt(Tasks tasks);
+  /// Leaves the records as they were if it throws. An attempt that `saves_memory` leaves JPEGs to the host.
+  void attempt(Tasks tasks, bool saves_memory = false);
 
   void load(Tasks tasks);
   void load_frames(Tasks tasks);
@@ -47,6 +49,8 @@ class Worker {
   const Encoder& encoder_;
   Stats& stats_;
   std::size_t crop_bytes_;
+  bool codes_jpegs_ = false;  ///< Whether the back end does, in this attempt.
+  Stopwatch decoding_;
   Workbench workbench_;
   FaceTools& tools_;
   std::vector<std::unique_ptr<Step>> steps_;  ///< A step that is all in the face stage is null.

@@ -73,7 +73,7 @@ Product::Form PictureSink::form_for(const Task& task, const View& view) const tr
   if (format != image::Format::jpeg) return pixels;
   if (as_source && view.changed && image::can_patch(task.file.bytes, source)) return patch;
   const ByteView profile = keeps_profile(view) ? ByteView(source.metadata.profile) : ByteView();
-  return image::suits_any_jpeg_encoder(view.picture.pixels, profile) ? bare_jpeg : pixels;
+  return image::suits_any_jpeg_encoder(view.picture.pixels, profile) ? scan : pixels;
 } catch (const InputError&) {
   return Product::Form::pixels;  // Its draft will say what is wrong.
 }
@@ -158,14 +158,15 @@ Bytes PictureSink::contents_of(const Task& task, const Product& product,
   if (product.form == Product::Form::source_file) return source.bytes;
   const View& view = product.view;
   const image::Keep keep = view.content == Content::mask ? image::Keep{} : services().plan.chain[link()].keep;
+  if (!product.scan.bytes.empty()) ++stats.device_encoded;
+  if (product.form == Product::Form::patched_scan)
+    return image::with_patched_scan(source.bytes, source.info, product.scan, keep);
   if (product.form == Product::Form::patch)
     return image::patch_jpeg(source.bytes, source.info, product.patch, keep);
   if (format == image::Format::jpeg || format == image::Format::webp) stats.meet(Subject::lossy_picture);
   const image::Metadata metadata = metadata_for(product, source.info);
-  if (product.form == Product::Form::bare_jpeg) {
-    ++stats.device_encoded;
-    return image::with_metadata(product.bare_jpeg, metadata, keep);
-  }
+  if (product.form == Product::Form::scan)
+    return image::with_headers(product.scan, destination().quality, metadata, keep);
   return image::encode(product.image.pixels, metadata,
                        {*format, destination().quality, view.hints.max_bytes, keep});
 }

@@ -7,6 +7,7 @@
 
 #include "codec/video/clip.h"
 #include "core/pixels/jpeg.h"
+#include "core/pixels/jpeg_coding.h"
 #include "pipeline/step/item.h"
 
 namespace facemill::pipeline {
@@ -18,7 +19,8 @@ struct Product {
     source_file,
     pixels,
     patch,
-    bare_jpeg,
+    patched_scan,
+    scan,
     source_frame,
     frame,
     upright_frame
@@ -31,7 +33,7 @@ struct Product {
   Image image;
   Samples samples;  ///< A frame has none if the source's will do.
   JpegPatch patch;
-  Bytes bare_jpeg;  ///< It lacks the metadata.
+  CodedScan scan;  ///< Of a JPEG that the back end has patched or encoded.
 
   bool is_frame() const { return form >= Form::source_frame; }
 };

@@ -8,7 +8,7 @@ std::size_t Task::bytes() const {
   std::size_t total = origin.line.size() + file.bytes.size() + file.decoded.pixels.bytes() + text.size();
   for (const SideFile& side : file.side_files) total += side.contents.size();
   for (const Product& product : products) {
-    total += product.image.pixels.bytes() + product.patch.packed.pixels.bytes() + product.bare_jpeg.size();
+    total += product.image.pixels.bytes() + product.patch.packed.pixels.bytes() + product.scan.bytes.size();
     for (const Pixels& plane : product.samples.yuv.planes) total += plane.bytes();
   }
   for (const Draft& draft : drafts)

@@ -64,7 +64,7 @@ struct Forward : Operands {
     }
   }
   void operator()(const Pad& op) const {
-    backend.zero(out.data, out.elements() * sizeof(float));
+    backend.zero(Span(out.data, out.elements()));
     tensor::copy(backend, unpadded(out, op), in());
   }
   void operator()(const Mean& /*op*/) const {

@@ -40,10 +40,9 @@ std::vector<ops::Candidate> collect(Backend& backend, std::vector<ops::FindCandi
       job.count = static_cast<int*>(counter.get());
       job.capacity = capacity;
     }
-    backend.zero(counter.get(), sizeof(int));
+    backend.zero(Span<int>(counter, 1));
     backend.run(jobs);
-    int count = 0;
-    backend.download(&count, counter.get(), sizeof(int));
+    const int count = backend.download(static_cast<const int*>(counter.get()), 1).front();
     if (count == 0) return {};
     if (count <= capacity) return backend.download(static_cast<const ops::Candidate*>(list.get()), count);
     capacity = count;

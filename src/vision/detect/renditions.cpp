@@ -21,7 +21,7 @@ constexpr float panorama_proportion = 1.95F;
 /// A black picture for the scene's, in the same colours.
 Picture blank_for(Backend& backend, const Picture& model, Size size, DataType type) {
   Picture blank = picture::allocate_like(backend, model, size, {model.pixels.format.colour_channels(), type});
-  backend.zero(blank.pixels.data, blank.pixels.bytes());
+  backend.zero(bytes_of(blank));
   return blank;
 }
 

@@ -48,7 +48,8 @@ std::vector<int> search_tile(Backend& backend, std::span<const Half> candidates,
   for (Index first = 0; first < total; first += most_rows) {
     stop_if_signalled();
     const Index rows = std::min(most_rows, total - first);
-    backend.upload(tile.get(), &candidates[first * depth], rows * depth * sizeof(Half));
+    backend.upload(Span<Half>(tile, rows * depth),
+                   std::span(candidates).subspan(first * depth, rows * depth));
     ops::Walk<2> walk;
     walk.wrap(columns, {0, 1});
     walk.wrap(rows, {depth, 0});

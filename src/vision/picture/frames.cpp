@@ -50,10 +50,10 @@ Yuv dense_layout(Size size, const YuvFormat& format) {
 Block copy_of(Backend& backend, const Samples& samples) {
   Block block(backend, samples.yuv);
   for (int plane = 0; plane < 3; ++plane) {
-    void* const to = block.yuv.planes[plane].data;
-    const void* const from = samples.yuv.planes[plane].data;
-    samples.place == Place::host ? backend.upload(to, from, reach_of(samples.yuv, plane))
-                                 : backend.copy(to, from, reach_of(samples.yuv, plane));
+    const std::size_t bytes = reach_of(samples.yuv, plane);
+    const Span to(block.yuv.planes[plane].row(0), bytes);
+    const std::uint8_t* const from = samples.yuv.planes[plane].row(0);
+    samples.place == Place::host ? backend.upload(to, {from, bytes}) : backend.copy(to, {from, bytes});
   }
   return block;
 }
@@ -100,7 +100,7 @@ Image grey_of(Backend& backend, const StoredFrame& frame, int max_side) {
   const Picture turned = upright(backend, {&stored, 1}).front();
   // In ordinary memory, since it is kept for seconds.
   Image grey = Image::allocate(turned.pixels.size, {1});
-  backend.download(grey.pixels.data, turned.pixels.data, grey.pixels.bytes());
+  backend.download(std::span(grey.pixels.row(0), grey.pixels.bytes()), bytes_of(turned));
   return grey;
 }
 

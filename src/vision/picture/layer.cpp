@@ -59,13 +59,13 @@ std::vector<Picture> upright(Backend& backend, std::span<const StoredPicture> st
 
 Picture copy_of(Backend& backend, const Picture& picture) {
   Picture copy = allocate_like(backend, picture, picture.pixels.size, picture.pixels.format);
-  backend.copy(copy.pixels.data, picture.pixels.data, picture.pixels.bytes());
+  backend.copy(bytes_of(copy), bytes_of(picture));
   return copy;
 }
 
 Picture empty_mask(Backend& backend, Size size) {
   Picture mask = backend.allocate(size, mask_format);
-  backend.zero(mask.pixels.data, mask.pixels.bytes());
+  backend.zero(bytes_of(mask));
   return mask;
 }
 

@@ -1,5 +1,6 @@
 #pragma once
 
+#include "core/pixels/jpeg.h"
 #include "engine/runtime/backend.h"
 
 namespace facemill::picture {

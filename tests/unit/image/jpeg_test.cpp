@@ -1,57 +1,15 @@
-// Orientation, the screening for hardware decoders, and patching.
+// Orientation, which files are plain, and the host's patching.
 #include <algorithm>
 
 #include "codec/image/convert.h"
 #include "codec/image/exif.h"
-#include "codec/image/formats/bare_jpeg.h"
 #include "codec/image/formats/jpeg_patch.h"
-#include "codec/image/formats/jpeg_splice.h"
-#include "codec/image/formats/libjpeg.h"
-#include "codec/image/profiles.h"
-#include "pictures.h"
+#include "jpegs.h"
 #include "support/backends.h"
 #include "vision/picture/patches.h"
 
 namespace facemill::image {
 namespace {
-
-/// Part of a photograph, with sides that are no multiple of any MCU's.
-Image photo(int channels = 3) {
-  static const Image whole = read(sample("astronaut.jpg"));
-  return test::image_from({109, 75}, {channels},
-                          [](int x, int y, int c) { return whole.pixels.load(x + 170, y + 70, c); });
-}
-
-struct Recipe {
-  Size sampling{2, 2};
-  int orientation = 1;
-  int restart_interval = 0;
-  bool progressive = false;
-  bool rgb = false;
-};
-
-Bytes jpeg_of(const Image& stored, const Recipe& recipe) {
-  JpegWriter writer;
-  writer.expect(stored.pixels);
-  jpeg_set_defaults(writer.get());
-  if (recipe.rgb) jpeg_set_colorspace(writer.get(), JCS_RGB);
-  jpeg_set_quality(writer.get(), 90, TRUE);
-  writer->comp_info[0].h_samp_factor = recipe.sampling.width;
-  writer->comp_info[0].v_samp_factor = recipe.sampling.height;
-  writer->restart_interval = recipe.restart_interval;
-  if (recipe.progressive) jpeg_simple_progression(writer.get());
-  jpeg_start_compress(writer.get(), TRUE);
-  writer.write_metadata({}, recipe.orientation);
-  writer.write_rows(stored.pixels);
-  return writer.finish();
-}
-
-Bytes with_segment(Bytes file, std::size_t at, std::uint8_t marker, const std::string& body) {
-  Bytes segment{0xff, marker, 0, static_cast<std::uint8_t>(body.size() + 2)};
-  for (const std::uint8_t byte : bytes_of(body)) segment.push_back(byte);
-  file.insert(file.begin() + static_cast<Index>(at), segment.begin(), segment.end());
-  return file;
-}
 
 /// The luma blocks' coefficients, in rows as stored.
 std::vector<std::vector<JCOEF>> luma_blocks(ByteView file) {
@@ -97,7 +55,9 @@ TEST_CASE("EXIF is found after XMP and after the scan, and a damaged block is pa
 }
 
 TEST_CASE("only ordinary JPEGs are plain") {
-  const auto is_plain = [](const Recipe& recipe) { return probe(jpeg_of(photo(), recipe)).plain_jpeg; };
+  const auto is_plain = [](const Recipe& recipe) {
+    return probe(jpeg_of(photo(), recipe)).plain_jpeg.has_value();
+  };
   for (const Size sampling : {Size{1, 1}, Size{2, 1}, Size{1, 2}, Size{2, 2}}) {
     for (const int interval : {0, 1, 3, 7})
       CHECK(is_plain({.sampling = sampling, .restart_interval = interval}));
@@ -112,30 +72,19 @@ TEST_CASE("only ordinary JPEGs are plain") {
   CHECK(probe(with_video).plain_jpeg);
 }
 
-TEST_CASE("a JPEG that was cut and closed again fails to decode, and is seldom plain") {
-  const Bytes whole = sample("astronaut.jpg");
-  int plain = 0;
-  for (Index cut = 0; cut < 200; ++cut) {
-    Bytes file(whole.begin(), whole.begin() + 5000 + 101 * cut);
-    for (const std::uint8_t byte : {0xff, 0xd9}) file.push_back(byte);
-    plain += probe(file).plain_jpeg ? 1 : 0;
-    CHECK(error_code([&] { read(file); }) == "truncated");
-  }
-  CHECK(plain <= 4);
-}
-
-TEST_CASE("a lost sector or restart interval keeps a JPEG from the hardware") {
-  Bytes holed = sample("astronaut.jpg");
-  std::fill_n(holed.begin() + 20000, 512, 0);
-  CHECK(!probe(holed).plain_jpeg);
-
+TEST_CASE("a JPEG whose headers libjpeg refuses is not plain") {
+  const Bytes sound = jpeg_of(photo(), {});
+  Bytes large_dc_symbol = sound;
+  large_dc_symbol[text_of(sound).find("\xff\xc4") + 21] = 16;
   Bytes gapped = jpeg_of(photo(), {.restart_interval = 2});
   const auto restart = [&](const char* marker) {
     return gapped.begin() + static_cast<Index>(text_of(gapped).find(marker));
   };
   gapped.erase(restart("\xff\xd2"), restart("\xff\xd3"));
-  CHECK(!probe(gapped).plain_jpeg);
-  CHECK(error_code([&] { read(gapped); }) == "damaged");
+  for (const Bytes& file : {with_segment(sound, 2, 0xf5, "unknown marker"), large_dc_symbol, gapped}) {
+    CHECK(!probe(file).plain_jpeg);
+    CHECK(error_code([&] { read(file); }) == "damaged");
+  }
 }
 
 Image changed_pixels(const Pixels& before, const Pixels& after) {
@@ -191,27 +140,6 @@ TEST_CASE("patching gives the touched MCUs a fresh encoding's coefficients, and 
       }
 }
 
-TEST_CASE("splicing the coded bits gives the file that libjpeg makes of the coefficients") {
-  const Image mask =
-      test::image_from({109, 75}, {1}, [](int x, int y, int) { return x > 90 && y < 30 ? 1 : 0; });
-  for (const Size sampling : {Size{2, 2}, Size{1, 1}, Size{4, 1}})
-    for (const int channels : {1, 3})
-      for (const int restart_interval : {0, 1, 5}) {
-        const Bytes source =
-            jpeg_of(photo(channels), {.sampling = sampling, .restart_interval = restart_interval});
-        // A comment after the scan leaves the file to libjpeg.
-        const Bytes unspliced = with_segment(source, source.size() - 2, 0xfe, "x");
-        const auto splices = [&](const Bytes& file) {
-          const Bytes plain = jpeg_of(photo(channels), {.sampling = channels == 1 ? Size{1, 1} : sampling});
-          JpegReader reader(file), packed(plain);
-          return splice_scan(reader, packed, {}).has_value();
-        };
-        CHECK((splices(source) && !splices(unspliced)));
-        const Image edited = upright(photo(channels), 3);
-        CHECK(patched_with(source, edited, mask) == patched_with(unspliced, edited, mask));
-      }
-}
-
 TEST_CASE("patching with an empty mask keeps every pixel, and nothing else of the file") {
   Bytes source =
       with_segment(with_segment(jpeg_of(photo(), {.orientation = 6}), 2, 0xfe, "secret"), 2, 0xed, "secret");
@@ -220,17 +148,6 @@ TEST_CASE("patching with an empty mask keeps every pixel, and nothing else of th
   const Bytes patched = patched_with(source, image, changed_pixels(image.pixels, image.pixels));
   CHECK(same(read(patched).pixels, image.pixels));
   CHECK(text_of(patched).find("secret") == std::string_view::npos);
-}
-
-TEST_CASE("a bare JPEG with its metadata put in is the file that we would have written") {
-  const Image image = photo();
-  const Metadata metadata{
-      .profile = profile_of_primaries({{{0.3127F, 0.329F}, {0.68F, 0.32F}, {0.265F, 0.69F}, {0.15F, 0.06F}}}),
-      .dpi = {300, 150},
-      .caption = "Ours"};
-  const EncodeOptions options{.format = Format::jpeg, .keep = {.caption = true}};
-  CHECK(with_metadata(encode(image.pixels, {}, options), metadata, options.keep) ==
-        encode(image.pixels, metadata, options));
 }
 
 TEST_CASE("a JPEG with a quantisation step of 0 is read but not patched") {

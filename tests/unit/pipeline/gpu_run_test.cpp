@@ -13,7 +13,10 @@
 #include "core/system/file_system.h"
 #include "core/system/messages.h"
 #include "engine/cpu/open.h"
+#include "engine/runtime/reference.h"
+#include "ops/jpeg/writing.h"
 #include "ops/picture/warp.h"
+#include "pipeline/run/decoder_balance.h"
 #include "pipeline/run/run.h"
 #include "support/support.h"
 
@@ -28,46 +31,29 @@ constexpr int damaged_photo = 70;
 struct Faults {
   std::size_t most_pictures = 1000;  ///< A larger batch runs out of memory.
   int hopeless_width = 0;            ///< So does a photo of this width.
+  bool has_no_room_for_jpegs = false;
+  std::atomic<bool> has_coded_jpegs = false;
   std::atomic<int> pictures_until_lost = 1'000'000;
   std::atomic<std::size_t> largest_batch = 0;
 };
 
-class FaultyGpu : public Backend {
+/// It codes JPEGs as a card does, and resizes as the CPU does.
+class FaultyGpu : public ReferenceBackend {
  public:
-  explicit FaultyGpu(Faults& faults) : faults_(faults) {}
-
-  const Traits& traits() const override { return traits_; }
-  Buffer allocate(std::size_t bytes) override { return cpu_->allocate(bytes); }
-  std::size_t peak_bytes() const override { return cpu_->peak_bytes(); }
-  void upload(void* to, const void* host, std::size_t bytes) override { cpu_->upload(to, host, bytes); }
-  void download(void* host, const void* from, std::size_t bytes) override {
-    cpu_->download(host, from, bytes);
-  }
-  void copy(void* to, const void* from, std::size_t bytes) override { cpu_->copy(to, from, bytes); }
-  void zero(void* to, std::size_t bytes) override { cpu_->zero(to, bytes); }
-  void wait() override {}
-  Picture upload(const Image& image) override { return cpu_->upload(image); }
-
-  std::vector<Image> download(std::span<const Picture> pictures) override {
-    faults_.pictures_until_lost -= static_cast<int>(pictures.size());
-    if (faults_.pictures_until_lost < 0) throw DeviceError("lost");
-    return cpu_->download(pictures);
-  }
-
-  /// Leaves photos of odd widths to the host.
-  std::vector<std::optional<Picture>> decode(std::span<const EncodedJpeg> files) override {
-    std::vector<std::optional<Picture>> pictures(files.size());
-    for (std::size_t i = 0; i < files.size(); ++i) {
-      if (files[i].size.width % 2 == 0)
-        pictures[i] = upload(image::decode(files[i].bytes, image::probe(files[i].bytes)));
-    }
-    return pictures;
-  }
+  explicit FaultyGpu(Faults& faults)
+      : ReferenceBackend({.name = "stand-in", .codes_jpegs = true}, HostMemory::Reuse::never),
+        faults_(faults) {}
 
  private:
   void run_jobs(ops::JobSpan jobs) override {
+    if (!jobs.holds<ops::Warp>()) {
+      if (faults_.has_no_room_for_jpegs) throw OutOfDeviceMemory("out of memory");
+      if (jobs.holds<ops::WriteMcus>()) faults_.has_coded_jpegs = true;
+      return ReferenceBackend::run_jobs(jobs);
+    }
     const std::span warps = jobs.as<ops::Warp>();
     const std::size_t count = warps.size();
+    if ((faults_.pictures_until_lost -= static_cast<int>(count)) < 0) throw DeviceError("lost");
     if (count > faults_.largest_batch) faults_.largest_batch = count;
     for (const ops::Warp& warp : warps) {
       if (count > faults_.most_pictures || warp.source.size.width == faults_.hopeless_width) {
@@ -79,7 +65,6 @@ class FaultyGpu : public Backend {
 
   Faults& faults_;
   std::unique_ptr<Backend> cpu_ = cpu::open_backend();
-  Traits traits_{.name = "stand-in", .decodes_from = 0};
 };
 
 using Words = std::map<std::string_view, std::string>;
@@ -150,6 +135,60 @@ TEST_CASE_FIXTURE(Job, "batches on several workers give the CPU's files and reco
   run_with(&none);
   CHECK(take_results() == expected);
   CHECK(none.largest_batch > 0);
+  CHECK(none.has_coded_jpegs);
+}
+
+TEST_CASE_FIXTURE(Job, "the host codes JPEGs if it is asked to, or if the card has no room for that") {
+  const Tree expected = results_on_cpu();
+  Faults none;
+  run_with(&none, {{"--decoder", "opencv"}});
+  CHECK(take_results() == expected);
+  CHECK_FALSE(none.has_coded_jpegs);
+  Faults cramped{.has_no_room_for_jpegs = true};
+  run_with(&cramped);
+  CHECK(take_results() == expected);
+}
+
+TEST_CASE_FIXTURE(Job, "a card patches a JPEG to the file that the host makes") {
+  SKIP_UNLESS(!test::model_path("face_detection_yunet_2023mar.onnx").empty(), "yunet is missing");
+  const Bytes sample = read_file(test::source_path("samples/hopper.jpg"));
+  const Image whole = image::decode(sample, image::probe(sample));
+  const Image small = test::image_from(
+      {85, 100}, {}, [&](int x, int y, int c) { return whole.pixels.load(6 * x, 6 * y, c); });
+  const std::string photo = path("../a.jpg");
+  make_folders(path(""));
+  File::to_write(photo).write(image::encode(small.pixels, {}, {image::Format::jpeg}));
+  const auto redact_with = [&](std::string_view decoder) {
+    const Plan plan = cli::read_plan(cli::parse_chain(
+        std::vector<std::string_view>{"redact", photo, "--search", "normal", "--trust-faces", "--decoder",
+                                      decoder, "-o", path("b.jpg"), "--records", path("records")}));
+    cli::Progress progress(plan, true);
+    Faults none;
+    run(plan, progress,
+        {[](auto& /*choice*/, bool /*worth_a_gpu*/) { return std::vector{0}; },
+         [&](auto& /*options*/) { return std::make_unique<FaultyGpu>(none); }});
+    CHECK(none.has_coded_jpegs == (decoder == "cuda"));
+    return take_results();
+  };
+  const Tree expected = redact_with("opencv");
+  REQUIRE(expected.size() == 2);
+  CHECK(text_of(expected.at(path("records"))).find("box") != std::string::npos);
+  CHECK(redact_with("cuda") == expected);
+}
+
+TEST_CASE("the host helps only a card that is slow, and that spends its time on decoding") {
+  const auto helps = [](double pixels_a_second, double decoding_share, double seconds = 10) {
+    DecoderBalance balance(8);
+    balance.add_workers(5);
+    const auto pixels = static_cast<Index>(pixels_a_second * seconds);
+    // The host has decoded half of the pixels already.
+    balance.add({pixels, pixels / 2, 5 * seconds, 5 * seconds * decoding_share / 2});
+    return balance.host_can_help();
+  };
+  CHECK(helps(1e9, 0.15));
+  CHECK_FALSE(helps(1e10, 0.15));
+  CHECK_FALSE(helps(1e9, 0.02));
+  CHECK_FALSE(helps(1e9, 0.15, 0.1));
 }
 
 TEST_CASE_FIXTURE(Job, "with next to no memory, batches shrink and results stay the same") {

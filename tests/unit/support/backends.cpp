@@ -117,7 +117,9 @@ GuardedBytes::GuardedBytes(Backend& backend, const void* host, std::size_t bytes
     : backend_(&backend),
       bytes_(bytes),
       buffer_(backend.upload(Bytes(bytes + 2 * guard_bytes, guard_value))) {
-  if (bytes > 0) backend.upload(data(), host, bytes);
+  if (bytes > 0)
+    backend.upload(Span(static_cast<std::uint8_t*>(data()), bytes),
+                   {static_cast<const std::uint8_t*>(host), bytes});
 }
 
 void* GuardedBytes::data() const { return static_cast<std::uint8_t*>(buffer_.get()) + guard_bytes; }
@@ -130,7 +132,9 @@ bool GuardedBytes::guards_intact() const {
 }
 
 void GuardedBytes::download_to(void* host) const {
-  if (bytes_ > 0) backend_->download(host, data(), bytes_);
+  if (bytes_ > 0)
+    backend_->download(std::span(static_cast<std::uint8_t*>(host), bytes_),
+                       {static_cast<std::uint8_t*>(data()), bytes_});
 }
 
 Guarded::Guarded(Backend& backend, const Tensor& tensor, DataType type)

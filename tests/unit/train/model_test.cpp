@@ -63,7 +63,7 @@ Tensor pictures_for(const Learner& learner, const Model& model) {
 }
 
 Tensor run(Backend& backend, Learner& learner, const Tensor& pictures, Learner::Phase phase) {
-  backend.upload(learner.input().data, pictures.values.data(), pictures.values.size() * sizeof(float));
+  backend.upload(Span(learner.input().data, learner.input().elements()), pictures.values);
   learner.forward(phase);
   return tensor::download(backend, learner.output());
 }

@@ -1,4 +1,3 @@
-#include "core/pixels/jpeg.h"
 #include "codec/image/formats/codecs.h"
 #include "codec/image/formats/libjpeg.h"
 #include "codec/image/profiles.h"
@@ -50,10 +49,7 @@ Info probe_and_choose(ByteView file) {
 Bytes encode_jpeg(const Pixels& pixels, const Metadata& metadata, const EncodeOptions& options) {
   JpegWriter writer;
   writer.expect(pixels);
-  jpeg_set_defaults(writer.get());
-  jpeg_set_quality(writer.get(), options.quality, TRUE);
-  if (!JpegRequest{pixels, options.quality}.halves_colour())
-    writer->comp_info[0].h_samp_factor = writer->comp_info[0].v_samp_factor = 1;
+  writer.set_quality(options.quality);
   writer->optimize_coding = options.max_bytes > 0 ? TRUE : FALSE;
   writer.set_density(metadata.dpi);
   jpeg_start_compress(writer.get(), TRUE);

@@ -7,8 +7,8 @@
 
 #include "codec/image/convert.h"
 #include "codec/image/exif.h"
+#include "codec/image/formats/bare_jpeg.h"
 #include "codec/image/formats/codecs.h"
-#include "codec/image/formats/jpeg_splice.h"
 #include "codec/image/formats/libjpeg.h"
 #include "codec/image/reading.h"
 
@@ -34,11 +34,21 @@ void imitate(JpegWriter& writer, JpegReader& source) {
     writer->comp_info[0].h_samp_factor = writer->comp_info[0].v_samp_factor = 1;
 }
 
-/// Cameras use the standard's Huffman codes. Fitting better ones would take a second pass.
-bool has_standard_codes(JpegReader& source, JpegWriter& fresh) {
-  const JHUFF_TBL* const theirs = source->ac_huff_tbl_ptrs[0];
-  return source->progressive_mode == FALSE && theirs != nullptr &&
-         std::ranges::equal(theirs->bits, fresh->ac_huff_tbl_ptrs[0]->bits);
+const HuffmanTables& standard_codes() {
+  static const HuffmanTables codes = jpeg_coding(EncodeOptions{}.quality).tables.codes;
+  return codes;
+}
+
+/// Cameras use the standard's Huffman codes, and such a file keeps them. Any other was probably made small,
+/// so it gets codes that are fitted to it, which takes a second pass.
+bool are_standard(std::span<const std::uint8_t> first_ac_counts) {
+  return std::ranges::equal(first_ac_counts, standard_codes()[1].counts);
+}
+
+bool has_standard_codes(JpegReader& source) {
+  const JHUFF_TBL* const codes = source->ac_huff_tbl_ptrs[0];
+  return source->progressive_mode == FALSE && codes != nullptr &&
+         are_standard(std::span(codes->bits).subspan(1));
 }
 
 Size mcu_size(JpegReader& source) {
@@ -86,30 +96,6 @@ Metadata as_stored(Metadata metadata, int orientation) {
   return metadata;
 }
 
-/// The quick way, which gives the same file where it works.
-std::optional<Bytes> spliced(JpegReader& source, const Info& info, const JpegPatch& patch,
-                             const Metadata& metadata) {
-  JpegWriter writer;
-  imitate(writer, source);
-  if (!has_standard_codes(source, writer) || patch.packed.pixels.size.height > JPEG_MAX_DIMENSION) return {};
-  std::array<std::uint8_t, 3> black{};
-  const Image pixels = patch.mcus.empty() ? Image{{black.data(), {1, 1}, info.pixel_format}}
-                                          : converted(patch.packed, info.pixel_format);
-  const Bytes packed_file = compress_like(source, pixels.pixels);
-  JpegReader packed(packed_file);
-  const std::optional<Bytes> scan = splice_scan(source, packed, patch.mcus);
-  if (!scan) return {};
-
-  writer.set_density(metadata.dpi);
-  jpeg_start_compress(writer.get(), TRUE);
-  writer.write_metadata(metadata, info.orientation);
-  jpeg_write_scanlines(writer.get(), nullptr, 0);  // Which writes the remaining headers.
-  Bytes file = writer.abandon();
-  file.insert(file.end(), scan->begin(), scan->end());
-  file.insert(file.end(), {0xff, JPEG_EOI});
-  return file;
-}
-
 }  // namespace
 
 bool can_patch(ByteView source, const Info& info) {
@@ -127,7 +113,7 @@ Bytes patch_jpeg(ByteView source, const Info& info, const JpegPatch& patch, Keep
   const Bytes closed = info.unclosed_length != 0 ? with_end_marker(source, info) : Bytes();
   JpegReader reader(closed.empty() ? source : ByteView(closed));
   const Metadata metadata = as_stored(kept(info.metadata, keep), info.orientation);
-  if (std::optional<Bytes> file = spliced(reader, info, patch, metadata)) return std::move(*file);
+  const bool fits_codes = !has_standard_codes(reader);
 
   jvirt_barray_ptr* blocks = jpeg_read_coefficients(reader.get());
   if (!has_usable_tables(reader)) throw_damaged("the JPEG's tables change between its scans");
@@ -144,11 +130,24 @@ Bytes patch_jpeg(ByteView source, const Info& info, const JpegPatch& patch, Keep
 
   JpegWriter writer;
   imitate(writer, reader);
-  writer->optimize_coding = has_standard_codes(reader, writer) ? FALSE : TRUE;
+  writer->optimize_coding = fits_codes ? TRUE : FALSE;
   writer.set_density(metadata.dpi);
   jpeg_write_coefficients(writer.get(), blocks);
   writer.write_metadata(metadata, info.orientation);
   return writer.finish();
+}
+
+const HuffmanTables* codes_for_patch(const JpegScan& source) {
+  return are_standard(source.tables.codes[1].counts) ? &standard_codes() : nullptr;
+}
+
+Bytes with_patched_scan(ByteView source, const Info& info, const CodedScan& scan, Keep keep) {
+  JpegReader reader(source);
+  const Metadata metadata = as_stored(kept(info.metadata, keep), info.orientation);
+  JpegWriter writer;
+  imitate(writer, reader);
+  writer.set_density(metadata.dpi);
+  return writer.write_around(scan, metadata, info.orientation);
 }
 
 }  // namespace facemill::image

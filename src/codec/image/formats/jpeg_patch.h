@@ -18,4 +18,10 @@ McuGrid mcu_grid(ByteView source, const Info& info);
 /// `decode` does.
 Bytes patch_jpeg(ByteView source, const Info& info, const JpegPatch& patch, Keep keep);
 
+// A back end can patch a plain JPEG's scan itself. With these two, that gives the same file.
+
+/// The Huffman codes that the new scan must have, or null if they are to be fitted to it.
+const HuffmanTables* codes_for_patch(const JpegScan& source);
+Bytes with_patched_scan(ByteView source, const Info& info, const CodedScan& scan, Keep keep);
+
 }  // namespace facemill::image

@@ -1,13 +1,13 @@
-// Walks a JPEG's markers without decoding it. This is the only check that a file gets before a hardware
-// decoder, which accepts nearly anything, so whatever is doubtful is left to libjpeg instead.
+// Walks a JPEG's markers without decoding it. A file that is called plain may never meet libjpeg, so any
+// header that libjpeg might refuse or read in its own way makes the file not plain.
 #include <algorithm>
 #include <array>
 #include <bitset>
 #include <cstring>
+#include <numeric>
 
 #include "codec/image/exif.h"
 #include "codec/image/formats/codecs.h"
-#include "codec/image/formats/jpeg_tail.h"
 #include "codec/image/reading.h"
 #include "codec/image/xmp.h"
 
@@ -35,6 +35,8 @@ constexpr int exif = 0xe1;
 constexpr int profile = 0xe2;
 constexpr int photoshop = 0xed;
 constexpr int adobe = 0xee;
+constexpr int last_application = 0xef;
+constexpr int comment = 0xfe;
 
 bool is_restart(int code) { return code >= first_restart && code < first_restart + 8; }
 }  // namespace marker
@@ -43,6 +45,10 @@ constexpr std::string_view jfif_prefix{"JFIF\0", 5};
 constexpr std::string_view profile_prefix{"ICC_PROFILE\0", 12};
 /// Encoders write about ten. Each costs a pass over the picture, so thousands would stall the run.
 constexpr int max_scans = 500;
+/// A plain scan ends within this, so that the back ends can count its bits and words in 32 bits.
+constexpr std::size_t most_plain_bytes = std::size_t{256} << 20U;
+/// libjpeg does not smooth halved chroma in a narrower picture.
+constexpr int least_smoothed_width = 5;
 
 struct Component {
   int id = 0;
@@ -51,18 +57,23 @@ struct Component {
   int quantisation_table = 0;
 };
 
-struct Restarts {
-  Index count = 0;
-  ByteView last_interval;  ///< The coded data after the last of them.
-};
-
-/// True if `data` has a stretch of zeros such as a lost disk sector or an unfinished download leaves.
-bool has_hole(ByteView data) {
-  static constexpr std::array<std::uint8_t, 64> zeros{};
-  for (std::size_t at = 0; at + zeros.size() <= data.size(); at += 256) {
-    if (data[at] == 0 && std::memcmp(&data[at], zeros.data(), zeros.size()) == 0) return true;
+/// Takes a table off the front of `data`. Gives nothing unless it is a code that can exist.
+std::optional<HuffmanTable> take_huffman_table(ByteView& data, bool is_ac) {
+  HuffmanTable table;
+  if (data.size() < table.counts.size()) return {};
+  std::copy_n(data.begin(), table.counts.size(), table.counts.begin());
+  data = data.subspan(table.counts.size());
+  int unused = 1;
+  for (const int count : table.counts) {
+    unused = 2 * unused - count;
+    if (unused < 1) return {};  // The code of all ones is reserved.
   }
-  return false;
+  const std::size_t symbols = std::accumulate(table.counts.begin(), table.counts.end(), std::size_t{0});
+  if (symbols == 0 || symbols > std::min(table.symbols.size(), data.size())) return {};
+  std::copy_n(data.begin(), symbols, table.symbols.begin());
+  data = data.subspan(symbols);
+  if (!is_ac && std::ranges::max(table.symbols) > 15) return {};
+  return table;
 }
 
 /// Data set 2:120 of the IPTC block among Photoshop's resources; empty if there is none.
@@ -95,7 +106,7 @@ class MarkerWalk {
     check_length();
     if (jfif_density_.known()) info_.metadata.dpi = jfif_density_;
     join_profile();
-    info_.plain_jpeg = regular_ && has_plain_colours();
+    if (!regular_) info_.plain_jpeg.reset();
     return std::move(info_);
   }
 
@@ -137,7 +148,7 @@ class MarkerWalk {
       restart_interval_ = big_endian(body, 0, 2);
     } else if (code == marker::scan) {
       read_scan(body);
-    } else if (code >= marker::jfif) {
+    } else if ((code >= marker::jfif && code <= marker::last_application) || code == marker::comment) {
       read_metadata(code, body);
     } else {
       regular_ = false;
@@ -170,27 +181,28 @@ class MarkerWalk {
   }
 
   void read_quantisation_tables(ByteView body) {
-    constexpr std::size_t table_bytes = 65;  // With 8-bit entries, as baseline demands.
+    constexpr std::size_t table_bytes = 1 + jpeg_block_values;  // With 8-bit entries, as baseline demands.
     regular_ &= body.size() % table_bytes == 0;
-    for (std::size_t at = 0; at < body.size() && regular_; at += table_bytes) {
-      regular_ = body[at] < 4;
-      quantisation_defined_.set(body[at]);
+    for (; !body.empty() && regular_; body = body.subspan(table_bytes)) {
+      regular_ = body[0] < steps_.size();
+      if (regular_) std::copy_n(&body[1], jpeg_block_values, steps_[body[0]].emplace().begin());
     }
   }
 
   void read_huffman_tables(ByteView body) {
     while (!body.empty() && regular_) {
-      HuffmanTable table = body.subspan(1);
-      // Baseline has tables 0 and 1 of each class, DC and AC.
-      regular_ = (body[0] & 0xeeU) == 0 && take_huffman_table(table);
-      huffman_tables_[body[0]] = table;
-      body = body.subspan(1 + table.size());
+      const int is_ac = body[0] >> 4;
+      const int number = body[0] & 15;
+      body = body.subspan(1);
+      const std::optional<HuffmanTable> table = take_huffman_table(body, is_ac != 0);
+      // Baseline has tables 0 and 1 of each class.
+      regular_ = is_ac < 2 && number < 2 && table;
+      if (regular_) codes_[2 * number + is_ac] = table;
     }
   }
 
   void read_metadata(int code, ByteView body) {
     if (code == marker::jfif && has_text(body, 0, jfif_prefix) && body.size() >= 12) {
-      has_jfif_ = true;
       const int unit = body[7];  // None, inch or centimetre.
       if (unit == 1 || unit == 2) {
         jfif_density_ = density_of(big_endian(body, 8, 2), big_endian(body, 10, 2), unit == 1 ? 1 : 2.54);
@@ -214,17 +226,12 @@ class MarkerWalk {
     const std::size_t start = position_;
     const bool is_last = completes_picture(header);
     if (is_last) last_scan_end_ = file_.size();
-    const Restarts restarts = pass_coded_data();
+    std::vector<JpegScan::Interval> intervals = pass_coded_data();
     if (is_last) last_scan_end_ = position_;
     coded_bytes_ += static_cast<Index>(position_ - start);
 
-    regular_ = regular_ && frame_ == marker::baseline && scans_ == 1;
-    if (!regular_) return;
-    const std::vector<ComponentCoding> coding = whole_picture_coding(header);
-    regular_ = !coding.empty() &&
-               restarts.count == (restart_interval_ > 0 ? (mcu_count() - 1) / restart_interval_ : 0) &&
-               !has_hole(file_.subspan(start, position_ - start)) &&
-               ends_with_whole_mcu(restarts.last_interval, coding);
+    regular_ = regular_ && frame_ == marker::baseline && scans_ == 1 && position_ <= most_plain_bytes;
+    if (regular_) info_.plain_jpeg = plain_scan(header, std::move(intervals));
   }
 
   /// Whether, with this scan, every coefficient of every component is there at full precision.
@@ -243,39 +250,52 @@ class MarkerWalk {
                        [&](const Component& it) { return finished_[it.id].all(); });
   }
 
-  /// Empty unless the scan has every coefficient of every component, in order, and their tables are defined.
-  std::vector<ComponentCoding> whole_picture_coding(ByteView header) {
+  /// Nothing unless the scan has every coefficient of every component, in order, and all that it needs.
+  std::optional<JpegScan> plain_scan(ByteView header, std::vector<JpegScan::Interval> intervals) const {
     constexpr std::uint32_t all_coefficients = 0x003f00;  // 0 to 63, at full precision.
     const std::size_t count = components_.size();
-    if (header.size() != 4 + 2 * count || header[0] != count ||
+    if (!has_plain_frame() || header.size() != 4 + 2 * count || header[0] != count ||
         big_endian(header, 1 + 2 * count, 3) != all_coefficients) {
       return {};
     }
-    std::vector<ComponentCoding> coding;
+    // A lone component is coded block by block, whatever factors it declares.
+    const Size sampling = count == 1 ? Size{1, 1} : Size{components_[0].across, components_[0].down};
+    JpegScan scan{.frame = {info_.stored_size, static_cast<int>(count), sampling},
+                  .intervals = std::move(intervals)};
+    const Index mcus = scan.frame.mcus().area();
+    scan.mcus_per_interval = restart_interval_ > 0 ? restart_interval_ : mcus;
+    if (mcus == 0 || std::ssize(scan.intervals) != ceil_div(mcus, scan.mcus_per_interval)) return {};
+
+    for (std::size_t i = 0; i < codes_.size(); ++i) scan.tables.codes[i] = codes_[i].value_or(HuffmanTable{});
+    const auto is_defined = [](const auto& tables, std::size_t i) { return i < tables.size() && tables[i]; };
     for (std::size_t i = 0; i < count; ++i) {
       const Component& component = components_[i];
-      const int tables = header[2 + 2 * i];
-      coding.push_back({component.across * component.down, huffman_tables_[tables >> 4],
-                        huffman_tables_[16 | (tables & 15)]});
-      if (header[1 + 2 * i] != component.id || !quantisation_defined_[component.quantisation_table] ||
-          coding.back().dc.empty() || coding.back().ac.empty()) {
+      const int dc = scan.dc_codes[i] = 2 * (header[2 + 2 * i] >> 4);
+      const int ac = scan.ac_codes[i] = 2 * (header[2 + 2 * i] & 15) + 1;
+      if (header[1 + 2 * i] != component.id || !is_defined(steps_, component.quantisation_table) ||
+          !is_defined(codes_, dc) || !is_defined(codes_, ac)) {
         return {};
       }
+      scan.tables.steps[i] = steps_[component.quantisation_table].value_or(QuantisationSteps{});
     }
-    return coding;
+    return scan;
   }
 
-  /// Moves to the marker that ends a scan.
-  Restarts pass_coded_data() {
-    Index count = 0;
-    for (std::size_t interval = position_;; position_ += 2) {
+  /// Moves to the marker that ends a scan. It gives the restart intervals as long as the file is regular.
+  std::vector<JpegScan::Interval> pass_coded_data() {
+    std::vector<JpegScan::Interval> intervals;
+    for (std::size_t begin = position_;; position_ += 2) {
       const std::size_t end = position_ = find_ff(position_);
       while (big_endian(file_, position_ + 1, 1) == 0xff) ++position_;
       const int code = file_[position_ + 1];
-      if (code == 0) continue;
-      if (!marker::is_restart(code)) return {count, file_.subspan(interval, end - interval)};
-      regular_ &= code - marker::first_restart == count++ % 8;
-      interval = position_ + 2;
+      if (code == 0) {
+        regular_ &= position_ == end;  // Only a marker may be padded.
+        continue;
+      }
+      if (regular_) intervals.push_back({static_cast<std::uint32_t>(begin), static_cast<std::uint32_t>(end)});
+      if (!marker::is_restart(code)) return intervals;
+      regular_ &= code - marker::first_restart == (std::ssize(intervals) - 1) % 8;
+      begin = position_ + 2;
     }
   }
 
@@ -296,15 +316,15 @@ class MarkerWalk {
       throw_truncated();
   }
 
-  bool has_plain_colours() const {
-    const auto is_coarsest = [](const Component& component) {
-      return component.across * component.down == 1;
-    };
-    const Component& luma = components_[0];
-    if (components_.size() == 1) return is_coarsest(luma);
-    const bool is_ycbcr = adobe_transform_ < 0 ? has_jfif_ || luma.id != 'R' : adobe_transform_ == 1;
-    return components_.size() == 3 && is_ycbcr && luma.across <= 2 && luma.down <= 2 &&
-           is_coarsest(components_[1]) && is_coarsest(components_[2]);
+  bool has_plain_frame() const {
+    const auto [width, height] = info_.stored_size;
+    if (std::max(width, height) > max_side) return false;
+    if (components_.size() != 3) return components_.size() == 1;
+    const Component &luma = components_[0], &cb = components_[1], &cr = components_[2];
+    const bool is_ycbcr = adobe_transform_ < 0 ? luma.id != 'R' : adobe_transform_ == 1;
+    const bool has_distinct_ids = luma.id != cb.id && luma.id != cr.id && cb.id != cr.id;
+    return is_ycbcr && has_distinct_ids && cb.across * cb.down * cr.across * cr.down == 1 && luma.down <= 2 &&
+           luma.across <= (width >= least_smoothed_width ? 2 : 1);
   }
 
   void join_profile() {
@@ -319,15 +339,14 @@ class MarkerWalk {
 
   int frame_ = 0;  ///< Its marker.
   std::vector<Component> components_;
-  std::bitset<256> quantisation_defined_;
-  std::map<int, HuffmanTable> huffman_tables_;  ///< By class * 16 + number.
+  std::array<std::optional<QuantisationSteps>, 4> steps_;
+  std::array<std::optional<HuffmanTable>, 4> codes_;  ///< In the order of `HuffmanTables`.
   Index restart_interval_ = 0;
   int scans_ = 0;
   Index coded_bytes_ = 0;
   std::map<int, std::bitset<64>> finished_;  ///< Coefficients, by component.
   std::size_t last_scan_end_ = 0;
 
-  bool has_jfif_ = false;
   Density jfif_density_;
   int adobe_transform_ = -1;
   std::map<int, ByteView> profile_parts_;

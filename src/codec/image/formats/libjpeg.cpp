@@ -85,10 +85,13 @@ JpegWriter::JpegWriter() {
 }
 
 boolean JpegWriter::grow(j_compress_ptr state) {
-  Bytes& file = static_cast<JpegWriter*>(state->client_data)->file_;
+  constexpr std::size_t header_bytes = 4096;
+  auto* const writer = static_cast<JpegWriter*>(state->client_data);
+  Bytes& file = writer->file_;
   const std::size_t used = file.size();
-  const std::size_t usual = std::size_t{state->image_width} * state->image_height / 2 + 4096;
-  file.resize(std::max(2 * used, usual));
+  const std::size_t guess = std::size_t{state->image_width} * state->image_height / 2;
+  file.resize(
+      std::max(2 * used, header_bytes + (writer->likely_bytes_ != 0 ? writer->likely_bytes_ : guess)));
   state->dest->next_output_byte = file.data() + used;
   state->dest->free_in_buffer = file.size() - used;
   return TRUE;
@@ -99,6 +102,15 @@ void JpegWriter::expect(const Pixels& pixels) {
   state_.image_height = pixels.size.height;
   state_.input_components = pixels.format.channels;
   state_.in_color_space = pixels.format.channels == 1 ? JCS_GRAYSCALE : JCS_RGB;
+}
+
+void JpegWriter::set_quality(int quality) {
+  // Beyond the default quality, halved colour would be the largest loss left.
+  constexpr int best_with_halved_colour = 95;
+  jpeg_set_defaults(&state_);
+  jpeg_set_quality(&state_, quality, TRUE);
+  if (quality > best_with_halved_colour)
+    state_.comp_info[0].h_samp_factor = state_.comp_info[0].v_samp_factor = 1;
 }
 
 void JpegWriter::set_density(Density dpi) {
@@ -132,11 +144,23 @@ void JpegWriter::write_rows(const Pixels& pixels) {
 
 Bytes JpegWriter::finish() {
   jpeg_finish_compress(&state_);
-  return abandon();
+  file_.resize(file_.size() - destination_.free_in_buffer);
+  return std::move(file_);
 }
 
-Bytes JpegWriter::abandon() {
+Bytes JpegWriter::write_around(const CodedScan& scan, const Metadata& metadata, int orientation) {
+  likely_bytes_ = scan.bytes.size();
+  for (int i = 0; scan.fitted_codes && i < std::ssize(*scan.fitted_codes); ++i) {
+    JHUFF_TBL& table = huffman_table(i);
+    std::ranges::copy((*scan.fitted_codes)[i].counts, table.bits + 1);
+    std::ranges::copy((*scan.fitted_codes)[i].symbols, table.huffval);
+  }
+  jpeg_start_compress(&state_, TRUE);
+  write_metadata(metadata, orientation);
+  jpeg_write_scanlines(&state_, nullptr, 0);  // This writes the remaining headers.
   file_.resize(file_.size() - destination_.free_in_buffer);
+  file_.insert(file_.end(), scan.bytes.begin(), scan.bytes.end());
+  file_.insert(file_.end(), {0xff, JPEG_EOI});
   return std::move(file_);
 }
 

@@ -6,6 +6,7 @@
 #include <jpeglib.h>
 
 #include "codec/image/metadata.h"
+#include "core/pixels/jpeg_coding.h"
 #include "core/pixels/pixels.h"
 
 namespace facemill::image {
@@ -47,16 +48,24 @@ class JpegWriter {
   jpeg_compress_struct* get() { return &state_; }
   jpeg_compress_struct* operator->() { return &state_; }
 
+  /// By its place in `HuffmanTables`. Requires that parameters have been set.
+  JHUFF_TBL& huffman_table(int place) {
+    return *(place % 2 == 0 ? state_.dc_huff_tbl_ptrs : state_.ac_huff_tbl_ptrs)[place / 2];
+  }
+
   /// Declares the size and channels of the grey or RGB u8 pixels that `write_rows` will be given.
   void expect(const Pixels& pixels);
+  /// Comes after `expect`, and sets all that decides the scan.
+  void set_quality(int quality);
   /// Comes before compression starts. Densities here are along the stored axes.
   void set_density(Density dpi);
   /// Comes right after compression starts.
   void write_metadata(const Metadata& metadata, int orientation);
   void write_rows(const Pixels& pixels);
   Bytes finish();
-  /// What has been written so far.
-  Bytes abandon();
+  /// Stands for all from the start of compression on, for a scan that was coded elsewhere with this writer's
+  /// parameters.
+  Bytes write_around(const CodedScan& scan, const Metadata& metadata, int orientation);
 
  private:
   static boolean grow(j_compress_ptr state);
@@ -65,6 +74,7 @@ class JpegWriter {
   jpeg_destination_mgr destination_{};
   jpeg_compress_struct state_{};
   Bytes file_;
+  std::size_t likely_bytes_ = 0;  ///< If it is 0, the number of pixels gives a guess.
 };
 
 }  // namespace facemill::image
