@@ -156,6 +156,18 @@ def test_salvage_writes_the_frames_that_are_whole(facemill, card, tmp_path, name
     assert worst_difference(frames_of(tmp_path / "b.mkv"), whole[numbers]) < 4
 
 
+def test_salvaged_records_go_through_a_pipe_and_a_resumed_job_may_salvage(facemill, card, tmp_path):
+    stream = ffmpeg("-i", card, "-an -c copy -f mpegts -")
+    (tmp_path / "a.ts").write_bytes(stream[: len(stream) // 2 + 1])
+    job = ("resize", "a.ts", *SAME_SIZE, "-o", "out/", "--records", "r.jsonl")
+    facemill(*job, status=1)
+    facemill(*job, "--resume", "--salvage", status=1)
+    lines = (tmp_path / "r.jsonl").read_bytes()
+    *frames, last = facemill("resize", *SAME_SIZE, "--salvage", "-o", "b.mkv", stdin=lines, status=1).records
+    assert len(frames) == len(times_of(tmp_path / "b.mkv")) == len(times_of(tmp_path / "out/a.ts"))
+    assert f"cut short at frame {len(frames)}" in last["error"]["message"]
+
+
 @pytest.mark.parametrize("target", ["b.mp4", "b.ts", "b.webm"])
 def test_hdr10_levels_among_the_frames_are_kept(facemill, card, tmp_path, target):
     display = "G(13250,34500)B(7500,3000)R(34000,16000)WP(15635,16450)L(10000000,50)"

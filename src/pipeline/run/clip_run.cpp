@@ -11,6 +11,7 @@
 #include "pipeline/plan/tuning.h"
 #include "pipeline/run/on_workers.h"
 #include "pipeline/sources/clip_frames.h"
+#include "pipeline/sources/clip_inputs.h"
 
 namespace facemill::pipeline {
 namespace {
@@ -55,8 +56,7 @@ class ClipRun {
       if (clip_.damage) sequence->add_failure(failure_of(*clip_.damage));
     } catch (const InputError& error) {
       sequence->abandon();
-      const bool is_damage = error.code() == "truncated" || error.code() == "damaged";
-      if (!is_damage || with_.plan.clips.salvages) throw;
+      if (!means_damage(error.code()) || with_.plan.clips.salvages) throw;
       throw InputError(error.code(), with_cure(error.what(), Cure::salvage));
     }
     return sequence;

@@ -31,6 +31,11 @@ void GivenFrames::add(const Record& frame) {
   }
   clip_->origin.given_frames->add(frame);
   frames_ = frame.frames.value_or(0);
+  latest_path_ = frame.path;
+}
+
+bool GivenFrames::tells_of_salvage(const Record& record) const {
+  return record.path == latest_path_ && record.failed() && means_damage(record.error.code);
 }
 
 void GivenFrames::close() {

@@ -208,6 +208,8 @@ class Enumeration {
       return true;
     }
     given_frames_.close();
+    // This run will meet the same damage, and report it once.
+    if (given_frames_.tells_of_salvage(record)) return true;
     if (record.faces && !record.failed())
       record.fail("bad_record",
                   fmt::format("line {}: {}: a clip's faces need a 'frame'", entry.line, record.path));

@@ -35,10 +35,11 @@ constexpr double near_time = 0.13;
 /// A face that is found in frame after frame needs no good score: its mean over so many seconds will do.
 constexpr double steady_score = 0.45, steady_time = 0.2;
 
-/// A face that is on show for under a second has few chances of a good score. It gets the benefit of the
-/// doubt if it was found in most of the thorough searches that could see it.
-constexpr int least_brief_hits = 2, most_brief_hits = 4;
-constexpr double most_misses_a_hit = 0.6;
+/// Nor does one that most thorough searches find, of those that can see it: photos of its frames would cover
+/// it.
+constexpr double least_thorough_hits = 1.5, most_misses_a_hit = 0.6;
+/// Ornaments are found as steadily as tiny faces, so for these it holds only so many seconds from a sure hit.
+constexpr double tiny_time = 0.45;
 /// In seconds: the reach of those two kinds.
 constexpr double granted_reach = 0.35;
 
@@ -72,7 +73,10 @@ void Evidence::add(const Hit& hit) {
                   hit.score * -std::expm1(-std::min(hit.frame_time, steady_time / 2) / steady_time);
   const bool is_steady = recent_score_ >= steady_score && side >= small_side;
   peak_reach_ = std::max({peak_reach_ * fading, reach_, is_steady ? granted_reach : 0});
-  if (hit.is_thorough && side >= tiny_side && hugeness_of(hit.box, hit.frame) < 0.5F) ++thorough_hits_;
+  const bool counts = hit.is_thorough && hugeness_of(hit.box, hit.frame) < 0.5F;
+  thorough_hits_ = thorough_hits_ * fading + (counts ? 1 : 0);
+  tiny_hits_ = tiny_hits_ * fading + (counts && side < tiny_side ? 1 : 0);
+  misses_ *= fading;
 
   if (hit.score >= sure_score) sure_times_.push_back(hit.time);
   while (sure_times_.size() > 1 && sure_times_[1] < hit.time - longest_reach) sure_times_.pop_front();
@@ -83,17 +87,19 @@ void Evidence::miss(double clarity) {
   reach_ = std::max(0., reach_ - clarity * search_interval * miss_cost);
 }
 
-double Evidence::reach() const {
-  const bool is_brief = thorough_hits_ >= least_brief_hits && thorough_hits_ <= most_brief_hits &&
-                        misses_ <= most_misses_a_hit * thorough_hits_;
-  const double earned = std::max(peak_reach_, is_brief ? granted_reach : 0);
+double Evidence::reach_at(double time) const {
+  const double hits = thorough_hits_ - (has_sure_hit_within(tiny_time, time) ? 0 : tiny_hits_);
+  const bool is_mostly_found = hits >= least_thorough_hits && misses_ <= most_misses_a_hit * hits;
+  const double earned = std::max(peak_reach_, is_mostly_found ? granted_reach : 0);
   return earned < least_earned ? 0 : std::clamp(earned, shortest_reach, longest_reach);
 }
 
 bool Evidence::stands_alone() const { return own_reach_ >= least_own_reach; }
 
-bool Evidence::has_sure_hit_near(double time) const {
-  return std::ranges::any_of(sure_times_, [&](double hit) { return std::abs(hit - time) <= near_time; });
+bool Evidence::has_sure_hit_near(double time) const { return has_sure_hit_within(near_time, time); }
+
+bool Evidence::has_sure_hit_within(double seconds, double time) const {
+  return std::ranges::any_of(sure_times_, [&](double hit) { return std::abs(hit - time) <= seconds; });
 }
 
 }  // namespace facemill::tracking

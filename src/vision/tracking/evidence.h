@@ -33,20 +33,23 @@ class Evidence {
   void miss(double clarity);
 
   /// In seconds of clear view. It is 0 for a track that is given only where it was found.
-  double reach() const;
+  double reach_at(double time) const;
   /// Whether it is more than a second box on another face's head.
   bool stands_alone() const;
   bool has_sure_hit_near(double time) const;
   bool has_one_hit() const { return hits_ == 1; }
 
  private:
+  bool has_sure_hit_within(double seconds, double time) const;
+
   int hits_ = 0;
   double last_hit_ = 0;
-  double reach_ = 0;         ///< What hits have earned, less what misses and age have taken.
-  double peak_reach_ = 0;    ///< The same at its highest, since a face that has left is missed too.
-  double own_reach_ = 0;     ///< What hits have earned that another face cannot account for.
-  double recent_score_ = 0;  ///< Its mean over the last frames, in which not being found counts as 0.
-  int thorough_hits_ = 0;    ///< Those of a middling size.
+  double reach_ = 0;          ///< What hits have earned, less what misses and age have taken.
+  double peak_reach_ = 0;     ///< The same at its highest, since a face that has left is missed too.
+  double own_reach_ = 0;      ///< What hits have earned that another face cannot account for.
+  double recent_score_ = 0;   ///< Its mean over the last frames, in which not being found counts as 0.
+  double thorough_hits_ = 0;  ///< But for huge ones. These three counts fade too.
+  double tiny_hits_ = 0;      ///< Among those.
   double misses_ = 0;
   std::deque<double> sure_times_;  ///< Those that a frame in hand may be near.
 };

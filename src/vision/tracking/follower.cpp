@@ -18,7 +18,7 @@ constexpr float least_in_sight = 0.15F;
 /// The share of its contrast that a face may keep and still be in clear view.
 constexpr float clear_contrast = 0.85F;
 /// Time counts so many times over while a box is only guessed.
-constexpr double guess_weight = 3;
+constexpr double guess_weight = 2;
 
 }  // namespace
 

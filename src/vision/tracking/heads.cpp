@@ -35,11 +35,10 @@ bool is_on_head(const Box& box, const Box& face) {
 
 std::vector<Place> one_for_each_head(std::vector<Candidate> candidates, bool merges) {
   std::ranges::stable_sort(candidates, std::greater(), [](const Candidate& it) {
-    return std::tuple(it.evidence->stands_alone(), it.place.is_found(), it.evidence->reach(),
-                      it.place.face.score);
+    return std::tuple(it.stands_alone, it.place.is_found(), it.reach, it.place.face.score);
   });
   std::vector<Place> heads;
-  for (auto& [place, evidence, is_sure] : candidates) {
+  for (auto& [place, reach, stands_alone, is_sure] : candidates) {
     // What shows in this frame alone is treated as in a photo.
     const bool is_photo = place.sight == Place::Sight::kept && !place.persists;
     const auto makes_it_needless = [&face = place](const Place& head) {
@@ -49,7 +48,7 @@ std::vector<Place> one_for_each_head(std::vector<Candidate> candidates, bool mer
 
     const auto head = std::ranges::find_if(
         heads, [&box = place.face.box](const Place& other) { return is_on_head(box, other.face.box); });
-    if (merges && !is_photo && !evidence->stands_alone() && head != heads.end()) {
+    if (merges && !is_photo && !stands_alone && head != heads.end()) {
       head->face.box = union_of(head->face.box, place.face.box);
     } else {
       heads.push_back(std::move(place));

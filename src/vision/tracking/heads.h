@@ -4,7 +4,6 @@
 
 #include <vector>
 
-#include "vision/tracking/evidence.h"
 #include "vision/tracking/follower.h"
 
 namespace facemill::tracking {
@@ -14,7 +13,8 @@ bool is_on_head(const Box& box, const Box& face);
 
 struct Candidate {
   Place place;
-  const Evidence* evidence;
+  double reach = 0;  ///< These two are from its track's evidence.
+  bool stands_alone = false;
   bool is_sure = false;  ///< It was found, with a sure score.
 };
 

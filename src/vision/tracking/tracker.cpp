@@ -45,7 +45,7 @@ void Tracker::add(Frame frame, const Findings& findings) {
   moments_.push_back({std::move(frame), findings.is_thorough});
   if (moments_.size() > 1 && moments_.back().camera) follow_tracks();
   for (const Hit& hit : continue_tracks(hits_of(findings))) {
-    if (hit.sight == Place::Sight::kept) start_track(hit);
+    hit.sight == Place::Sight::kept ? start_track(hit) : moments_.back().unclaimed.push_back(*hit.face);
   }
   for (const auto& [id, place] : moments_.back().places) {
     if (findings.is_thorough && !place.is_found()) tracks_.at(id).evidence.miss(place.clarity);
@@ -81,7 +81,7 @@ void Tracker::follow_tracks() {
   Moment& before = moments_[moments_.size() - 2];
   for (auto& [id, place] : before.places) {
     Track& track = tracks_.at(id);
-    const double patience = std::min(least_patience + track.evidence.reach(), longest_reach);
+    const double patience = std::min(least_patience + track.evidence.reach_at(now.time), longest_reach);
     if (!place.is_found() && now.time - track.hit_at > patience) continue;
     if (std::optional<Place> next =
             track.follower.follow(place, before, now, is_crossed(place, before.places)))
@@ -101,7 +101,7 @@ std::vector<Tracker::Hit> Tracker::continue_tracks(std::vector<Hit> hits) {
       const float overlap = overlap_of(place.face.box, hit.face->box);
       if (overlap < (is_doubtful ? least_weak_overlap : least_overlap)) continue;
       const Track& track = tracks_.at(id);
-      const float merit = overlap + reach_weight * static_cast<float>(track.evidence.reach()) +
+      const float merit = overlap + reach_weight * static_cast<float>(track.evidence.reach_at(now.time)) +
                           score_weight * hit.facts.score +
                           likeness_weight * track.follower.as_found().likeness(appearance);
       pairs.emplace_back(-merit, id, i);
@@ -200,8 +200,17 @@ void Tracker::reach_back(int id) {
     Place& later = moments_[at].places.at(id);
     std::optional<Place> place =
         follower.follow(later, moments_[at], earlier, is_crossed(later, moments_[at].places));
-    if (!place || place->from_recognised > longest_unconfirmed || track.hit_at - earlier.time > longest_reach)
-      break;
+    if (!place || track.hit_at - earlier.time > longest_reach) break;
+    const auto weak = std::ranges::find_if(earlier.unclaimed, [&](const face::Face& face) {
+      return overlap_of(face.box, place->face.box) >= least_weak_overlap;
+    });
+    if (weak != earlier.unclaimed.end()) {
+      place = {
+          .face = std::move(*weak), .sight = Place::Sight::weak, .person = id, .persists = place->persists};
+      earlier.unclaimed.erase(weak);
+      follower.found(Appearance(*earlier.picture, place->face.box));
+    }
+    if (place->from_recognised > longest_unconfirmed) break;
     if (earlier.is_thorough) track.evidence.miss(place->clarity);
     earlier.places[id] = std::move(*place);
   }
@@ -211,7 +220,8 @@ void Tracker::reach_back(int id) {
 bool Tracker::is_given(const Track& track, const Place& place) const {
   const Evidence& evidence = track.evidence;
   // One hit that shows in no other frame, as in a time-lapse, leads nowhere.
-  const double reach = evidence.has_one_hit() && !track.persists ? 0 : evidence.reach();
+  const double reach =
+      evidence.has_one_hit() && !track.persists ? 0 : evidence.reach_at(moments_.front().time);
   if (reach > 0) return place.from_hit <= reach && place.from_recognised <= longest_unconfirmed;
   if (place.sight == Place::Sight::weak) return evidence.has_sure_hit_near(moments_.front().time);
   if (place.sight != Place::Sight::kept) return false;
@@ -235,7 +245,9 @@ std::optional<TrackedFrame> Tracker::take(bool last) {
   for (const auto& [id, place] : oldest.places) {
     const Track& track = tracks_.at(id);
     const bool is_sure = std::pow(place.face.score.value_or(0), score_power_) >= sure_score;
-    if (is_given(track, place)) candidates.push_back({place, &track.evidence, is_sure});
+    if (is_given(track, place))
+      candidates.push_back(
+          {place, track.evidence.reach_at(oldest.time), track.evidence.stands_alone(), is_sure});
   }
   TrackedFrame frame;
   for (Place& place : one_for_each_head(std::move(candidates), merges_))

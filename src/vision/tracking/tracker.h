@@ -42,6 +42,8 @@ class Tracker {
   struct Moment : Frame {
     bool is_thorough = false;
     std::map<int, Place> places;  ///< By track. A track's places are in consecutive frames.
+    std::vector<face::Face>
+        unclaimed;  ///< Weak hits that continued no track. One may yet reach back to them.
   };
   struct Hit {
     const face::Face* face;

@@ -84,8 +84,16 @@ TEST_CASE("how far a track reaches follows from its evidence") {
   CHECK(frames_given(seat, once(0.3F)) == 0);
   CHECK(frames_given(seat, once(0.55F)) == 1);
   CHECK(frames_given(seat, once(0.9F)) > 20);
-  CHECK(frames_given(seat, when_thorough(0.7F)) == clip_length);
-  CHECK(frames_given({60, 40, 16, 16}, when_thorough(0.68F)) == clip_length / 5);
+  CHECK(frames_given(seat, when_thorough(0.4F)) == clip_length);
+  CHECK(frames_given({60, 40, 16, 16}, when_thorough(0.55F)) == 0);
+  CHECK(frames_given({60, 40, 16, 16},
+                     [&](int frame) { return frame == 20 ? 0.71F : when_thorough(0.55F)(frame); }) == 23);
+}
+
+TEST_CASE("a track reaches back through weak hits") {
+  CHECK(frames_given({60, 40, 120, 120}, [](int frame) {
+          return frame == 4 ? 0.72F : frame > 0 && frame < 4 ? 0.4F : 0;
+        }) == 4);
 }
 
 TEST_CASE("a large face is given wherever it is sure, and throughout if it is steady") {

@@ -118,6 +118,9 @@ class ClipReader final : public Reader {
   bool decode() {
     while (true) {
       const Decoder::Outcome outcome = decoder_.next(*frame_);
+      // The whole frames that the decoder still held at a cut have been counted by now.
+      if (outcome == Decoder::Outcome::end && damage_ && damage_->code() == "truncated")
+        damage_ = damage_here();
       if (outcome != Decoder::Outcome::damage) return outcome == Decoder::Outcome::frame;
       if (reading_ != Reading::salvage) throw damage_here();
       if (!damage_) damage_ = damage_here();
