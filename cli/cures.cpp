@@ -34,6 +34,8 @@ std::string_view wording_of(Cure cure) {
       return "leave out --every and keep every record, or put {frame} in -o for pictures";
     case Cure::convert_sound:
       return "leave out --audio copy";
+    case Cure::use_lossy_codec:
+      return "leave out --crf, or give another --codec";
     case Cure::use_host_encoder:
       return "give --encoder host";
     case Cure::salvage:

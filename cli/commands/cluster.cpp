@@ -46,6 +46,7 @@ pipeline::Plan read_embedding_run(const Arguments& arguments) {
   plan.faces.options.people.only.clear();
   plan.chain = {{"embed", steps::plan_missing_embeddings(plan.faces)}};
   complete_plan(arguments, plan);
+  plan.options.erase("--embedder");  // The grouping goes by it, even where records bring their embeddings.
   return plan;
 }
 

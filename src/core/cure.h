@@ -49,6 +49,7 @@ enum class Cure : std::uint8_t {
   take_all_frames,
   convert_sound,
   use_host_encoder,
+  use_lossy_codec,
   silence,
   // Training.
   lower_rate,

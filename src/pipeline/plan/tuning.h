@@ -23,6 +23,8 @@ constexpr std::size_t least_worker_memory = std::size_t{512} << 20U;
 
 constexpr std::size_t batch_photos = 56;
 constexpr std::size_t first_batch_photos = 24;
+/// Frames that are searched or examined are large, and gain nothing from a larger batch.
+constexpr std::size_t batch_frames = 16;
 constexpr Index batch_pixels = 128'000'000;
 /// A guess at what a batch takes, for sizing it under --max-gpu-memory.
 constexpr std::size_t gpu_bytes_per_pixel = 16;
@@ -80,6 +82,8 @@ constexpr std::size_t frames_for_a_thread = 4;
 /// The share of --max-memory that the decoded frames of all clips may take.
 constexpr double frames_share = 0.5;
 constexpr int clip_decoder_threads = 16;
+/// So many keep up with one of the card's decoders in checking a clip. More only cost time in all.
+constexpr int checking_threads = 6;
 /// These threads only queue work, so that the decoder need not wait while a frame is copied out.
 constexpr int card_decoder_threads = 3;
 constexpr std::size_t frames_ahead = 4;

@@ -183,6 +183,7 @@ std::vector<Task*> Scheduler::take_batch(BatchLimit limit) {
       task.ticket.stage = Stage::working;
       batch.push_back(&task);
       next = ready.erase(next);
+      if (task.ticket.work != Work::steps) limit.photos = std::min(limit.photos, tuning::batch_frames);
     }
   }
   if (!ready.empty()) to_work_.filled.notify_one();

@@ -138,7 +138,7 @@ class HostCheck final : public FrameStream {
       block_signals_on_this_thread();
       const std::unique_ptr<video::Reader> reader = video::open_reader(
           clip.input.item.record.path, clip.plan.max_pixels,
-          std::min(clip.plan.device.threads, tuning::clip_decoder_threads), {}, video::Reading::check);
+          std::min(clip.plan.device.threads, tuning::checking_threads), {}, video::Reading::check);
       while (reader->next()) {
         if (stop.stop_requested() || clip.stop.stop_requested()) throw Stopped();
       }

@@ -220,6 +220,8 @@ class EncoderSetup {
     if (recipe.encoder == "libx265")
       set("x265-params", "log-level=none" + levels_.as_parameters("master-display", "max-cll"));
 
+    if (encoding_.crf && recipe.codec == "ffv1")
+      notice(with_cure("FFV1 is lossless, so a quality has nothing to act on", Cure::use_lossy_codec));
     const int crf = encoding_.crf.value_or(recipe.usual_crf);
     if (recipe.quality != nullptr) {
       encoder.bit_rate = 0;
