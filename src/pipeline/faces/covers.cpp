@@ -5,7 +5,7 @@
 #include "core/boxes.h"
 #include "core/system/messages.h"
 #include "pipeline/records/redaction.h"
-#include "vision/detect/merge.h"
+#include "vision/face/same_face.h"
 #include "vision/picture/paint.h"
 
 namespace facemill::pipeline {
@@ -16,10 +16,10 @@ using face::Face;
 
 /// Whether `other` marks the kept face again, or a part of it, and not somebody else.
 bool repeats(const Face& other, const Box& kept) {
-  // Two faces cheek to cheek can overlap by much, so a box that is sure, or that somebody drew, must
-  // coincide.
-  if (other.score.value_or(1) >= 0.6F) return overlap_of(other.box, kept) > 0.5F;
-  return face::is_same_face(other.box, kept) || common_area(other.box, kept) > 0.6F * other.box.area();
+  constexpr float sure_score = 0.6F;
+  if (other.score.value_or(1) >= sure_score) return overlap_of(other.box, kept) > face::coinciding_overlap;
+  return face::is_same_face(other.box, kept) ||
+         common_area(other.box, kept) > face::part_share * other.box.area();
 }
 
 /// A record's faces, by what is to become of them.
@@ -39,7 +39,9 @@ struct Sorted {
 
   bool knows(const Box& box) const {
     const auto same = [&](const Box& other) { return face::is_same_face(box, other); };
-    const auto hides = [&](const Face& face) { return common_area(box, face.box) > 0.8F * box.area(); };
+    const auto hides = [&](const Face& face) {
+      return common_area(box, face.box) > face::nested_share * box.area();
+    };
     return std::any_of(kept.begin(), kept.end(), same) ||
            std::any_of(filtered.begin(), filtered.end(), same) ||
            std::any_of(hidden.begin(), hidden.end(), hides);

@@ -14,7 +14,7 @@ void admit_record(Record& record, const FaceNeeds& needs);
 
 /// Detects where a record has no `faces`, fits and measures what they lack, and applies the filters.
 /// Afterwards every record has what `work` asks for, or has failed.
-void provide_faces(FaceTools& tools, Items items, const FaceWork& work);
+void provide_faces(FaceTools& tools, Items all, const FaceWork& work);
 
 /// Sets each frame's `findings`. Of its record it sets only `detector` and `search`.
 void search_frames(FaceTools& tools, Tasks frames);

@@ -7,6 +7,7 @@
 
 #include "core/boxes.h"
 #include "vision/face/filters.h"
+#include "vision/face/same_face.h"
 
 namespace facemill::pipeline {
 namespace {
@@ -20,7 +21,8 @@ bool is_crossed(const FaceRecord& face, const std::vector<FaceRecord>& faces) {
   return std::any_of(faces.begin(), faces.end(), [&](const FaceRecord& other) {
     // Two faces cannot change places unless they are of about one size.
     const auto [smaller, larger] = std::minmax({face.box.area(), other.box.area()});
-    return &other != &face && smaller > larger / 4 && common_area(face.box, other.box) > 0.3F * smaller;
+    return &other != &face && smaller > larger / 4 &&
+           common_area(face.box, other.box) > face::crossing_share * smaller;
   });
 }
 
@@ -64,7 +66,8 @@ void TrackDecisions::follow_stretches(const Record& frame, bool is_sample) {
   for (const FaceRecord& face : frame.faces.value()) {
     if (!face.track || is_crossed(face, *frame.faces)) continue;
     const auto earlier = stretches_.find(*face.track);
-    const bool follows = earlier != stretches_.end() && overlap_of(earlier->second.box, face.box) > 0.3F &&
+    const bool follows = earlier != stretches_.end() &&
+                         overlap_of(earlier->second.box, face.box) > face::following_overlap &&
                          earlier->second.unseen <= longest_unseen * rate_;
     Stretch& stretch = going_on[*face.track] =
         follows ? std::move(stretches_.extract(earlier).mapped()) : Stretch{number};

@@ -98,13 +98,6 @@ std::vector<Face> at_both_ends(const std::vector<Face>& found, const Scene& pano
 
 }  // namespace
 
-std::vector<std::string> choose_detectors(const std::vector<std::string>& names, const Search& search) {
-  std::vector<std::string> chosen = names.empty() ? std::vector{choose_detector("")} : names;
-  const std::string second = chosen.front() == "centerface" ? "yunet" : "centerface";
-  if (search.thorough() && chosen.size() == 1 && models::is_installed(second)) chosen.push_back(second);
-  return chosen;
-}
-
 FaceFinder::FaceFinder(Backend& backend, const std::vector<std::string>& detectors, Mesh mesh)
     : backend_(backend), mesh_(std::move(mesh)) {
   for (const std::string& name : detectors) detectors_.emplace_back(backend, load_detector(name));

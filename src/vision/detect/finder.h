@@ -24,7 +24,7 @@ class FaceFinder {
   /// null.
   using Mesh = std::function<Landmarker*()>;
 
-  /// `detectors` are from `choose_detectors`. The first sets the scale of the scores.
+  /// The first of the `detectors` sets the scale of the scores.
   FaceFinder(Backend& backend, const std::vector<std::string>& detectors, Mesh mesh);
 
   const models::Manifest& first() const { return detectors_.front().manifest(); }

@@ -25,6 +25,17 @@ inline constexpr float nested_share = 0.8F;
 /// A nested box with no more overlap than this is far smaller, so it is somebody else, further back.
 inline constexpr float nested_overlap = 0.1F;
 
+/// A box that is sure, or that somebody drew, marks a kept face again only above this. Two faces cheek to
+/// cheek can overlap by much, and the second must not stay visible.
+inline constexpr float coinciding_overlap = 0.5F;
+/// A doubtful box marks a part of a kept face if more than this share of it lies in that face.
+inline constexpr float part_share = 0.6F;
+
+/// A track has stayed on one face if its boxes in two frames overlap by more than this.
+inline constexpr float following_overlap = 0.3F;
+/// Two tracks may change places if more than this share of the smaller box lies in the other.
+inline constexpr float crossing_share = 0.3F;
+
 inline bool is_same_face(const Box& a, const Box& b) {
   const float common = common_area(a, b);
   if (common <= 0) return false;
