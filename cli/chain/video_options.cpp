@@ -54,8 +54,7 @@ const auto crf_option =
 }  // namespace
 
 Options video_result_options() {
-  return option::about(pipeline::Subject::clip,
-                       {every_option, best_option, min_length_option}) +
+  return option::about(pipeline::Subject::clip, {every_option, best_option, min_length_option}) +
          option::about(pipeline::Subject::video, {audio_option, codec_option, crf_option, encoder_option});
 }
 

@@ -26,8 +26,8 @@ struct ResizeSettings {
 
 class Resize : public pipeline::Step {
  public:
-  Resize(pipeline::Workbench& workbench, ResizeSettings settings)
-      : workbench_(workbench), settings_(std::move(settings)) {}
+  Resize(pipeline::Workbench& workbench, const ResizeSettings& settings)
+      : workbench_(workbench), settings_(settings) {}
 
   void run(pipeline::Items items) override {
     const std::vector<pipeline::View*> views = views_of(items);

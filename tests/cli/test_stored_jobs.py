@@ -9,7 +9,10 @@ from batches import SHRINK, photos, read_records, tree
 from clips import frames_of, is_black_at
 
 PARTS = "resize in --size 8 -o parts/set-{part}.tar --max-samples 2 + normalize -o parts/x.npy"
-FACES = "segment in --background white --what person + crop --size 16 --max-padded 1 -o models/out/ + redact + embed"
+FACES = (
+    "segment in --background white --what person + crop --size 16 --max-padded 1 -o models/out/ "
+    "+ redact + embed"
+)
 
 
 @pytest.fixture

@@ -17,7 +17,7 @@ Schema object_schema(const Object& object);
 
 template <class T>
 Schema schema_of(const Field& field, const T& value) {
-  const Schema number{{"type", "number"}};
+  Schema number{{"type", "number"}};
   if constexpr (HasFields<T>) {
     return object_schema(value);
   } else if constexpr (std::is_same_v<T, std::string>) {
