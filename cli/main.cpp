@@ -42,6 +42,10 @@ int run_command(const Command& command, Words words) {
   return command.run(arguments);
 }
 
+void flush_stdout() {
+  if (std::fflush(stdout) != 0) throw FatalError("cannot write to stdout");
+}
+
 int run_chain(Words words) {
   const std::vector<StepCall> calls = parse_chain(words);
   for (const auto& [type, arguments] : calls) {
@@ -52,10 +56,14 @@ int run_chain(Words words) {
   if (quiet) silence_notices();
   const pipeline::Plan plan = read_plan(calls);
   catch_signals();
-  devices::ask_for_many_queues();
   Progress progress(plan, quiet);
-  if (const int signal = pipeline::run(plan, progress); signal != 0) return by_signal + signal;
-  return progress.some_failed() ? some_failed : 0;
+  const auto status = [&] { return progress.some_failed() ? some_failed : 0; };
+  const auto leave = [&] {
+    flush_stdout();
+    std::quick_exit(status());
+  };
+  const int signal = pipeline::run(plan, progress, {.leave = leave});
+  return signal != 0 ? by_signal + signal : status();
 }
 
 int dispatch(Words words) {
@@ -92,7 +100,7 @@ int failure(std::string_view message, int status) {
 
 int main(int count, char** words) try {
   const int status = facemill::cli::dispatch(std::vector<std::string_view>(words + 1, words + count));
-  if (std::fflush(stdout) != 0) throw facemill::FatalError("cannot write to stdout");
+  facemill::cli::flush_stdout();
   return status;
 } catch (const facemill::UsageError& error) {
   return facemill::cli::failure(error.what(), facemill::cli::wrong_usage);

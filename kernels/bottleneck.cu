@@ -25,7 +25,7 @@ struct Reach {
 
 /// Takes `Chunks` of inputs, and gives `Stride` times as many outputs.
 template <int Chunks, int Stride>
-__global__ void __launch_bounds__(bottleneck_threads)
+__global__ void __launch_bounds__(bottleneck_threads, is_for_turing ? 1 : 0)
     bottleneck_kernel(const __grid_constant__ Ragged<ImageRun> runs,
                       const __grid_constant__ Bottleneck layers) {
   using Inputs = Reach<Stride>;

@@ -36,6 +36,10 @@ struct ImageRun {
   Divisor by_columns;
   Divisor by_rows;
 
+  void lay_grid(Size grid) {
+    by_columns = Divisor(grid.width);
+    by_rows = Divisor(grid.height);
+  }
   FM_HOST_DEVICE int out_pixels() const { return images * out_size.width * out_size.height; }
 };
 
@@ -146,7 +150,7 @@ void launch_depthwise_pointwise(cuda::Staging& staging, std::span<const ImageRun
                                 const DepthwiseLayer& first, const DenseLayer& second);
 
 /// A plain 1x1 layer of at most `block_channels` inputs, then a 3x3 depthwise layer that keeps the size, both
-/// without residuals; then, if `pool`, a 2x2 maximum of stride 2.
+/// without residuals; then, if `pool`, a 2x2 maximum of stride 2, for which the activation must be a ReLU.
 /// More outputs than a chunk must be a multiple of 8.
 void launch_pointwise_depthwise(cuda::Staging& staging, std::span<const ImageRun> runs,
                                 const DenseLayer& first, const DepthwiseLayer& second, bool pool);

@@ -15,7 +15,7 @@ compiler_cache = ccache.found() ? [ccache] : []
 # Most of nvcc's time on a small file goes into headers, so files are compiled in units here too. The driver
 # loads a unit when one of its kernels is first launched, so a unit holds kernels that are used together.
 kernel_units = {
-  'float_layers': ['bottleneck', 'channelwise', 'dense', 'first_layer', 'pointwise_depthwise'],
+  'float_layers': ['bottleneck', 'channelwise', 'dense', 'first_layer', 'pointwise_depthwise', 'stem'],
   'half_layers': ['attention', 'lines', 'tiled', 'wide'],
   'jpeg_jobs': ['jpeg_jobs'],
   'network_jobs': ['face_jobs', 'graph_jobs', 'training_jobs'],

@@ -10,6 +10,16 @@
 namespace facemill::kernels {
 
 inline constexpr int warp_lanes = 32;
+
+/// Whether this is the code for Turing, whose multiprocessors have a third of the shared memory or less. A
+/// kernel gets two blocks on each only if it takes no more than `turing_shared_bytes`.
+#if defined(__CUDA_ARCH__) && __CUDA_ARCH__ < 800
+inline constexpr bool is_for_turing = true;
+#else
+inline constexpr bool is_for_turing = false;
+#endif
+inline constexpr std::size_t turing_shared_bytes = 32 * 1024;
+
 /// The pixels of one multiplication. Lane 4 g + t holds quad t of pixels g and g + 8.
 inline constexpr int tile_pixels = 16;
 
@@ -126,14 +136,49 @@ __device__ inline uint4 load_fragment(const DenseLayer& layer, int out_chunk, in
       layer.weights, (out_chunk * layer.term_chunks + term_chunk) * warp_lanes + threadIdx.x % warp_lanes);
 }
 
+// These two pass a NaN on, so that an overflow shows in a network's results. Turing has no minimum of halves.
+__device__ inline __half2 at_least(__half2 x, __half2 floor) {
+#if __CUDA_ARCH__ >= 800
+  return __hmax2_nan(x, floor);
+#else
+  const unsigned below = __hlt2_mask(x, floor);
+  return as_halves((as_bits(floor) & below) | (as_bits(x) & ~below));
+#endif
+}
+
+__device__ inline __half2 at_most(__half2 x, __half2 ceiling) {
+#if __CUDA_ARCH__ >= 800
+  return __hmin2_nan(x, ceiling);
+#else
+  const unsigned above = __hgt2_mask(x, ceiling);
+  return as_halves((as_bits(ceiling) & above) | (as_bits(x) & ~above));
+#endif
+}
+
+__device__ inline __half2 rectify(__half2 x, float ceiling) {
+  return at_most(at_least(x, as_halves(0)), __float2half2_rn(ceiling));
+}
+
 __device__ inline __half2 activate(__half2 slopes, float ceiling, __half2 x) {
-  const __half2 zero = as_halves(0);
-  return __hfma2(__hmin2(x, zero), slopes, __hmin2(__hmax2(x, zero), __float2half2_rn(ceiling)));
+  return __hfma2(at_most(x, as_halves(0)), slopes, rectify(x, ceiling));
 }
 
 __device__ inline Quad activate(Quad slopes, float ceiling, Quad x) {
   return {as_bits(activate(as_halves(slopes.x), ceiling, as_halves(x.x))),
           as_bits(activate(as_halves(slopes.y), ceiling, as_halves(x.y)))};
+}
+
+template <int Count>
+__device__ void activate_all(Quad (&quads)[Count], const Finish& finish, int channel) {
+  if (finish.rectifies) {
+    const auto clip = [&](unsigned bits) { return as_bits(rectify(as_halves(bits), finish.ceiling)); };
+#pragma unroll
+    for (Quad& quad : quads) quad = {clip(quad.x), clip(quad.y)};
+  } else if (finish.bends) {
+    const Quad slopes = narrow(load_vector<float4>(finish.slopes, channel));
+#pragma unroll
+    for (Quad& quad : quads) quad = activate(slopes, finish.ceiling, quad);
+  }
 }
 
 /// Zero if the run has no residual.
@@ -195,10 +240,7 @@ template <class GridOf, class Launch>
 void launch_runs(const char* kernel, cuda::Staging& staging, std::span<const ImageRun> runs, GridOf grid_of,
                  int block_cells, Launch launch, int layers = 1) {
   std::vector<ImageRun> gridded(runs.begin(), runs.end());
-  for (ImageRun& run : gridded) {
-    run.by_columns = Divisor(grid_of(run).width);
-    run.by_rows = Divisor(grid_of(run).height);
-  }
+  for (ImageRun& run : gridded) run.lay_grid(grid_of(run));
   const auto blocks_for = [&](const ImageRun& run) {
     return ceil_div(run.images * grid_of(run).area(), block_cells) * layers;
   };

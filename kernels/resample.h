@@ -9,6 +9,9 @@
 
 namespace facemill::kernels {
 
+/// Whether the warp takes opaque 8-bit pixels as they are: it moves by whole ones, and may turn by quarters.
+bool is_shift(const ops::Warp& warp);
+
 /// Each runs those of `warps` that it can, and returns the others.
 
 /// For warps that move by whole pixels: cropping, padding and normalising.

@@ -7,6 +7,8 @@ namespace {
 
 constexpr int resize_warps = 8;
 constexpr int resize_threads = resize_warps * warp_lanes;
+/// Each of these has a row in shared memory. The others only help with the weights.
+constexpr int filtering_warps = is_for_turing ? 6 : resize_warps;
 constexpr int widest_tile = 256;
 constexpr int tallest_tile = 64;
 constexpr int lane_bytes = 16;
@@ -42,7 +44,7 @@ struct Tile {
   alignas(4) std::int16_t row_weights[most_row_weights];
   alignas(4) std::int16_t column_weights[most_column_weights];
   /// A row for each warp. The spare values meet only the closing zero weight.
-  alignas(16) std::int16_t filtered[resize_warps][span_bytes + 8];
+  alignas(16) std::int16_t filtered[filtering_warps][span_bytes + 8];
 };
 
 /// Writes `count` weights and then a zero. Rounding their running total keeps their sum exact.
@@ -149,9 +151,10 @@ __device__ void filter_across(int (&sums)[3], const std::int16_t* values, int co
 }
 
 template <class Element>
-__global__ void __launch_bounds__(resize_threads, 3)
+__global__ void __launch_bounds__(resize_threads, is_for_turing ? 2 : 3)
     resize_kernel(const __grid_constant__ Ragged<Resize> resizes) {
   __shared__ Tile tile;
+  static_assert(!is_for_turing || sizeof tile + sizeof(Placed<Resize>) <= turing_shared_bytes);
   const Placed<Resize>& mine = resizes.mine_in_shared();
   const ops::Warp& warp = mine.item.warp;
   const ResizeAxis across = mine.item.x;
@@ -175,6 +178,8 @@ __global__ void __launch_bounds__(resize_threads, 3)
   }
   __syncthreads();
 
+  if (threadIdx.x / warp_lanes >= filtering_warps) return;
+
   const int channels = std::is_void_v<Element> ? source.format.channels : 3;
   const int first_byte = tile.columns[0].first * channels / lane_bytes * lane_bytes;
   const int end_byte = (tile.columns[width - 1].first + tile.columns[width - 1].count) * channels;
@@ -185,7 +190,7 @@ __global__ void __launch_bounds__(resize_threads, 3)
   std::int16_t* const filtered = tile.filtered[threadIdx.x / warp_lanes];
 
 #pragma unroll 1
-  for (int row = threadIdx.x / warp_lanes; row < height; row += resize_warps) {
+  for (int row = threadIdx.x / warp_lanes; row < height; row += filtering_warps) {
     const Reach rows = tile.rows[row];
     if (aligned) {
       filter_down<true>(filtered, span, rows, &tile.row_weights[row * down.taps]);

@@ -164,6 +164,13 @@ void launch_shift_kernel(cuda::Staging& staging, std::span<const Shift> shifts) 
   });
 }
 
+bool stores_whole_words(const ops::Warp& warp) {
+  return has_plain_target(warp) && warp.target.size.width % run_pixels == 0 &&
+         reinterpret_cast<std::uintptr_t>(warp.target.data) % 16 == 0;
+}
+
+}  // namespace
+
 bool is_shift(const ops::Warp& warp) {
   const Affine& map = warp.to_source;
   const auto is_unit = [](float value) { return std::fabs(value) == 1; };
@@ -175,13 +182,6 @@ bool is_shift(const ops::Warp& warp) {
          map.f == std::round(map.f) && warp.target.size.area() < Index{1} << 30U;
 }
 
-bool stores_whole_words(const ops::Warp& warp) {
-  return has_plain_target(warp) && warp.target.size.width % run_pixels == 0 &&
-         reinterpret_cast<std::uintptr_t>(warp.target.data) % 16 == 0;
-}
-
-}  // namespace
-
 std::vector<ops::Warp> launch_shifts(cuda::Staging& staging, std::span<const ops::Warp> warps) {
   std::vector<ops::Warp> others;
   std::vector<Shift> by_words;
@@ -189,12 +189,6 @@ std::vector<ops::Warp> launch_shifts(cuda::Staging& staging, std::span<const ops
   for (const ops::Warp& warp : warps) {
     if (!is_shift(warp)) {
       others.push_back(warp);
-      continue;
-    }
-    // A row of the target is a column of the source, which squares of pixels read better.
-    if (warp.to_source.a == 0 && warp.source.format.channels == 3 && has_plain_target(warp) &&
-        warp.target.format.type == DataType::f16) {
-      others.emplace_back(warp).filter = ops::Filter::nearest;
       continue;
     }
     const int row_runs = static_cast<int>(ceil_div(warp.target.size.width, run_pixels));

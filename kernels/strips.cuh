@@ -28,21 +28,6 @@ __device__ void load_terms(Quad (&terms)[Chunks], const ImageRun& run, int pixel
         load_vector<Quad>(run.in, first + min(own_channel(chunk), run.in_channels - quad_channels));
 }
 
-template <int Count>
-__device__ void activate_all(Quad (&quads)[Count], const Finish& finish, int channel) {
-  if (finish.rectifies) {
-    const auto clip = [ceiling = __float2half2_rn(finish.ceiling)](unsigned bits) {
-      return as_bits(__hmin2(__hmax2(as_halves(bits), as_halves(0)), ceiling));
-    };
-#pragma unroll
-    for (Quad& quad : quads) quad = {clip(quad.x), clip(quad.y)};
-  } else if (finish.bends) {
-    const Quad slopes = narrow(load_vector<float4>(finish.slopes, channel));
-#pragma unroll
-    for (Quad& quad : quads) quad = activate(slopes, finish.ceiling, quad);
-  }
-}
-
 /// One chunk of a 1x1 layer's outputs, for an even number of pixels. The whole warp must call it.
 template <int Pixels, int Chunks>
 __device__ void mix_channels(Quad (&results)[Pixels], const Quad (&terms)[Pixels][Chunks],
@@ -175,17 +160,24 @@ struct Patch {
   static constexpr int height = Height;
   static constexpr int strips = Width * Height / strip_pixels;
 
-  __host__ __device__ static Size grid(const ImageRun& run) {
+  __host__ __device__ static Size grid_over(Size size) {
     const auto count = [](unsigned side, unsigned each) {
       return static_cast<int>((side + each - 1) / each);
     };
-    return {count(run.out_size.width, Width), count(run.out_size.height, Height)};
+    return {count(size.width, Width), count(size.height, Height)};
   }
-  /// The first pixel of the calling block's patch.
-  __device__ static Cell corner(const Placed<ImageRun>& mine) {
-    const Cell cell = Cell::number(blockIdx.x - mine.first_block, mine.item, grid(mine.item));
+  __host__ __device__ static Size grid(const ImageRun& run) { return grid_over(run.out_size); }
+
+  /// The first pixel of a run's patch with this number, where the patches lie over images of `size`.
+  __device__ static Cell corner(int number, const ImageRun& run, Size size) {
+    const Cell cell = Cell::number(number, run, grid_over(size));
     return {cell.image, cell.x * Width, cell.y * Height};
   }
+  /// The same for the calling block.
+  __device__ static Cell corner(const Placed<ImageRun>& mine) {
+    return corner(blockIdx.x - mine.first_block, mine.item, mine.item.out_size);
+  }
+
   /// From the corner to a strip's top pixel.
   __device__ static int2 offset(unsigned strip) {
     return {static_cast<int>(strip % Width), static_cast<int>(strip / Width * strip_pixels)};

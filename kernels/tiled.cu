@@ -7,7 +7,8 @@ namespace {
 
 constexpr int tiled_threads = 128;
 constexpr int block_pixels = 128;
-constexpr int steps_in_flight = TiledLayer::steps_in_flight;
+/// Turing's loads wait anyway, so more steps would only cost it shared memory.
+constexpr int steps_in_flight = is_for_turing ? 2 : TiledLayer::steps_in_flight;
 constexpr int step_eights = TiledLayer::step_terms / eight;
 /// Each thread fetches eight terms of each of this many pixels in each step.
 constexpr int thread_pixels = block_pixels * step_eights / tiled_threads;
@@ -129,18 +130,18 @@ __device__ void finish_eights(const ImageRun& run, const Finish& finish, int fir
   } else if (run.residual) {
     add_residual([&](int pixel, int own, bool wanted) { return load_residual(run, pixel, own, wanted); });
   }
-  const Quad low_slopes = narrow(load_vector<float4>(finish.slopes, channel));
-  const Quad high_slopes = narrow(load_vector<float4>(finish.slopes, channel + quad_channels));
+  Quad first[Pixels];
+  Quad second[Pixels];
+#pragma unroll
+  for (int i = 0; i < Pixels; ++i) first[i] = narrow(low[i]), second[i] = narrow(high[i]);
+  activate_all(first, finish, channel);
+  activate_all(second, finish, channel + quad_channels);
+
   Half* const out = run.out.get() + Index{first_pixel} * finish.channels + channel;
 #pragma unroll
   for (int i = 0; i < Pixels; ++i) {
-    Quad first = narrow(low[i]);
-    Quad second = narrow(high[i]);
-    if (finish.bends)
-      first = activate(low_slopes, finish.ceiling, first),
-      second = activate(high_slopes, finish.ceiling, second);
-    if (8 * i < left)
-      *reinterpret_cast<uint4*>(out + 8 * i * finish.channels) = {first.x, first.y, second.x, second.y};
+    const uint4 bits{first[i].x, first[i].y, second[i].x, second[i].y};
+    if (8 * i < left) *reinterpret_cast<uint4*>(out + 8 * i * finish.channels) = bits;
   }
 }
 
@@ -153,6 +154,7 @@ __global__ void __launch_bounds__(tiled_threads)
   constexpr int chunks = Outputs / chunk_channels / warps_across;
   constexpr int lane_pixels = 4 * warps_across;
   __shared__ Step<Outputs> steps[steps_in_flight];
+  static_assert(sizeof steps <= (is_for_turing ? turing_shared_bytes : 48 * 1024));
 
   const Placed<ImageRun>& mine = runs.mine();
   const int block = blockIdx.x - mine.first_block;

@@ -4,7 +4,6 @@
 
 #include "kernels/eights.cuh"
 #include "kernels/jobs.cuh"
-#include "ops/graph/graph_jobs.h"
 
 namespace facemill::kernels {
 namespace {
@@ -107,19 +106,29 @@ bool fits(const Gather& job) {
   return in_order && walk.positions % eight == 0 && walk.start[0] % eight == 0 && all_in_eights(job.out) &&
          job.in.type == DataType::f16;
 }
-__device__ void run(const Gather& job, Index first, Index sample) {
+__device__ Eight gathered(const ops::StridedCopy& job, Index first, Index sample) {
   const int side = job.walk.axes[0].side;
   const int step = job.walk.axes[0].strides[1];
   const int next_line = job.walk.axes[1].strides[1] - (side - 1) * step;
   const auto at = job.walk[first];
   const __half* from = static_cast<const __half*>(job.in.data) + sample * job.in.sample_stride + at[1];
   unsigned place = static_cast<unsigned>(first) % side;
-  store(job.out, sample, at[0], each([&](int /*k*/) {
-          const float value = __half2float(__ldg(from));
-          place = place + 1 == side ? 0 : place + 1;
-          from += place == 0 ? next_line : step;
-          return value;
-        }));
+  return each([&](int /*k*/) {
+    const float value = __half2float(__ldg(from));
+    place = place + 1 == side ? 0 : place + 1;
+    from += place == 0 ? next_line : step;
+    return value;
+  });
+}
+
+__device__ void run(const Gather& job, Index first, Index sample) {
+  store(job.out, sample, job.walk.start[0] + first, gathered(job, first, sample));
+}
+
+bool fits(const ActivatedCopy& job) { return fits(Gather{job}); }
+
+__device__ void run(const ActivatedCopy& job, Index first, Index sample) {
+  store(job.out, sample, job.walk.start[0] + first, activated(job.activation, gathered(job, first, sample)));
 }
 
 bool fits(const ops::FinishConv& job) {
@@ -165,7 +174,7 @@ bool fits(const ops::Interpolate& job) {
   return job.sampling.kind != ops::Sampling::Kind::cubic && !job.sampling.fill_outside &&
          !job.sampling.antialias && job.channels % eight == 0 && all_in_eights(job.out, job.in);
 }
-__device__ void run(const ops::Interpolate& job, Index first, Index sample) {
+__device__ Eight interpolated(const ops::Interpolate& job, Index first, Index sample) {
   const unsigned pixel = static_cast<unsigned>(first) / job.channels;
   const unsigned row = pixel / job.out_size.width;
   const unsigned image = job.images == 1 ? 0 : row / job.out_size.height;
@@ -176,17 +185,30 @@ __device__ void run(const ops::Interpolate& job, Index first, Index sample) {
     return load(job.in, sample,
                 source * job.channels + (static_cast<unsigned>(first) - pixel * job.channels));
   };
-  if (job.sampling.kind != ops::Sampling::Kind::linear)
-    return store(job.out, sample, first, read(job.nearest(at.x), job.nearest(at.y)));
+  if (job.sampling.kind != ops::Sampling::Kind::linear) return read(job.nearest(at.x), job.nearest(at.y));
 
   const Point corner{floorf(at.x), floorf(at.y)};
   const Point part = at - corner;
   const auto between = [](const Eight& from, const Eight& to, float share) {
     return each([&](int k) { return from[k] * (1 - share) + to[k] * share; });
   };
+  return between(between(read(corner.x, corner.y), read(corner.x + 1, corner.y), part.x),
+                 between(read(corner.x, corner.y + 1), read(corner.x + 1, corner.y + 1), part.x), part.y);
+}
+
+__device__ void run(const ops::Interpolate& job, Index first, Index sample) {
+  store(job.out, sample, first, interpolated(job, first, sample));
+}
+
+bool fits(const InterpolatedSum& job) {
+  return fits(static_cast<const ops::Interpolate&>(job)) && all_in_eights(job.addend);
+}
+
+__device__ void run(const InterpolatedSum& job, Index first, Index sample) {
+  const Eight addend = load(job.addend, sample, first);
+  const Eight resized = interpolated(job, first, sample);
   store(job.out, sample, first,
-        between(between(read(corner.x, corner.y), read(corner.x + 1, corner.y), part.x),
-                between(read(corner.x, corner.y + 1), read(corner.x + 1, corner.y + 1), part.x), part.y));
+        activated(job.activation, each([&](int k) { return resized[k] + addend[k]; })));
 }
 
 template <class Job>
@@ -219,6 +241,8 @@ std::vector<Job> launch_wide(cuda::Staging& staging, std::span<const Job> jobs) 
 }
 
 template std::vector<ops::Convert> launch_wide(cuda::Staging&, std::span<const ops::Convert>);
+template std::vector<ActivatedCopy> launch_wide(cuda::Staging&, std::span<const ActivatedCopy>);
+template std::vector<InterpolatedSum> launch_wide(cuda::Staging&, std::span<const InterpolatedSum>);
 template std::vector<ops::Unary> launch_wide(cuda::Staging&, std::span<const ops::Unary>);
 template std::vector<ops::Binary> launch_wide(cuda::Staging&, std::span<const ops::Binary>);
 template std::vector<ops::StridedCopy> launch_wide(cuda::Staging&, std::span<const ops::StridedCopy>);

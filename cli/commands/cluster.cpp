@@ -156,7 +156,6 @@ int run(const Arguments& arguments) try {
   if (auto wanted = read_albums(arguments, plan)) albums.emplace(std::move(*wanted), inputs);
   pipeline::RecordLog log(plan, inputs);
   catch_signals();
-  devices::ask_for_many_queues();
 
   cluster::Collection collection(embedder.name, plan.device.threads);
   add_references(collection, options, plan, inputs);

@@ -14,7 +14,7 @@ int list_devices(const Arguments& /*arguments*/) {
   if (inventory.gpus.empty()) fmt::print("no GPU: {}\n", inventory.why_none);
   for (const cuda::Gpu& gpu : inventory.gpus) {
     fmt::print("cuda:{:<2} {}, compute capability {}.{}, {} MiB, {} cuDNN\n", gpu.index, gpu.name, gpu.major,
-               gpu.minor, gpu.memory >> 20U, inventory.cudnn ? "with" : "without");
+               gpu.minor, gpu.memory >> 20U, inventory.has_cudnn() ? "with" : "without");
     const std::string obstacle = devices::obstacle_of(gpu, devices::try_gpu(gpu.index));
     if (!obstacle.empty()) fmt::print("        cannot be used: {}\n", obstacle);
   }

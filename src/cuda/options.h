@@ -15,7 +15,10 @@ struct Options {
   bool autotune = true;     ///< Time cuDNN's algorithms once, and keep the choice on disk.
   bool allow_tf32 = false;  ///< Lets fp32 convolutions use tensor cores, at 10 bits of mantissa.
   bool records = false;     ///< Replay cuDNN's calls. Pays if they repeat; only one thread may hold buffers.
-  std::size_t max_memory = 0;  ///< For this back end's buffers, in bytes; 0 is no limit.
+  std::size_t max_memory =
+      0;  ///< In bytes, for the buffers of all the card's back ends that have it; 0 is no limit.
+  /// What it should try to keep to, as its share of the card. 0 if it has the card to itself.
+  std::size_t planned_memory = 0;
 };
 
 struct Gpu {
@@ -38,7 +41,7 @@ struct Trial {
 struct Inventory {
   std::vector<Gpu> gpus;
   std::string why_none;
-  bool cudnn = false;  ///< Whether the library loads.
+  bool (*has_cudnn)() = nullptr;  ///< It loads the library, which takes a while.
 };
 
 }  // namespace facemill::cuda

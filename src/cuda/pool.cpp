@@ -16,53 +16,89 @@
 
 namespace facemill::cuda {
 
-struct DevicePool::State {
+namespace {
+
+/// The driver's pool, and the count of what has been taken from it.
+struct Arena {
   struct Destroy {
     void operator()(cudaMemPool_t handle) const { static_cast<void>(cudaMemPoolDestroy(handle)); }
   };
 
+  std::unique_ptr<CUmemPoolHandle_st, Destroy> pool;
+  std::size_t limit;
+  std::atomic<std::size_t> in_use = 0;
+
+  Arena(int device, std::size_t most) : limit(most) {
+    const cudaMemPoolProps properties{.allocType = cudaMemAllocationTypePinned,
+                                      .location = {.type = cudaMemLocationTypeDevice, .id = device}};
+    cudaMemPool_t handle = nullptr;
+    check(cudaMemPoolCreate(&handle, &properties), "create a memory pool");
+    pool.reset(handle);
+    // By default a pool hands its memory back to the driver at every synchronisation.
+    std::uint64_t keep = std::numeric_limits<std::uint64_t>::max();
+    check(cudaMemPoolSetAttribute(handle, cudaMemPoolAttrReleaseThreshold, &keep), "set up a memory pool");
+  }
+
+  /// Counts the bytes as taken, unless that would pass the limit.
+  bool take(std::size_t bytes) {
+    for (std::size_t used = in_use; bytes <= limit - used;) {
+      if (in_use.compare_exchange_weak(used, used + bytes)) return true;
+    }
+    return false;
+  }
+};
+
+std::shared_ptr<Arena> arena_for(int device, std::size_t limit) {
+  if (limit == 0) return std::make_shared<Arena>(device, std::numeric_limits<std::size_t>::max());
+  static std::mutex mutex;
+  static std::map<std::pair<int, std::size_t>, std::weak_ptr<Arena>> limited;
+  const std::scoped_lock lock(mutex);
+  std::weak_ptr<Arena>& known = limited[{device, limit}];
+  std::shared_ptr<Arena> arena = known.lock();
+  if (!arena) known = arena = std::make_shared<Arena>(device, limit);
+  return arena;
+}
+
+}  // namespace
+
+struct DevicePool::State {
   int device = current_device();
   std::shared_ptr<const Stream> stream;
-  std::unique_ptr<CUmemPoolHandle_st, Destroy> pool;
-  std::size_t limit = 0;
+  std::shared_ptr<Arena> arena;
   std::atomic<std::size_t> in_use = 0;
   std::atomic<std::size_t> peak = 0;
 
   void release(void* block, std::size_t bytes) noexcept {
-    in_use -= bytes;
     // Only a lost device makes these fail, and its next use reports that.
     if (cudaSetDevice(device) == cudaSuccess) static_cast<void>(cudaFreeAsync(block, stream->get()));
+    in_use -= bytes;
+    arena->in_use -= bytes;
   }
 };
 
 DevicePool::DevicePool(std::shared_ptr<const Stream> stream, std::size_t limit)
     : state_(std::make_shared<State>()) {
   state_->stream = std::move(stream);
-  state_->limit = limit != 0 ? limit : std::numeric_limits<std::size_t>::max();
-  const cudaMemPoolProps properties{.allocType = cudaMemAllocationTypePinned,
-                                    .location = {.type = cudaMemLocationTypeDevice, .id = state_->device}};
-  cudaMemPool_t pool = nullptr;
-  check(cudaMemPoolCreate(&pool, &properties), "create a memory pool");
-  state_->pool.reset(pool);
-  // By default a pool hands its memory back to the driver at every synchronisation.
-  std::uint64_t keep = std::numeric_limits<std::uint64_t>::max();
-  check(cudaMemPoolSetAttribute(pool, cudaMemPoolAttrReleaseThreshold, &keep), "set up a memory pool");
+  state_->arena = arena_for(state_->device, limit);
 }
 
 SharedBuffer DevicePool::allocate(std::size_t bytes) {
   if (bytes == 0) return {};
   State& state = *state_;
-  if (bytes > state.limit - state.in_use) {
+  Arena& arena = *state.arena;
+  if (!arena.take(bytes)) {
     throw OutOfDeviceMemory(
-        with_cure(fmt::format("cannot allocate {} bytes on cuda:{}: {} of this worker's {} are in use", bytes,
-                              state.device, state.in_use.load(), state.limit),
+        with_cure(fmt::format("cannot allocate {} bytes on cuda:{}: {} of the {} allowed are in use", bytes,
+                              state.device, arena.in_use.load(), arena.limit),
                   Cure::allow_more_gpu_memory));
   }
   void* block = nullptr;
   const cudaError_t status = cudaMallocFromPoolAsync(&block, round_up(static_cast<Index>(bytes), 16),
-                                                     state.pool.get(), state.stream->get());
-  if (status != cudaSuccess)
+                                                     arena.pool.get(), state.stream->get());
+  if (status != cudaSuccess) {
+    arena.in_use -= bytes;
     check(status, fmt::format("allocate {} bytes on cuda:{}", bytes, state.device).c_str());
+  }
   state.peak = std::max(state.peak.load(), state.in_use += bytes);
   return {
       std::shared_ptr<void>(block, [state = state_, bytes](void* freed) { state->release(freed, bytes); }),

@@ -56,6 +56,7 @@ pipeline_units = {
     'run/commit.cpp',
     'run/decoder_balance.cpp',
     'run/encoder.cpp',
+    'run/loader.cpp',
     'run/on_workers.cpp',
     'run/run.cpp',
     'run/scheduler.cpp',

@@ -110,6 +110,7 @@ pipeline::StepPlan plan_apply(const Arguments& arguments, const pipeline::FacePl
   return {.makes = makes_pictures ? pipeline::StepPlan::Makes::per_view : pipeline::StepPlan::Makes::nothing,
           .faces = settings.frames_faces ? std::optional(pipeline::FaceNeeds{}) : std::nullopt,
           .models = {models::fingerprint(model, manifest.role)},
+          .cpu_seconds = models::cpu_seconds(model),
           .start = pipeline::starter<Apply>(settings)};
 }
 

@@ -210,6 +210,7 @@ pipeline::StepPlan plan_segment(const Arguments& arguments, const pipeline::Face
           .faces = needs_faces ? std::optional(pipeline::FaceNeeds{.is_optional = manifest.has_weights()})
                                : std::nullopt,
           .models = models,
+          .cpu_seconds = settings.own_masks ? 0 : models::cpu_seconds(settings.model),
           .start = pipeline::starter<Segment>(settings)};
 }
 

@@ -6,11 +6,13 @@ meson.get_compiler('cpp').has_header('hnswlib/hnswlib.h', required: true)
 vision_deps = [engine_dep]
 vision_units = {
   'face': files(
+    'detect/cascade.cpp',
     'detect/detector.cpp',
     'detect/evidence.cpp',
     'detect/finder.cpp',
     'detect/merge.cpp',
     'detect/renditions.cpp',
+    'detect/sweeps.cpp',
     'detect/tiles.cpp',
     'face/alignment.cpp',
     'face/applied.cpp',

@@ -77,7 +77,6 @@ double encode_rate(const std::string& clip) {
 
 int main(int count, char** words) try {
   using namespace facemill;
-  devices::ask_for_many_queues();
   const std::vector<std::string> arguments(words + 1, words + count);
   const bool decodes = arguments.size() == 3 && arguments[0] == "decode";
   if (!decodes && (arguments.size() != 2 || arguments[0] != "encode"))

@@ -3,31 +3,22 @@
 //   fit_evidence FOLDER DETECTOR...      `yunet centerface` for with_two_detectors, `yunet` for
 //   with_one_detector
 //
-// FOLDER/labels.jsonl has a line for each photo: {"file": "a.jpg", "faces": [{"box": [x, y, width,
-// height]}]}. A face with "ignore": true counts neither way. The fit sees the odd-numbered photos, and seeks
-// the weights that find most faces without more false area than today's. Adopt them only if the other photos
-// gain too.
+// labelled_photos.h describes the folder. The fit seeks the weights that find most faces without more false
+// area than today's. Adopt them only if the photos that are held out gain too.
 #include <fmt/format.h>
 
 #include <algorithm>
 #include <array>
-#include <nlohmann/json.hpp>
 #include <set>
 
-#include "codec/image/decode.h"
 #include "core/boxes.h"
 #include "core/error.h"
-#include "core/system/file.h"
-#include "core/text.h"
 #include "engine/cpu/open.h"
+#include "labelled_photos.h"
 #include "vision/detect/finder.h"
 
 namespace facemill::face {
 namespace {
-
-// A face counts, and is found, as in docs/accuracy.md.
-constexpr float least_height = 16;
-constexpr float hit_overlap = 0.4F;
 
 /// What keeping one doubtful face would gain and cost.
 struct Choice {
@@ -48,16 +39,15 @@ struct Outcome {
   float false_share = 0;  ///< It is that of the doubtful faces alone, in the average photo.
 };
 
-void add_photo(Photos& photos, const nlohmann::json& labels, const Scene& sure,
-               const std::vector<DoubtfulFace>& doubtful) {
+void add_photo(Photos& photos, const std::vector<Label>& labels, const FirstStage& found) {
+  const std::vector<DoubtfulFace>& doubtful = found.doubtful;
   std::vector<Choice> choices;
   for (const auto& [face, evidence] : doubtful) choices.push_back({evidence, {}, evidence.share});
-  for (const nlohmann::json& label : labels) {
-    const auto [x, y, width, height] = label.at("box").get<std::array<float, 4>>();
-    const Box box{x, y, width, height};
-    const bool counts = height >= least_height && !label.value("ignore", false);
+  for (const Label& label : labels) {
+    const Box& box = label.box;
+    const bool counts = label.counts;
     const auto hits = [&](const Face& face) { return counts && overlap_of(face.box, box) >= hit_overlap; };
-    if (std::ranges::any_of(sure.faces, hits)) photos.found_surely.insert(photos.labels);
+    if (std::ranges::any_of(found.sure, hits)) photos.found_surely.insert(photos.labels);
     for (std::size_t i = 0; i < doubtful.size(); ++i) {
       const auto& [face, evidence] = doubtful[i];
       if (hits(face)) choices[i].finds.push_back(photos.labels);
@@ -70,20 +60,13 @@ void add_photo(Photos& photos, const nlohmann::json& labels, const Scene& sure,
   ++photos.count;
 }
 
-/// Returns the odd-numbered photos, then the even-numbered ones.
-std::array<Photos, 2> search_folder(const std::string& folder, Backend& backend, FaceFinder& finder) {
-  std::array<Photos, 2> halves;
-  const Bytes lines = read_file(folder + "/labels.jsonl");
-  for (const std::string_view line : split(text_of(lines), '\n')) {
-    if (line.find_first_not_of(" \t\r") == std::string_view::npos) continue;
-    const auto labelled = nlohmann::json::parse(line);
-    const Bytes file = read_file(folder + "/" + labelled.at("file").get<std::string>());
-    Scene scene{.picture = backend.upload(image::decode(file, image::probe(file)))};
-    const auto doubtful = finder.find_sure_and_doubtful({&scene, 1}, {.effort = Effort::thorough});
-    add_photo(halves[halves[0].count > halves[1].count ? 1 : 0], labelled.at("faces"), scene, doubtful[0]);
+Photos search(const std::vector<LabelledPhoto>& half, Backend& backend, FaceFinder& finder) {
+  Photos photos;
+  for (const auto& [image, labels] : half) {
+    Scene scene{.picture = backend.upload(image)};
+    add_photo(photos, labels, finder.run_first_stage({&scene, 1}, {.effort = Effort::thorough}).front());
   }
-  if (halves[1].count == 0) throw UsageError(folder + "/labels.jsonl must list two photos or more");
-  return halves;
+  return photos;
 }
 
 /// `searched` are the weights with which the evidence was gathered.
@@ -148,7 +131,9 @@ void check_and_fit(const std::string& folder, const std::vector<std::string>& de
   if (models::is_installed("facemesh"))
     mesh.emplace(*backend, models::load_model("facemesh", models::Role::landmarker));
   FaceFinder finder(*backend, detectors, [&] { return mesh ? &*mesh : nullptr; });
-  const std::array<Photos, 2> halves = search_folder(folder, *backend, finder);
+  const auto labelled = read_halves(folder);
+  const std::array<Photos, 2> halves = {search(labelled[0], *backend, finder),
+                                        search(labelled[1], *backend, finder)};
 
   const EvidenceWeights& today = finder.weights();
   const EvidenceWeights fitted = fit(halves[0], today);

@@ -134,7 +134,8 @@ double nvjpeg_rate(const std::vector<Bytes>& files, double seconds) {
 
 int main(int count, char** words) try {
   using namespace facemill;
-  devices::ask_for_many_queues();
+  // nvJPEG has many streams, and is slower where they share the driver's eight queues.
+  ::setenv("CUDA_DEVICE_MAX_CONNECTIONS", "24", /*replace=*/0);
   const std::span arguments(words, count);
   const std::string_view mode = count > 3 ? arguments[1] : "";
   if (mode != "decode" && mode != "nvjpeg" && mode != "encode" && mode != "patch") {

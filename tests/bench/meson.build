@@ -3,13 +3,15 @@ bench_links = []
 foreach module : modules
   bench_links += custom_target(input: module, kwargs: link_module)
 endforeach
-executable(
-  'fit_evidence',
-  'fit_evidence.cpp',
-  link_depends: bench_links,
-  override_options: 'optimization=0',
-  dependencies: [vision_dep, codec_dep, json_dep],
-)
+foreach name : ['fit_cascade', 'fit_evidence']
+  executable(
+    name,
+    name + '.cpp',
+    link_depends: bench_links,
+    override_options: 'optimization=0',
+    dependencies: [vision_dep, codec_dep, json_dep],
+  )
+endforeach
 if cuda_dep.found()
   executable('gpu_ceilings', 'gpu_ceilings.cpp', dependencies: engine_dep)
 

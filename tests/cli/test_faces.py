@@ -263,7 +263,7 @@ def test_one_counts_the_faces_that_look_away(facemill, samples):
     result = facemill("draw", "--faces", "one", "--max-yaw", 15, "-o", "out", stdin=records, status=1)
     pair, alone = (record["error"] for record in result.records)
     assert (pair["code"], alone["code"]) == ("several_faces", "max_yaw")
-    assert alone["message"].endswith("60, where the limit is 15")
+    assert alone["message"].endswith("60, where the limit is 15; raise --max-yaw")
 
 
 def test_fused_detectors(facemill, models, data, score):
@@ -352,3 +352,72 @@ def test_a_face_found_upside_down_gets_its_true_roll(facemill, data, tmp_path):
     ]
     assert len(rolls) > 15
     assert min(map(abs, rolls)) > 120
+
+
+def covers(faces, x, y):
+    return any(
+        0 <= x - face["box"][0] <= face["box"][2] and 0 <= y - face["box"][1] <= face["box"][3]
+        for face in faces
+    )
+
+
+def head_of_hopper(samples, side):
+    """The face takes a little over half of each side."""
+    photo = Image.open(samples / "hopper.jpg").convert("RGB")
+    middle, half = (photo.width // 2, photo.height * 35 // 100), photo.width // 3
+    return photo.crop((middle[0] - half, middle[1] - half, middle[0] + half, middle[1] + half)).resize(
+        (side, side), Image.LANCZOS
+    )
+
+
+@pytest.mark.parametrize("turn", [90, 180, 270])
+def test_a_thorough_search_finds_a_small_sideways_face_among_upright_ones(
+    facemill, samples, models, tmp_path, turn
+):
+    models("face_detection_yunet_2023mar.onnx")
+    photo = Image.new("RGB", (900, 600), "grey")
+    photo.paste(head_of_hopper(samples, 300), (20, 100))
+    photo.paste(head_of_hopper(samples, 44).rotate(turn), (700, 400))
+    photo.save(tmp_path / "a.png")
+    faces = facemill("detect", "--search", "thorough", "a.png").record["faces"]
+    assert covers(faces, 170, 250)
+    assert covers(faces, 722, 422)
+
+
+@pytest.fixture
+def large_crowd(samples, models, tmp_path):
+    """9 MP, stored turned. The second face is too small for a search at 2 MP, and the first nearly so."""
+    models("face_detection_yunet_2023mar.onnx")
+    photo = Image.new("RGB", (3601, 2503), "grey")
+    photo.paste(head_of_hopper(samples, 90), (2000, 1000))
+    photo.paste(head_of_hopper(samples, 42), (2200, 1100))
+    exif = Image.Exif()
+    exif[0x0112] = 8
+    photo.rotate(-90, expand=True).save(tmp_path / "large.jpg", quality=95, exif=exif)
+    return "large.jpg"
+
+
+def test_a_normal_search_of_a_large_photo_looks_closer_round_small_faces(facemill, large_crowd):
+    faces = facemill("detect", large_crowd).record["faces"]
+    assert len(faces) == 2
+    assert covers(faces, 2045, 1045)
+    assert covers(faces, 2221, 1121)
+
+
+def test_what_is_found_in_a_reduced_jpeg_does_not_depend_on_later_steps(facemill, large_crowd):
+    found = facemill("detect", large_crowd)
+    chained = facemill("detect", large_crowd, "+", "landmarks")
+    assert facemill("landmarks", stdin=found.stdout).stdout == chained.stdout
+    whole = facemill("detect", "--min-face", 40, large_crowd).record["faces"][0]["box"]
+    # At a quarter of the size, a box is good to a tenth of this face.
+    assert found.record["faces"][0]["box"] == pytest.approx(whole, abs=whole[3] / 10)
+
+
+def test_auto_weighs_the_work_and_not_the_number_of_inputs(facemill, samples, large_crowd):
+    def has_looked(*words):
+        result = facemill(*words, "--device", "auto", "--threads", 1, env={"CUDA_VISIBLE_DEVICES": ""})
+        return "no GPU" in result.stderr
+
+    assert not has_looked("detect", *[samples / "hopper.jpg"] * 3)
+    assert not has_looked("detect", large_crowd)
+    assert has_looked("detect", "--search", "thorough", large_crowd, large_crowd)

@@ -10,8 +10,6 @@
 
 namespace facemill::devices {
 
-void ask_for_many_queues() { ::setenv("CUDA_DEVICE_MAX_CONNECTIONS", "24", /*replace=*/0); }
-
 #ifdef FACEMILL_WITH_CUDA
 
 cuda::Inventory list_gpus() { return gpu::inventory(); }

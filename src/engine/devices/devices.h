@@ -10,11 +10,6 @@
 
 namespace facemill::devices {
 
-/// Asks the driver for a hardware queue for each stream that a batch run has. With its default of eight,
-/// streams share queues, and one's kernels wait behind another's. It sets an environment variable, so call it
-/// before any thread starts.
-void ask_for_many_queues();
-
 /// The GPUs that can be used, and why there are none if so.
 cuda::Inventory list_gpus();
 /// Opens the card, which takes a moment and some of its memory.

@@ -10,6 +10,7 @@
 #include "cuda/mirrored_buffer.h"
 #include "cuda/transfer.h"
 #include "engine/gpu/fuse.h"
+#include "engine/gpu/joined_jobs.h"
 #include "engine/gpu/library_jobs.h"
 #include "engine/gpu/open.h"
 #include "engine/gpu/warps.h"
@@ -42,10 +43,12 @@ std::shared_ptr<cuda::PinnedPool> shared_pinned_pool() {
   return pool;
 }
 
-/// A gibibyte holds some sixty photos' activations, which fills the largest GPU.
+/// It holds some twenty photos' activations, which fill the largest GPU while other workers use it too.
 std::size_t activation_budget(const cuda::Options& options) {
-  const std::size_t unlimited = std::min(1024 * mebibyte, cuda::free_memory() / 32);
-  return options.max_memory == 0 ? unlimited : std::min(unlimited, options.max_memory / 8);
+  constexpr std::size_t most = 320 * mebibyte;
+  std::size_t planned = options.planned_memory != 0 ? options.planned_memory : options.max_memory;
+  if (planned == 0) planned = cuda::free_memory() / 2;
+  return std::min(most, planned / 3);
 }
 
 class CudaMirror final : public Mirror {
@@ -117,7 +120,8 @@ class CudaBackend final : public Backend {
   }
 
   std::optional<Stage> fuse(const net::Graph& graph, std::size_t first) override {
-    return fuse_layers(*this, selected(), graph, first);
+    std::optional<Stage> layers = fuse_layers(*this, selected(), graph, first);
+    return layers ? std::move(layers) : join_jobs(*this, context_, graph, first);
   }
 
  private:
@@ -198,7 +202,7 @@ class CudaBackend final : public Backend {
 
 cuda::Inventory inventory() {
   try {
-    return {.gpus = cuda::list_devices(), .cudnn = cuda::cudnn_is_installed()};
+    return {.gpus = cuda::list_devices(), .has_cudnn = cuda::cudnn_is_installed};
   } catch (const DeviceError& error) {
     return {.why_none = error.what()};
   }

@@ -1,9 +1,8 @@
 #include "engine/gpu/fuse.h"
 
-#include <functional>
 #include <limits>
 
-#include "cuda/device.h"
+#include "engine/gpu/layer_kernels.h"
 #include "engine/gpu/library_jobs.h"
 #include "engine/gpu/library_stage.h"
 #include "engine/gpu/weights.h"
@@ -12,7 +11,6 @@
 namespace facemill::gpu {
 namespace {
 
-using kernels::Half;
 using kernels::ImageRun;
 using Padding = net::WindowRule::Padding;
 
@@ -26,13 +24,6 @@ std::optional<ConvNode> as_conv(const net::Graph& graph, const net::Node* node) 
   const bool fed = graph.constant(node->inputs[0]) == nullptr && graph.constant(found->residual()) == nullptr;
   if (!fed || !fits(found->conv->window.x) || !fits(found->conv->window.y)) return {};
   return ConvNode{*found};
-}
-
-/// The node after `node`, if that alone reads its result.
-const net::Node* only_reader(const net::Graph& graph, const net::Node& node) {
-  const net::Node* const next = &node + 1;
-  const bool follows = &node != &graph.nodes.back() && next->input(0) == node.outputs[0];
-  return follows && graph.readers(node.outputs[0]) == 1 ? next : nullptr;
 }
 
 /// Whether a kernel can hand the node's result straight to another layer.
@@ -69,6 +60,17 @@ bool is_for_tiles(const ConvNode& conv) {
 
 bool is_plain_3x3(const net::WindowRule& window) {
   return is_3x3(window) && is_centred(window) && window.x.stride == 1 && window.y.stride == 1;
+}
+
+bool slides_over_patches(const ConvNode& conv) {
+  return conv.is_depthwise() && conv.residual() == net::no_value && is_plain_3x3(conv.conv->window);
+}
+
+bool is_stem(const ConvNode& first, const ConvNode& second, const ConvNode& third) {
+  const net::WindowRule& window = first.conv->window;
+  return first.group_inputs() == 3 && is_3x3(window) && window.x.stride == 2 && window.y.stride == 2 &&
+         second.is_pointwise() && slides_over_patches(third) && third.is_piecewise_linear() &&
+         std::max(first.outputs(), second.outputs()) <= kernels::chunk_channels;
 }
 
 bool goes_in_strips(const ConvNode& depthwise) {
@@ -109,81 +111,6 @@ bool halves_the_sides(const net::WindowRule* window) {
          !window->ceil_mode;
 }
 
-/// Where a stage's tensors are, and what is left to do after its kernel.
-struct Wiring {
-  net::ValueId in = net::no_value;
-  net::ValueId out = net::no_value;
-  net::ValueId residual = net::no_value;
-  net::WindowRule window;      ///< Of the one layer that looks beyond its own pixel.
-  ops::Activation activation;  ///< An activation that slopes cannot express.
-};
-
-class LayerKernel final : public Kernel {
- public:
-  using Launch = std::function<void(cuda::Staging&, std::span<const ImageRun>)>;
-
-  LayerKernel(Backend& backend, cuda::Context& context, const Wiring& wiring, PackedWeights weights,
-              Launch launch)
-      : backend_(backend),
-        context_(context),
-        wiring_(wiring),
-        weights_(std::move(weights)),
-        launch_(std::move(launch)) {}
-
-  void run(std::span<const SampleGroup> groups) override {
-    runs_.clear();
-    activations_.clear();
-    for (const SampleGroup& group : groups) {
-      runs_.push_back(image_run(group));
-      if (wiring_.activation.kind == ops::Activation::Kind::none) continue;
-      const Shape& out = group.shapes->of[wiring_.out];
-      activations_.push_back({group.operand(wiring_.out),
-                              1,
-                              static_cast<int>(out.elements()),
-                              {.activation = wiring_.activation},
-                              group.samples});
-    }
-    cuda::select_device(context_.options().device);
-    launch_(context_.staging(), runs_);
-    backend_.run(activations_);
-  }
-
- private:
-  ImageRun image_run(const SampleGroup& group) const {
-    const auto halves = [&](net::ValueId value) {
-      return cuda::DevicePtr(group.operand(value).data).as<Half>();
-    };
-    const auto channels = [&](net::ValueId value) {
-      return value == net::no_value ? 0 : static_cast<int>(group.shapes->of[value].back());
-    };
-    ops::Window window = wiring_.window.over(group.shapes->of[wiring_.in]);
-    const Shape& out = group.shapes->of[wiring_.out];
-    Size out_size{static_cast<int>(out[2]), static_cast<int>(out[1])};
-    // Tokens are a picture of one row, and the kernel works on strips four pixels high.
-    if (window.x == ops::Slide{} && window.y == ops::Slide{} && window.in == out_size &&
-        out_size.height == 1 && out_size.width % 4 == 0)
-      window.in = out_size = {out_size.width / 4, 4};
-    return {.out = halves(wiring_.out),
-            .in = halves(wiring_.in),
-            .residual = halves(wiring_.residual),
-            .images = static_cast<int>(group.samples) * window.images,
-            .in_channels = channels(wiring_.in),
-            .residual_channels = channels(wiring_.residual),
-            .in_size = window.in,
-            .out_size = out_size,
-            .pad_x = window.x.pad_before,
-            .pad_y = window.y.pad_before};
-  }
-
-  Backend& backend_;
-  cuda::Context& context_;
-  Wiring wiring_;
-  PackedWeights weights_;
-  Launch launch_;
-  std::vector<ImageRun> runs_;
-  std::vector<ops::FinishConv> activations_;
-};
-
 /// Finds and builds the stage that starts at one node.
 class StageBuilder {
  public:
@@ -200,10 +127,10 @@ class StageBuilder {
     const std::optional<ConvNode> next = follower(*conv);
     if (conv->conv->groups == 1) {
       const std::optional<ConvNode> third = next ? follower(*next) : std::nullopt;
+      if (third && is_stem(*conv, *next, *third)) return stem(*conv, *next, *third);
       if (third && is_bottleneck(*conv, *next, *third)) return bottleneck(*conv, *next, *third);
       if (is_first_layer(*conv)) return first_layer(*conv);
-      const bool spreads = next && next->is_depthwise() && next->residual() == net::no_value &&
-                           is_plain_3x3(next->conv->window);
+      const bool spreads = next && slides_over_patches(*next);
       const bool storable = conv->outputs() <= kernels::chunk_channels || conv->outputs() % 8 == 0;
       if (spreads && storable && conv->is_pointwise() &&
           std::max(conv->group_inputs(), conv->outputs()) <= kernels::block_channels)
@@ -226,7 +153,7 @@ class StageBuilder {
 
   /// The convolution that a kernel could hand this one's result to.
   std::optional<ConvNode> follower(const ConvNode& conv) const {
-    return ends_on_chip(conv) ? as_conv(graph_, only_reader(graph_, *conv.node)) : std::nullopt;
+    return ends_on_chip(conv) ? as_conv(graph_, graph_.only_reader(*conv.node)) : std::nullopt;
   }
 
   Stage max_pool(const net::WindowRule& window) {
@@ -279,17 +206,39 @@ class StageBuilder {
             cuda::Staging& staging, Runs runs) { launch_depthwise_pointwise(staging, runs, before, after); });
   }
 
+  /// The 2x2 maximum that a kernel could hand this layer's result to.
+  const net::Node* pool_after(const ConvNode& conv) const {
+    const net::Node* const next = graph_.only_reader(*conv.node);
+    return conv.conv->activation.kind == ops::Activation::Kind::relu &&
+                   halves_the_sides(max_pool_window(next))
+               ? next
+               : nullptr;
+  }
+
   Stage pointwise_depthwise(const ConvNode& first, const ConvNode& second) {
-    const net::Node* const third = only_reader(graph_, *second.node);
-    const bool pool = ends_on_chip(second) && halves_the_sides(max_pool_window(third));
-    return stage(pool ? *third : *second.node, second.conv->window,
+    const net::Node* const pool = pool_after(second);
+    return stage(pool != nullptr ? *pool : *second.node, second.conv->window,
                  [before = weights_.dense(first), after = weights_.depthwise(second), pool](
                      cuda::Staging& staging, Runs runs) {
-                   launch_pointwise_depthwise(staging, runs, before, after, pool);
+                   launch_pointwise_depthwise(staging, runs, before, after, pool != nullptr);
                  });
   }
 
-  Stage stage(const net::Node& last, const net::WindowRule& window, LayerKernel::Launch launch) {
+  Stage stem(const ConvNode& first, const ConvNode& second, const ConvNode& third) {
+    const net::Node* const pool = pool_after(third);
+    const net::Node& last = pool != nullptr ? *pool : *third.node;
+    const kernels::Stem layers{weights_.dense(first), weights_.dense(second), weights_.depthwise(third),
+                               pool != nullptr};
+    const Wiring wiring{.in = first_.inputs[0], .out = last.outputs[0], .window = first.conv->window};
+    const bool alone_reads_input = wiring.in == graph_.inputs[0].value && graph_.readers(wiring.in) == 1;
+    return {
+        .nodes = static_cast<std::size_t>(&last - &first_ + 1),
+        .inputs = {wiring.in},
+        .outputs = {wiring.out},
+        .kernel = stem_kernel(backend_, context_, wiring, std::move(weights_), layers, alone_reads_input)};
+  }
+
+  Stage stage(const net::Node& last, const net::WindowRule& window, LaunchLayer launch) {
     Wiring wiring{.in = first_.inputs[0], .out = last.outputs[0], .window = window};
     if (const std::optional<ConvNode> conv = as_conv(graph_, &last)) {
       wiring.residual = conv->residual();
@@ -298,8 +247,7 @@ class StageBuilder {
     return {.nodes = static_cast<std::size_t>(&last - &first_ + 1),
             .inputs = {wiring.in, wiring.residual},
             .outputs = {wiring.out},
-            .kernel = std::make_unique<LayerKernel>(backend_, context_, wiring, std::move(weights_),
-                                                    std::move(launch))};
+            .kernel = layer_kernel(backend_, context_, wiring, std::move(weights_), std::move(launch))};
   }
 
   Backend& backend_;

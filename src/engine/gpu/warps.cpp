@@ -42,7 +42,13 @@ std::vector<ops::Warp> resample(Backend& backend, cuda::Context& context, std::s
       turns.push_back({target, warp.target, *orientation});
     }
   }
-  std::vector<ops::Warp> rest = std::move(unturned);
+  // A row of these is a column of the source, which the squares of the kernel for turned warps read better.
+  const auto sideways = std::stable_partition(unturned.begin(), unturned.end(), [](const ops::Warp& warp) {
+    return warp.to_source.a != 0 || !kernels::is_shift(warp);
+  });
+  for (ops::Warp& warp : std::span(sideways, unturned.end())) warp.filter = ops::Filter::nearest;
+  std::vector<ops::Warp> rest = kernels::launch_turned(context.staging(), {sideways, unturned.end()});
+  rest.insert(rest.end(), unturned.begin(), sideways);
   for (const auto launch :
        {kernels::launch_shifts, kernels::launch_resizes, kernels::launch_averages, kernels::launch_turned})
     rest = launch(context.staging(), rest);

@@ -10,6 +10,12 @@ int Graph::readers(ValueId value) const {
   return static_cast<int>(count);
 }
 
+const Node* Graph::only_reader(const Node& node) const {
+  const Node* const next = &node + 1;
+  const bool follows = &node != &nodes.back() && next->input(0) == node.outputs[0];
+  return follows && readers(node.outputs[0]) == 1 ? next : nullptr;
+}
+
 ValueId Graph::add_value() {
   values.emplace_back();
   return static_cast<ValueId>(values.size() - 1);

@@ -43,6 +43,9 @@ struct Graph {
   /// How many node inputs and graph outputs name the value.
   int readers(ValueId value) const;
 
+  /// The node after `node`, if that alone reads its result, and as its first input.
+  const Node* only_reader(const Node& node) const;
+
   /// For a node to compute.
   ValueId add_value();
   ValueId add_constant(Tensor tensor);

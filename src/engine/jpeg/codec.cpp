@@ -51,32 +51,70 @@ void transform(Backend& backend, const Blocks& blocks, std::span<const BlockSour
   backend.run(forward);
 }
 
+/// As in libjpeg, chroma that was halved along both axes is reduced less, and so ends with luma's size.
+JpegFrame reduced(JpegFrame frame, int reduction) {
+  if (reduction > 1 && frame.sampling == Size{2, 2}) frame.sampling = {1, 1};
+  frame.size = {static_cast<int>(ceil_div(frame.size.width, reduction)),
+                static_cast<int>(ceil_div(frame.size.height, reduction))};
+  return frame;
+}
+
+/// The jobs that make samples, by the side that they give a block.
+struct InverseJobs {
+  std::vector<ops::InverseDct> whole;
+  std::vector<ops::ReducedDct<4>> halves;
+  std::vector<ops::ReducedDct<2>> quarters;
+
+  void add(const Blocks& blocks, Wanted wanted, const ops::JpegPlanes& planes, const JpegTables& tables) {
+    const bool chroma_grows = planes.frame.sampling != blocks.frames[wanted.file].sampling;
+    ops::Suspicion* const suspicion = blocks.suspicion(wanted.file);
+    for (int c = 0; c < planes.frame.components; ++c) {
+      const ops::JpegComponent component = blocks.component(wanted.file, planes, c);
+      const int reduction = c > 0 && chroma_grows ? wanted.reduction / 2 : wanted.reduction;
+      const Index pitch = Index{planes.chroma.width} * (c == 0 ? planes.frame.sampling.width : 1);
+      if (reduction == 1) whole.push_back({component, suspicion, tables.steps[c]});
+      if (reduction == 2) halves.push_back({component, pitch, suspicion, tables.steps[c]});
+      if (reduction == 4) quarters.push_back({component, pitch, suspicion, tables.steps[c]});
+    }
+  }
+};
+
 }  // namespace
 
-std::vector<std::optional<Picture>> decode(Backend& backend, std::span<const PlainFile> files) {
+std::vector<std::optional<Picture>> decode(Backend& backend, std::span<const PlainFile> files,
+                                           std::vector<Wanted> wanted) {
   if (files.empty()) return {};
+  if (wanted.empty()) {
+    for (std::size_t file = 0; file < files.size(); ++file) wanted.push_back({file});
+  }
   // The pictures come first, so that what is dropped again leaves no holes between them.
+  std::vector<JpegFrame> frames;
   std::vector<Picture> pictures;
-  for (const PlainFile& file : files)
-    pictures.push_back(backend.allocate(file.scan->frame.size, {file.scan->frame.components}));
+  for (const auto& [file, reduction] : wanted) {
+    const JpegFrame& frame = frames.emplace_back(reduced(files[file].scan->frame, reduction));
+    pictures.push_back(backend.allocate(frame.size, {frame.components}));
+  }
   const Blocks blocks = read_scans(backend, files);
-  const Arrays<std::uint8_t> samples = blocks.allocate_samples(backend);
-  std::vector<ops::InverseDct> inverse;
+  const Arrays<std::uint8_t> samples(backend, frames.size(),
+                                     [&](std::size_t i) { return frames[i].blocks() * jpeg_block_values; });
+  InverseJobs inverse;
   std::vector<ops::JoinPlanes> join;
-  for (std::size_t i = 0; i < files.size(); ++i) {
-    const auto planes = ops::JpegPlanes::of(samples[i], blocks.frames[i]);
-    for (int c = 0; c < planes.frame.components; ++c)
-      inverse.push_back(
-          {blocks.component(i, planes, c), blocks.suspicion(i), files[i].scan->tables.steps[c]});
+  for (std::size_t i = 0; i < wanted.size(); ++i) {
+    const auto planes = ops::JpegPlanes::of(samples[i], frames[i]);
+    inverse.add(blocks, wanted[i], planes, files[wanted[i].file].scan->tables);
     join.push_back({pictures[i].pixels, planes});
   }
-  backend.run(inverse);
+  backend.run(inverse.whole);
+  backend.run(inverse.halves);
+  backend.run(inverse.quarters);
   backend.run(join);
 
   const std::vector<Outcome> outcomes = blocks.outcomes.download(backend);
-  std::vector<std::optional<Picture>> sound(files.size());
-  for (std::size_t i = 0; i < files.size(); ++i) {
-    if (outcomes[i].suspicion.raised == 0) sound[i] = std::move(pictures[i]);
+  std::vector<std::optional<Picture>> sound(wanted.size());
+  for (std::size_t i = 0; i < wanted.size(); ++i) {
+    // libjpeg does not smooth chroma that is one or two samples wide.
+    const bool is_too_narrow = frames[i].sampling.width == 2 && frames[i].size.width <= 4;
+    if (outcomes[wanted[i].file].suspicion.raised == 0 && !is_too_narrow) sound[i] = std::move(pictures[i]);
   }
   return sound;
 }

@@ -19,8 +19,15 @@ struct PlainFile {
   const JpegScan* scan = nullptr;  ///< What the probe said of them.
 };
 
-/// Gives u8 grey or RGB pictures, as they are stored.
-std::vector<std::optional<Picture>> decode(Backend& backend, std::span<const PlainFile> files);
+/// A picture that is wanted of one of the files.
+struct Wanted {
+  std::size_t file = 0;
+  int reduction = 1;  ///< 1, 2 or 4. The sides are divided by it, and rounded up.
+};
+
+/// Gives u8 grey or RGB pictures, as they are stored: one for each that is `wanted`, or else for each file.
+std::vector<std::optional<Picture>> decode(Backend& backend, std::span<const PlainFile> files,
+                                           std::vector<Wanted> wanted = {});
 
 /// Takes u8 grey or RGB pixels in the back end's memory.
 std::vector<CodedScan> encode(Backend& backend, std::span<const Pixels> pictures, const JpegCoding& coding);

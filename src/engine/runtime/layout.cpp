@@ -7,8 +7,8 @@ namespace facemill {
 namespace {
 
 constexpr Index alignment = 256;
-/// Detectors round sizes to their strides, so a large mixed collection comes to about a hundred.
-constexpr std::size_t remembered_layouts = 128;
+/// Detectors round sizes to their strides, so a large mixed collection comes to a few hundred.
+constexpr std::size_t remembered_layouts = 384;
 
 /// Uploads the tensors that `contents` finds for `values` in one piece, and points their operands at them.
 template <class Contents>

@@ -12,8 +12,6 @@
 namespace facemill {
 namespace {
 
-/// Activations stay allocated between runs, unless one sample took more than both this and the budget.
-constexpr std::size_t kept_activation_bytes = std::size_t{128} << 20;
 constexpr Index max_activation_bytes = Index{16} << 30;
 
 /// A batch's samples by their input shapes, in order of first appearance.
@@ -76,13 +74,16 @@ class Network::Executor {
       const Shape shape{1, size.height, size.width, channels_for(pictures[i])};
       add_sample(kinds, i, {&shape, 1});
     }
-    return run(kinds, pictures.size(), [&](const Chunk& chunk) { feed(chunk, pictures); });
+    return run(kinds, pictures.size(), [&](const Chunk& chunk) { return feed(chunk, pictures); });
   }
 
   std::vector<std::vector<Tensor>> run(const std::vector<std::vector<Tensor>>& samples) {
     std::vector<Kind> kinds;
     for (std::size_t i = 0; i < samples.size(); ++i) add_sample(kinds, i, checked_shapes(samples[i]));
-    return download(run(kinds, samples.size(), [&](const Chunk& chunk) { feed(chunk, samples); }));
+    return download(run(kinds, samples.size(), [&](const Chunk& chunk) {
+      feed(chunk, samples);
+      return 0;
+    }));
   }
 
  private:
@@ -125,35 +126,26 @@ class Network::Executor {
     if (samples == 0) return {};
     const std::size_t budget = backend_.traits().activation_budget;
     const std::vector<Chunk> chunks = cut_into_chunks(kinds, static_cast<Index>(budget));
-    // Held here while anything can throw, so that a run which fails leaves all its memory to the next.
-    Activations activations = reserve(chunks);
+    // It goes back to the pool after the run, so that all of a back end's networks share their activations.
+    const Buffer activations = reserve(chunks);
     NetworkOutputs outputs = allocate_outputs(kinds, samples);
     for (const Chunk& chunk : chunks) {
-      const std::span<const SampleGroup> groups = bind(chunk, activations.memory);
-      feed_inputs(chunk);
-      for (const Stage& stage : schedule_.stages) stage.kernel->run(groups);
+      const std::span<const SampleGroup> groups = bind(chunk, activations);
+      const std::size_t stages_done = feed_inputs(chunk);
+      for (const Stage& stage : std::span(schedule_.stages).subspan(stages_done)) stage.kernel->run(groups);
       collect(chunk, outputs);
     }
-    if (activations.bytes <= std::max(2 * budget, kept_activation_bytes)) kept_ = std::move(activations);
     return outputs;
   }
 
-  struct Activations {
-    Buffer memory;
-    std::size_t bytes = 0;
-  };
-
-  Activations reserve(const std::vector<Chunk>& chunks) {
+  Buffer reserve(const std::vector<Chunk>& chunks) {
     Index needed = 1;
     for (const Chunk& chunk : chunks) needed = std::max(needed, chunk.bytes);
     if (needed > max_activation_bytes) {
       throw ModelError(fmt::format("{}: one sample needs {} MiB at once, more than the limit of {}",
                                    graph_->source, needed >> 20, max_activation_bytes >> 20));
     }
-    const auto bytes = static_cast<std::size_t>(needed);
-    if (kept_.bytes >= bytes) return std::exchange(kept_, {});
-    kept_ = {};
-    return {backend_.allocate(bytes), bytes};
+    return backend_.allocate(needed);
   }
 
   NetworkOutputs allocate_outputs(const std::vector<Kind>& kinds, std::size_t samples) {
@@ -188,7 +180,8 @@ class Network::Executor {
     return {groups_.data(), chunk.shares.size()};
   }
 
-  void feed(const Chunk& chunk, std::span<const ops::Warp> pictures) {
+  /// Returns how many stages have run with the warps.
+  std::size_t feed(const Chunk& chunk, std::span<const ops::Warp> pictures) {
     warps_.clear();
     for (std::size_t i = 0; i < chunk.shares.size(); ++i) {
       const Share& share = chunk.shares[i];
@@ -199,7 +192,12 @@ class Network::Executor {
         target.format = {static_cast<int>(share.layout->inputs[0].back()), input.type};
       }
     }
+    const std::vector<Stage>& stages = schedule_.stages;
+    if (!stages.empty() &&
+        stages.front().kernel->run_on_pictures({groups_.data(), chunk.shares.size()}, warps_))
+      return 1;
     backend_.run(warps_);
+    return 0;
   }
 
   void feed(const Chunk& chunk, const std::vector<std::vector<Tensor>>& samples) {
@@ -260,7 +258,6 @@ class Network::Executor {
   Schedule schedule_;
   MemoryPlan plan_;
   Layouts layouts_;
-  Activations kept_;
   // Kept from run to run only for their capacity.
   std::vector<SampleGroup> groups_;
   std::vector<ops::Warp> warps_;

@@ -14,6 +14,10 @@ struct Graph;
 struct Shapes;
 }  // namespace net
 
+namespace ops {
+struct Warp;
+}
+
 /// Samples of equal shapes that go through a network together.
 struct SampleGroup {
   Index samples = 0;
@@ -35,6 +39,13 @@ class Kernel {
 
   /// No sample's result may depend on the others, to the last bit. Outputs never overlap inputs.
   virtual void run(std::span<const SampleGroup> groups) = 0;
+
+  /// The first stage is offered the warps that would write its input, one for each sample. It returns false,
+  /// having done nothing, unless it runs in place of both them and `run`.
+  virtual bool run_on_pictures(std::span<const SampleGroup> /*groups*/,
+                               const std::vector<ops::Warp>& /*warps*/) {
+    return false;
+  }
 };
 
 /// A run of neighbouring nodes computed in one go. Values that only the stage itself reads get no memory.

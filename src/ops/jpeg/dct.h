@@ -51,6 +51,23 @@ FM_HOST_DEVICE inline Line inverse(const Line& x) {
           inner + even[1] - odd[1], outer + even[0] - odd[0]};
 }
 
+/// The sums of `inverse`'s results in `Count` groups of neighbours, and then zeros. Frequencies that cancel
+/// within a group drop out, and each weight is rounded as a whole.
+template <int Count>
+FM_HOST_DEVICE inline Line summed_inverse(const Line& x) {
+  if constexpr (Count == 2) {
+    const int mean = x[0] << (weight_bits + 2);
+    const int odd = 29692 * x[1] - 10426 * x[3] + 6967 * x[5] - 5906 * x[7];
+    return {mean + odd, mean - odd};
+  } else {
+    const int mean = x[0] << (weight_bits + 1);
+    const int even = 15137 * x[2] - 6270 * x[6];
+    const int outer = 20995 * x[1] + 7373 * x[3] - 4926 * x[5] - 4176 * x[7];
+    const int inner = 8697 * x[1] - 17799 * x[3] + 11893 * x[5] - 1730 * x[7];
+    return {mean + even + outer, mean - even + inner, mean - even - inner, mean + even - outer};
+  }
+}
+
 enum class Along : bool { rows, columns };
 
 /// Transforms each line of a block, and rounds `shift` bits away.
@@ -96,43 +113,80 @@ struct JpegComponent {
   }
 };
 
+/// Puts the coefficients in rows, lifted to mid-grey. Returns false if they are beyond what samples can give.
+FM_HOST_DEVICE inline bool dequantise(dct::Square& block, const JpegBlock& coded,
+                                      const QuantisationSteps& steps) {
+  // A block of 8-bit samples has a norm of at most 1,024. Near twice that, libjpeg-turbo's 16-bit sums can
+  // overflow, and only it can say what they give.
+  constexpr Index largest_norm = 2000;
+  constexpr auto order = zigzag_order();
+  Index energy = 0;
+  FM_UNROLL
+  for (int first = 0; first < jpeg_block_values; first += JpegBlock::group) {
+    const auto values = Words<4>::load(&coded.values[first]);
+    const auto factors = Words<2>::load(&steps[first]);
+    FM_UNROLL
+    for (int i = 0; i < JpegBlock::group; ++i) {
+      const int value = block[order[first + i]] = values.half(i) * factors.byte(i);
+      energy += Index{value} * value;
+    }
+  }
+  // Lifting the DC value lifts every sample, with no rounding.
+  block[0] += dct::mid_grey << dct::gain_bits;
+  return energy <= largest_norm * largest_norm;
+}
+
 /// Makes samples of coefficients, a block a call.
 struct InverseDct {
-  /// A block of 8-bit samples has a norm of at most 1,024. Near twice that, libjpeg-turbo's 16-bit sums can
-  /// overflow, and only it can say what they give.
-  static constexpr Index largest_norm = 2000;
-
   JpegComponent component;
   Suspicion* suspicion = nullptr;
   alignas(16) QuantisationSteps steps{};
 
   FM_HOST_DEVICE Extent extent() const { return component.extent(); }
   FM_HOST_DEVICE void operator()(Index x, Index y) const {
-    constexpr auto order = zigzag_order();
-    const JpegBlock& coded = component.block_at(x, y);
     dct::Square block;
-    Index energy = 0;
-    FM_UNROLL
-    for (int first = 0; first < jpeg_block_values; first += JpegBlock::group) {
-      const auto values = Words<4>::load(&coded.values[first]);
-      const auto factors = Words<2>::load(&steps[first]);
-      FM_UNROLL
-      for (int i = 0; i < JpegBlock::group; ++i) {
-        const int value = block[order[first + i]] = values.half(i) * factors.byte(i);
-        energy += Index{value} * value;
-      }
-    }
-    if (energy > largest_norm * largest_norm) return suspicion->raise();
-
-    // Lifting the DC value lifts every sample, with no rounding.
-    block[0] += dct::mid_grey << dct::gain_bits;
+    if (!dequantise(block, component.block_at(x, y), steps)) return suspicion->raise();
     dct::pass<dct::inverse>(block, dct::Along::columns, dct::weight_bits - dct::kept_bits);
     dct::pass<dct::inverse>(block, dct::Along::rows, dct::weight_bits + dct::kept_bits + dct::gain_bits);
+
     std::uint8_t* const samples = component.samples_at(x, y);
     FM_UNROLL
     for (int row = 0; row < dct::side; ++row) {
       const int* const line = &block[row * dct::side];
       Words<2>{{clamped_bytes(line), clamped_bytes(line + 4)}}.store(samples + row * component.row_bytes());
+    }
+  }
+};
+
+/// Makes `Side` x `Side` samples of each block, which are the means of those that it stands for. The rows
+/// have `pitch` bytes, and `component.samples` is the first.
+template <int Side>
+struct ReducedDct {
+  JpegComponent component;
+  Index pitch = 0;
+  Suspicion* suspicion = nullptr;
+  alignas(16) QuantisationSteps steps{};
+
+  FM_HOST_DEVICE Extent extent() const { return component.extent(); }
+  FM_HOST_DEVICE void operator()(Index x, Index y) const {
+    constexpr int sum_bits = Side == 4 ? 1 : 2;
+    dct::Square block;
+    if (!dequantise(block, component.block_at(x, y), steps)) return suspicion->raise();
+    dct::pass<dct::summed_inverse<Side>>(block, dct::Along::columns,
+                                         dct::weight_bits - dct::kept_bits + sum_bits);
+    dct::pass<dct::summed_inverse<Side>>(block, dct::Along::rows,
+                                         dct::weight_bits + dct::kept_bits + dct::gain_bits + sum_bits);
+
+    std::uint8_t* const samples = component.samples + (y * pitch + x) * Side;
+    FM_UNROLL
+    for (int row = 0; row < Side; ++row) {
+      const Words<1> bytes{{clamped_bytes(&block[row * dct::side])}};
+      if constexpr (Side == 4) {
+        bytes.store(samples + row * pitch);
+      } else {
+        samples[row * pitch] = static_cast<std::uint8_t>(bytes.byte(0));
+        samples[row * pitch + 1] = static_cast<std::uint8_t>(bytes.byte(1));
+      }
     }
   }
 };

@@ -11,7 +11,7 @@
 namespace facemill::ops {
 
 using JpegJobs = JobList<RunningSums, FillCodeBook, CutPieces, GuessPieces, SettlePieces, ReadPieces,
-                         InverseDct, JoinPlanes, SplitPlanes, ForwardDct, CountSymbols, MeasureMcus,
-                         WriteMcus, MeasureChunks, StuffChunks>;
+                         InverseDct, ReducedDct<4>, ReducedDct<2>, JoinPlanes, SplitPlanes, ForwardDct,
+                         CountSymbols, MeasureMcus, WriteMcus, MeasureChunks, StuffChunks>;
 
 }  // namespace facemill::ops

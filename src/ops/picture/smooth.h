@@ -31,6 +31,12 @@ struct Convolve {
     const int first = (vertical ? y : x) - radius;
     const int length = vertical ? source.size.height : source.size.width;
     float sum = 0;
+    if (!weighted && first >= 0 && first + 2 * radius < length) {
+      const float* value = line + first * stride + channel;
+      for (int k = 0; k <= 2 * radius; ++k, value += stride) sum += weights[k] * *value;
+      target.row<float>(y)[element] = sum;
+      return;
+    }
     float total = 0;
     for (int k = 0; k <= 2 * radius; ++k) {
       const float* pixel = line + border_index(Border::mirror, first + k, length) * stride;

@@ -17,6 +17,8 @@ struct Normalisation {
   std::array<float, 3> scale{1, 1, 1};
   std::array<float, 3> offset{};
   bool planar = false;  ///< Channel by channel (CHW) instead of interleaved.
+
+  bool operator==(const Normalisation&) const = default;
 };
 
 /// Fills `target` from `source` by Sampler's rule: the filter is separable along the source's axes and

@@ -113,18 +113,26 @@ void note_search(FaceTools& tools, Record& record) {
 
 void find_missing(FaceTools& tools, Items items) {
   std::vector<face::Scene> scenes;
-  std::vector<Record*> records;
+  std::vector<Item*> searched;
   for (Item* item : items) {
     if (item->record.faces || item->record.failed()) continue;
-    scenes.push_back(bare_scene(*item));
-    records.push_back(&item->record);
-    item->searched = scenes.back().picture;
+    face::Scene& scene = scenes.emplace_back(bare_scene(*item));
+    searched.push_back(item);
+    item->searched = scene.picture;
+    if (item->reduced && scene.picture.pixels.data == item->source.pixels.data)
+      scene.smaller = {*item->reduced};
   }
   if (scenes.empty()) return;
 
-  tools.search(scenes);
+  tools.search(scenes, true, [&](std::span<face::Scene* const> lacking) {
+    std::vector<Item*> theirs;
+    for (const face::Scene* scene : lacking) theirs.push_back(searched[scene - scenes.data()]);
+    tools.load_sources(theirs);
+    for (std::size_t i = 0; i < theirs.size(); ++i) lacking[i]->picture = theirs[i]->source;
+  });
   for (std::size_t i = 0; i < scenes.size(); ++i) {
-    Record& record = *records[i];
+    Record& record = searched[i]->record;
+    if (record.failed()) continue;
     note_search(tools, record);
     std::vector<FaceRecord>& faces = record.faces.emplace();
     if (scenes[i].faces.size() > max_faces) {

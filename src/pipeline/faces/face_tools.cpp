@@ -10,6 +10,7 @@
 #include "core/error.h"
 #include "core/system/messages.h"
 #include "pipeline/faces/references.h"
+#include "pipeline/plan/plan.h"
 #include "vision/detect/finder.h"
 #include "vision/detect/tiles.h"
 #include "vision/face/landmarker.h"
@@ -21,7 +22,7 @@ namespace facemill::pipeline {
 namespace {
 
 void warn_of_small_faces(Size photo, const models::Manifest& detector, const face::Search& search) {
-  if (search.thorough() || search.min_face || face::finest_scale(photo, detector, search) > 0.9F) return;
+  if (!face::is_shrunk(photo, detector, search)) return;
   notice(with_cure("some photos are too large to search whole, so their smallest faces may be missed",
                    Cure::look_for_small_faces));
 }
@@ -63,6 +64,15 @@ std::vector<std::string> face_models(const FacePlan& plan) {
   return all;
 }
 
+void preload_face_models(const Plan& plan) try {
+  if (!plan.tracks.search) return;
+  for (const std::string& name : plan.faces.detectors) face::load_detector(name);
+  if (plan.tracks.fit)
+    models::load_model(plan.faces.landmarker(plan.tracks.fit->landmarks), models::Role::landmarker);
+} catch (const std::runtime_error&) {
+  return;
+}
+
 FaceTools::FaceTools(Workbench& workbench, FacePlan plan)
     : workbench_(workbench), plan_(std::move(plan)), networks_(std::make_unique<Networks>()) {}
 
@@ -82,9 +92,10 @@ face::FaceFinder& FaceTools::finder() {
   });
 }
 
-void FaceTools::search(std::span<face::Scene> scenes, bool with_warnings) {
+void FaceTools::search(std::span<face::Scene> scenes, bool with_warnings,
+                       const face::FaceFinder::LoadPictures& load_pictures) {
   const face::Search& search = plan_.options.search;
-  finder().find(scenes, search);
+  finder().find(scenes, search, load_pictures);
   if (!with_warnings) return;
   if (plan_.detector_stands_in) warn_of_stand_in(search);
   for (const face::Scene& scene : scenes)

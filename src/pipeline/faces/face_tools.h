@@ -21,9 +21,15 @@ struct Gallery;
 
 namespace facemill::pipeline {
 
+struct Plan;
+
 /// The fingerprints of the detectors, of the embedder and the references if they are used, and of the
 /// landmarker.
 std::vector<std::string> face_models(const FacePlan& plan);
+
+/// Reads the networks that the plan is sure to need, so that the workers find them ready. They report any
+/// fault.
+void preload_face_models(const Plan& plan);
 
 /// One worker's face networks, each started when it is first needed. Its steps get it from `Workbench::made`.
 class FaceTools {
@@ -38,7 +44,9 @@ class FaceTools {
   void refuse_stand_in() const;
   face::FaceFinder& finder();
   /// Searches any pictures, as the options say, and changes no record.
-  void search(std::span<face::Scene> scenes, bool with_warnings = true);
+  void search(std::span<face::Scene> scenes, bool with_warnings = true,
+              const std::function<void(std::span<face::Scene* const>)>& load_pictures = {});
+  void load_sources(Items items) const { workbench_.load_sources(items); }
   /// Gives the planned landmarker if it can give so many points, and else the built-in one that can.
   face::Landmarker& landmarker(int points);
   people::Embedder& embedder();

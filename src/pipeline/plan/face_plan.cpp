@@ -2,6 +2,7 @@
 
 #include <utility>
 
+#include "vision/detect/tiles.h"
 #include "vision/face/mesh.h"
 #include "vision/models/catalog.h"
 
@@ -28,6 +29,7 @@ FacePlan::FacePlan(face::Options given, Installed models)
   const std::string second = detectors.front() == "centerface" ? "yunet" : "centerface";
   if (options.search.thorough() && detectors.size() == 1 && installed.contains(second))
     detectors.push_back(second);
+  for (const std::string& name : detectors) detector_manifests_.push_back(models::find_manifest(name));
   // The older mesh costs a fifth of the newer, and says as much about whether it was shown a face.
   second_opinion = if_installed("facemesh");
   // It is never the chosen detector, so that `detect | landmarks` gives what `detect + landmarks` does.
@@ -36,6 +38,13 @@ FacePlan::FacePlan(face::Options given, Installed models)
   // A mesh with irises follows lips and eyes much more closely.
   parts_have_irises =
       options.landmarker.empty() && installed.contains(default_landmarker(face::mesh_points_with_irises));
+}
+
+float FacePlan::finest_scale(Size photo) const {
+  float finest = 0;
+  for (const models::Manifest& detector : detector_manifests_)
+    finest = std::max(finest, face::finest_scale(photo, detector, options.search));
+  return finest;
 }
 
 std::string FacePlan::landmarker(int points) const {

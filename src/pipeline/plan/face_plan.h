@@ -7,6 +7,7 @@
 
 #include "pipeline/step/face_needs.h"
 #include "vision/face/options.h"
+#include "vision/models/manifest.h"
 
 namespace facemill::pipeline {
 
@@ -33,6 +34,9 @@ struct FacePlan {
   std::string hair;            ///< It adds hair to the parts that a mesh gives.
   bool parts_have_irises = false;
 
+  /// The largest scale at which any of the detectors searches such a photo.
+  float finest_scale(Size photo) const;
+
   /// The landmarker that the options name, or else the default one for so many points.
   std::string landmarker(int points) const;
   std::string default_landmarker(int points) const;
@@ -41,6 +45,7 @@ struct FacePlan {
 
  private:
   bool has_newer_mesh_ = false;
+  std::vector<models::Manifest> detector_manifests_;
 };
 
 /// What the face stage does at one place in a run.

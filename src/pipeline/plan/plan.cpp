@@ -1,4 +1,5 @@
 #include "pipeline/plan/plan.h"
+#include "pipeline/plan/tuning.h"
 
 #include <algorithm>
 
@@ -6,6 +7,11 @@ namespace facemill::pipeline {
 namespace {
 
 using Detail = FaceNeeds::Detail;
+
+bool searches(const Link& link, const Record& record) {
+  const std::optional<FaceNeeds>& needs = link.step.faces;
+  return needs && needs->detail != Detail::given && (!record.faces || needs->fresh_boxes);
+}
 
 /// The needs of all steps together. The chain has a step with needs.
 FaceNeeds needs_of(const std::vector<Link>& chain) {
@@ -85,6 +91,37 @@ bool Plan::is_redacted_at(std::size_t link, const Record& record) const {
   if (!sanitises()) return record.redacted && !inputs.originals;
   return std::ranges::any_of(std::span(chain).first(link + 1),
                              [](const Link& it) { return it.step.sanitises; });
+}
+
+int Plan::reduction_for(const Record& record, Size photo) const {
+  // A smaller photo decodes quickly, whatever the detector.
+  constexpr Index least_pixels = 8'000'000;
+  if (photo.area() < least_pixels || faces.options.search.thorough()) return 1;
+  for (const Link& link : chain) {
+    if (searches(link, record)) {
+      const float scale = faces.finest_scale(photo);
+      return scale <= 0.25F ? 4 : scale <= 0.5F ? 2 : 1;
+    }
+    if (link.step.makes != StepPlan::Makes::nothing) break;
+  }
+  return 1;
+}
+
+double Plan::cpu_seconds_for(const Record& record, Size photo) const {
+  const auto pixels = static_cast<double>(photo.area());
+  double seconds = pixels * tuning::seconds_to_decode_a_pixel;
+  if (std::ranges::any_of(chain, [&](const Link& link) { return searches(link, record); })) {
+    const double scale = faces.finest_scale(photo);
+    const face::Search& search = faces.options.search;
+    const double looks = search.thorough() ? tuning::looks_of_a_thorough_search : search.rotations ? 4 : 1;
+    seconds += pixels * scale * scale * looks * tuning::seconds_to_search_a_pixel;
+  }
+  for (const Link& link : chain) {
+    seconds += link.step.cpu_seconds;
+    if (link.step.faces && link.step.start) seconds += tuning::seconds_for_a_photos_faces;
+    if (link.destination && !link.destination->per_face) seconds += pixels * tuning::seconds_to_write_a_pixel;
+  }
+  return seconds;
 }
 
 bool Plan::writes() const {

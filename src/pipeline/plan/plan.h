@@ -147,6 +147,12 @@ struct Plan {
   bool hides_identities_at(std::size_t link, const Record& record) const {
     return !inputs.originals && is_redacted_at(link, record);
   }
+  /// Gives 2 or 4 if the chain will search this photo as it is read, at no more than that fraction of its
+  /// size. Otherwise it gives 1. The steps that follow have no say, so a pipe finds what a chain does.
+  int reduction_for(const Record& record, Size photo) const;
+  bool only_searches() const { return !tracks.steps_need_pixels && !tracks.sample; }
+  /// A rough guess at what the chain would take of one CPU core.
+  double cpu_seconds_for(const Record& record, Size photo) const;
   bool writes() const;
   bool writes_to(Destination::Kind kind) const;
   /// Whether some step writes this whole clip as a video.

@@ -8,25 +8,31 @@
 
 namespace facemill::pipeline::tuning {
 
-/// With fewer inputs a thread, `--device auto` stays on the CPU: opening and closing a GPU takes two seconds.
+/// `--device auto` looks for a GPU if each core would have more work than this, which is about what opening
+/// one takes. It does so unweighed for a list of so many inputs a thread.
+constexpr double seconds_worth_a_gpu = 1.2;
 constexpr std::size_t inputs_worth_a_gpu = 40;
+/// What work takes of one core with AVX2. A thorough search's looks include those of its second detector.
+constexpr double seconds_to_decode_a_pixel = 5e-9;
+constexpr double seconds_to_search_a_pixel = 26e-9;
+constexpr double seconds_to_write_a_pixel = 10e-9;
+constexpr double seconds_for_a_photos_faces = 0.03;
+constexpr double looks_of_a_thorough_search = 4;
 /// A list that is still open this long after its first line counts as a long one.
 constexpr std::chrono::milliseconds list_patience{250};
 
 /// Workers overlap each other's decoding, computing and waiting.
-constexpr std::size_t workers_per_gpu = 5;
-/// A card with this much memory can keep more busy, and has room for their activations.
-constexpr std::size_t large_gpu_bytes = std::size_t{36} << 30U;
-constexpr std::size_t workers_per_large_gpu = 8;
-/// Under --max-gpu-memory, a GPU has fewer workers rather than give each less than this.
-constexpr std::size_t least_worker_memory = std::size_t{512} << 20U;
-
-constexpr std::size_t batch_photos = 56;
+constexpr std::size_t workers_per_gpu = 8;
+/// A GPU has fewer workers rather than give each less than this, of its free memory or of --max-gpu-memory.
+constexpr std::size_t least_worker_memory = std::size_t{256} << 20U;
+constexpr std::size_t batch_photos = 96;
 constexpr std::size_t first_batch_photos = 24;
 /// Frames that are searched or examined are large, and gain nothing from a larger batch.
 constexpr std::size_t batch_frames = 16;
 constexpr Index batch_pixels = 128'000'000;
-/// A guess at what a batch takes, for sizing it under --max-gpu-memory.
+/// A thorough search fills a card with fewer, and keeps more copies of them.
+constexpr Index thorough_batch_pixels = 40'000'000;
+/// A guess at what a batch takes, for sizing it to a worker's share of the memory.
 constexpr std::size_t gpu_bytes_per_pixel = 16;
 /// How long a worker waits for a batch to fill while more photos are being read.
 constexpr std::chrono::microseconds batch_patience{3000};

@@ -8,6 +8,7 @@
 
 #include "core/cure.h"
 #include "core/system/messages.h"
+#include "pipeline/faces/face_tools.h"
 #include "pipeline/plan/tuning.h"
 #include "pipeline/records/json.h"
 #include "pipeline/run/commit.h"
@@ -50,7 +51,15 @@ class Run {
     }
     const bool complete = !scheduler_.stopped() && scheduler_.all_done();
     stop_.request_stop();
-    if (pending_signal() != 0 && !threads_.end_within(tuning::stop_patience)) leave_threads_behind();
+    if (pending_signal() != 0 && !threads_.end_within(tuning::stop_patience)) {
+      // Decoders and encoders cannot be interrupted, and all that is worth keeping has been committed.
+      prepare_to_leave(false);
+      std::_Exit(128 + pending_signal());
+    }
+    if (complete && uses_gpu_ && gpus.leave) {
+      prepare_to_leave(true);
+      gpus.leave();
+    }
     threads_.join();
     observer_.ended(stats_, complete);
     if (scheduler_.failure()) std::rethrow_exception(scheduler_.failure());
@@ -58,12 +67,11 @@ class Run {
   }
 
  private:
-  /// Decoders and encoders cannot be interrupted, and all that is worth keeping has been committed.
-  [[noreturn]] void leave_threads_behind() {
-    observer_.ended(stats_, false);
+  /// Does what must not be skipped if the process ends without its destructors.
+  void prepare_to_leave(bool complete) {
+    observer_.ended(stats_, complete);
     files_.tidy_up();
     log_.tidy_up();
-    std::_Exit(128 + pending_signal());
   }
 
   void start(const Gpus& gpus) {
@@ -75,17 +83,33 @@ class Run {
     }
     threads_.start([this] { feed(); });
     const std::size_t threads = plan_.device.threads;
-    const std::size_t worth_a_gpu = std::min(tuning::inputs_worth_a_gpu * threads, tuning::window / 2);
-    const bool automatic = plan_.device.kind == devices::Choice::Kind::automatic;
-    const std::size_t inputs = automatic ? scheduler_.count_inputs(worth_a_gpu) : unknown;
-    const std::vector<int> chosen = gpus.choose(plan_.device, inputs >= worth_a_gpu);
+    const bool wants_gpu = plan_.device.kind == devices::Choice::Kind::automatic
+                               ? is_worth_a_gpu()
+                               : plan_.device.kind != devices::Choice::Kind::cpu;
+    if (wants_gpu) threads_.start([this] { preload_face_models(plan_); });
+    const std::vector<int> chosen = gpus.choose(plan_.device, wants_gpu);
+    uses_gpu_ = !chosen.empty();
     if (!chosen.empty())
       sink_services_.open_card = [open = gpus.open, device = chosen.front()] {
         return open({.device = device});
       };
     clip_devices_.set_value(
         chosen.empty() ? threads_.start_on_cpu(std::min(threads, scheduler_.total().value_or(threads)))
-                       : threads_.start_on_gpus(chosen, gpus.open));
+                       : threads_.start_on_gpus(chosen, gpus));
+  }
+
+  /// It goes by the files' headers and never by a clock, so that a job gets the same device each time.
+  bool is_worth_a_gpu() {
+    const std::size_t threads = plan_.device.threads;
+    const std::size_t many = std::min(tuning::inputs_worth_a_gpu * threads, tuning::window / 2);
+    if (scheduler_.count_inputs(many) >= many) return true;
+    double seconds = 0;
+    return std::ranges::any_of(scheduler_.unread(), [&](const Task* input) {
+      Task task = *input;
+      if (!task.origin.on_stdin && reader_.read(task))
+        seconds += plan_.cpu_seconds_for(task.item.record, task.file.info.size());
+      return seconds > tuning::seconds_worth_a_gpu * static_cast<double>(threads);
+    });
   }
 
   void commit_all() {
@@ -218,6 +242,7 @@ class Run {
   std::promise<ClipDevices> clip_devices_;
   std::optional<ClipServices> clip_services_;  ///< This and the next are the source's.
   bool has_clips_under_way_ = false;
+  bool uses_gpu_ = false;
   Threads threads_{plan_, scheduler_, reader_, encoder_, files_, stats_};
 };
 

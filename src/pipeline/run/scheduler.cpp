@@ -242,6 +242,11 @@ std::size_t Scheduler::count_inputs(std::size_t enough) {
   return inputs_.is_closed && !expects_many_ ? std::min(added_, enough) : enough;
 }
 
+std::vector<const Task*> Scheduler::unread() const {
+  const Lock lock(mutex_);
+  return {to_read_.tasks.begin(), to_read_.tasks.end()};
+}
+
 std::vector<std::unique_ptr<Task>> Scheduler::take_finished() {
   std::deque<std::unique_ptr<Task>>& tasks = inputs_.tasks;
   Lock lock(mutex_);

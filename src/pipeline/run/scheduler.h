@@ -80,6 +80,8 @@ class Scheduler {
   void use_batches();
   /// How many inputs there are, if the source ends before `enough` and soon after its first; else `enough`.
   std::size_t count_inputs(std::size_t enough);
+  /// The inputs that wait for a reader. They may be looked at until the first one starts.
+  std::vector<const Task*> unread() const;
   /// The next inputs in order, perhaps none after a short wait. Call `release_taken` when they are committed.
   std::vector<std::unique_ptr<Task>> take_finished();
   void release_taken();

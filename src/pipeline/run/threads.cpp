@@ -27,20 +27,6 @@ std::size_t pixel_bytes(const Task& task) {
   return task.file.info.stored_size.area() * task.file.info.pixel_format.bytes();
 }
 
-/// Of a batch on a GPU.
-Index pixels_within(std::size_t max_memory, Index most) {
-  return max_memory == 0 ? most
-                         : std::min(most, static_cast<Index>(max_memory / tuning::gpu_bytes_per_pixel));
-}
-
-std::size_t unlimited_workers(int gpu) {
-  const auto is_large = [&](const cuda::Gpu& card) {
-    return card.index == gpu && card.memory >= tuning::large_gpu_bytes;
-  };
-  return std::ranges::any_of(devices::list_gpus().gpus, is_large) ? tuning::workers_per_large_gpu
-                                                                  : tuning::workers_per_gpu;
-}
-
 /// How many photos the next batch may have, from how the last one went.
 std::size_t next_batch_size(Tasks batch, std::size_t limit, std::size_t fitted, std::size_t output_bytes) {
   std::size_t made = 1;
@@ -127,7 +113,8 @@ ClipDevices Threads::start_on_cpu(std::size_t workers) {
 
 void Threads::work_on_cpu(const std::shared_ptr<cpu::ThreadPool>& pool) {
   const std::unique_ptr<Backend> backend = cpu::open_backend(pool);
-  Worker worker(plan_, *backend, {reader_, encoder_, files_, stats_}, scheduler_.output_limit() / cores_);
+  Worker worker(plan_, *backend, {reader_, encoder_, files_, stats_, turns_},
+                scheduler_.output_limit() / cores_);
   std::vector<Task*> none;
   while (true) {
     const std::vector<Task*> one = scheduler_.take_to_read(1, 1);
@@ -142,24 +129,25 @@ void Threads::work_on_cpu(const std::shared_ptr<cpu::ThreadPool>& pool) {
   }
 }
 
-ClipDevices Threads::start_on_gpus(const std::vector<int>& gpus, const OpenGpu& open) {
+ClipDevices Threads::start_on_gpus(const std::vector<int>& gpus, const Gpus& driver) {
+  const OpenGpu& open = driver.open;
   scheduler_.use_batches();
   for (const int gpu : gpus) {
     cuda::Options options = plan_.device.gpu;
     options.device = gpu;
-    const std::size_t memory = options.max_memory / std::count(gpus.begin(), gpus.end(), gpu);
+    const std::size_t limit = options.max_memory != 0 ? options.max_memory : SIZE_MAX;
+    const std::size_t memory =
+        std::min(limit, driver.free_memory(gpu)) / std::count(gpus.begin(), gpus.end(), gpu);
     const std::size_t workers =
-        options.max_memory == 0
-            ? unlimited_workers(gpu)
-            : std::clamp<std::size_t>(memory / tuning::least_worker_memory, 1, tuning::workers_per_gpu);
-    if (options.max_memory != 0) options.max_memory = std::max<std::size_t>(memory / workers, 1);
+        std::clamp<std::size_t>(memory / tuning::least_worker_memory, 1, tuning::workers_per_gpu);
+    options.planned_memory = std::max<std::size_t>(memory / workers, 1);
     const std::size_t output_bytes = scheduler_.output_limit() / (workers * gpus.size());
     balance_.add_workers(workers);
     stats_.devices += fmt::format("cuda:{} with {} workers, ", gpu, workers);
     for (std::size_t i = 0; i < workers; ++i) {
       start([this, open, options, output_bytes] {
         const std::unique_ptr<Backend> backend = stats_.open.time([&] { return open(options); });
-        work_on_gpu(*backend, options.max_memory, output_bytes);
+        work_on_gpu(*backend, options.planned_memory, output_bytes);
       });
     }
   }
@@ -192,10 +180,14 @@ bool Threads::is_decoded_on_host(const Task& task) const {
          scheduler_.waits_for_workers(cores_);
 }
 
-void Threads::work_on_gpu(Backend& backend, std::size_t max_memory, std::size_t output_bytes) {
-  Worker worker(plan_, backend, {reader_, encoder_, files_, stats_}, output_bytes);
+void Threads::work_on_gpu(Backend& backend, std::size_t memory, std::size_t output_bytes) {
+  Worker worker(plan_, backend, {reader_, encoder_, files_, stats_, turns_}, output_bytes);
+  const Index most_pixels =
+      plan_.faces.options.search.thorough() ? tuning::thorough_batch_pixels : tuning::batch_pixels;
   // It starts small, since nothing is known yet of how much the chain makes of a photo.
-  Scheduler::BatchLimit limit{tuning::first_batch_photos, pixels_within(max_memory, tuning::batch_pixels)};
+  Scheduler::BatchLimit limit{
+      tuning::first_batch_photos,
+      std::min(most_pixels, static_cast<Index>(memory / tuning::gpu_bytes_per_pixel))};
   std::size_t peak = 0;
   // The first batch also loads models and kernels, so it says nothing of the card's speed.
   for (bool is_warm = false;; is_warm = true) {

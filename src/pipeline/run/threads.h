@@ -11,7 +11,9 @@
 #include "pipeline/run/clip_run.h"
 #include "pipeline/run/decoder_balance.h"
 #include "pipeline/run/encoder.h"
+#include "pipeline/run/run.h"
 #include "pipeline/run/scheduler.h"
+#include "pipeline/run/worker_turns.h"
 #include "pipeline/sources/reader.h"
 
 namespace facemill::cpu {
@@ -33,7 +35,7 @@ class Threads {
   /// What `work` throws stops the run. Any of the run's threads may call it.
   void start(std::function<void()> work);
   ClipDevices start_on_cpu(std::size_t workers);
-  ClipDevices start_on_gpus(const std::vector<int>& gpus, const OpenGpu& open);
+  ClipDevices start_on_gpus(const std::vector<int>& gpus, const Gpus& driver);
   /// Stops the scheduler, and waits for all threads.
   void join();
   /// Stops the scheduler, and says whether all threads have ended in that time.
@@ -43,7 +45,7 @@ class Threads {
   void work_on_cpu(const std::shared_ptr<cpu::ThreadPool>& pool);
   void read();
   bool is_decoded_on_host(const Task& task) const;
-  void work_on_gpu(Backend& backend, std::size_t max_memory, std::size_t output_bytes);
+  void work_on_gpu(Backend& backend, std::size_t memory, std::size_t output_bytes);
   void encode();
 
   const Plan& plan_;
@@ -54,6 +56,7 @@ class Threads {
   Stats& stats_;
   std::size_t cores_;
   DecoderBalance balance_;
+  WorkerTurns turns_;
   std::timed_mutex mutex_;
   std::list<std::future<void>> started_;
 };

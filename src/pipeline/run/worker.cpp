@@ -6,19 +6,16 @@
 #include <thread>
 
 #include "core/cure.h"
-#include "engine/jpeg/codec.h"
 #include "pipeline/faces/face_stage.h"
 #include "pipeline/plan/tuning.h"
 #include "pipeline/records/redaction.h"
 #include "pipeline/run/collect.h"
 #include "pipeline/step/clip_frame.h"
-#include "vision/picture/layer.h"
 
 namespace facemill::pipeline {
 namespace {
 
-/// A photo that does not fit by itself is tried so often, since other workers may be holding the memory for a
-/// moment.
+/// A photo that does not fit is tried so often, since other programs may be holding the memory for a moment.
 constexpr int lone_attempts = 3;
 
 std::vector<Task*> still_going(Tasks tasks) {
@@ -54,12 +51,14 @@ void reject_if_uncovered(const Plan& plan, std::size_t link, Item& item) {
 void free_pictures(Task& task) {
   task.item.portion = {};
   task.item.source = {};
+  task.item.reduced.reset();
   task.item.searched = {};
   task.item.views.clear();
 }
 
 void free_source(Task& task) {
   task.file.decoded = {};
+  task.file.reduced = {};
   const auto needs_file = [](const Product& product) {
     using enum Product::Form;
     return product.form == source_file || product.form == patch || product.form == patched_scan;
@@ -72,15 +71,16 @@ void free_source(Task& task) {
 Worker::Worker(const Plan& plan, Backend& backend, const Services& services, std::size_t crop_bytes)
     : plan_(plan),
       backend_(backend),
-      reader_(services.reader),
       encoder_(services.encoder),
       stats_(services.stats),
+      turns_(services.turns),
       crop_bytes_(std::max<std::size_t>(crop_bytes, 1)),
       workbench_(backend, plan.max_pixels,
                  [&files = services.files](const std::string& path) {
                    if (files.guards_inputs()) files.note_input(path);
                  }),
-      tools_(workbench_.shared<FaceTools>(workbench_, plan.faces)) {}
+      tools_(workbench_.shared<FaceTools>(workbench_, plan.faces)),
+      loader_(workbench_, services.reader, services.stats) {}
 
 std::size_t Worker::process(Tasks tasks) {
   while (steps_.size() < plan_.chain.size()) {
@@ -101,6 +101,7 @@ std::size_t Worker::process_or_split(Tasks tasks) {
   }
   bool fits = false;
   try {
+    const auto turn = turns_.beside_others();
     attempt(tasks);
     return tasks.size();
   } catch (const InputError&) {
@@ -118,12 +119,15 @@ std::size_t Worker::process_or_split(Tasks tasks) {
 void Worker::process_alone(Task& task) {
   for (int attempts = 1;; ++attempts) {
     try {
-      attempt_on(task, [&] { attempt(std::array{&task}, attempts > 1); });
+      const auto beside_others =
+          attempts == 1 ? turns_.beside_others() : std::shared_lock<std::shared_mutex>();
+      const auto alone = attempts > 1 ? turns_.alone() : std::unique_lock<std::shared_mutex>();
+      attempt_on(task, [&] { attempt(std::array{&task}, attempts == lone_attempts); });
       return;
     } catch (const OutOfDeviceMemory& error) {
       if (attempts == lone_attempts) return task.fail({"out_of_memory", error.what()});
     }
-    std::this_thread::sleep_for(tuning::tick * attempts);
+    if (attempts > 1) std::this_thread::sleep_for(tuning::tick * attempts);
   }
 }
 
@@ -153,71 +157,21 @@ void Worker::attempt(Tasks tasks, bool saves_memory) {
 }
 
 void Worker::load(Tasks tasks) {
-  std::vector<Task*> photos;
-  std::vector<Task*> frames;
-  for (Task* task : tasks) (task->frame ? frames : photos).push_back(task);
-  std::vector<Task*> for_host = decode_on_device(photos);
-  std::erase_if(for_host, [&](Task* task) { return !task->file.decoded.owner && !reader_.decode(*task); });
-  const Stopwatch::Lap lap(stats_.upload);
-  for (Task* task : for_host) task->item.source = backend_.upload(task->file.decoded);
-  load_frames(frames);
+  loader_.load(tasks, codes_jpegs_);
+  workbench_.load_sources = [this, tasks](Items items) {
+    std::vector<Task*> lacking(tasks.begin(), tasks.end());
+    std::erase_if(lacking, [&](Task* task) { return std::ranges::count(items, &task->item) == 0; });
+    for (Task* task : lacking) task->file.needs_full_size = true;
+    loader_.load(lacking, codes_jpegs_);
+  };
   for (Task* task : tasks) {
     Item& item = task->item;
     if (item.record.failed()) continue;
-    workbench_.attach_profile(item.source, task->file.info.metadata.profile);
-    item.views = {{.picture = item.source, .is_source = true}};
     if (task->file.info.metadata.dpi.known()) item.dpi = task->file.info.metadata.dpi.x;
     // So that `detect | resize` writes what `detect + resize` does.
     if (item.record.status == Status::no_face && !plan_.requires_faces() && task->ticket.work == Work::steps)
       obey_no_face(*task, item.views);
   }
-}
-
-void Worker::load_frames(Tasks tasks) {
-  std::vector<picture::StoredFrame> frames;
-  std::vector<Item*> items;
-  for (Task* task : tasks) {
-    const ClipFrame& frame = task->frame.value();
-    task->item.source = {{.size = frame.info.size(), .format = frame.info.pixel_format}};
-    if (!frame.decoded) continue;
-    const bool keeps_hdr = frame.is_rewritten && task->ticket.work == Work::steps;
-    frames.push_back(stored(*frame.decoded, frame.info, keeps_hdr ? Hdr::keep : Hdr::tone_map));
-    items.push_back(&task->item);
-  }
-  std::vector<Picture> pictures = picture::pictures_of(backend_, frames);
-  for (std::size_t i = 0; i < items.size(); ++i) items[i]->source = std::move(pictures[i]);
-}
-
-/// Returns the tasks that are left without a picture.
-std::vector<Task*> Worker::decode_on_device(Tasks tasks) {
-  std::vector<Task*> left;
-  std::vector<Task*> offered;
-  std::vector<jpeg::PlainFile> files;
-  for (Task* task : tasks) {
-    SourceFile& file = task->file;
-    file.decoded_on_device = false;
-    if (codes_jpegs_ && file.info.plain_jpeg && !file.decoded.owner) {
-      offered.push_back(task);
-      files.push_back({file.bytes, &*file.info.plain_jpeg});
-    } else {
-      left.push_back(task);
-    }
-  }
-  if (offered.empty()) return left;
-  const Stopwatch::Lap lap(stats_.device_decode);
-  std::vector<std::optional<Picture>> pictures =
-      decoding_.time([&] { return jpeg::decode(backend_, files); });
-  std::vector<Task*> taken;
-  std::vector<picture::StoredPicture> stored;
-  for (std::size_t i = 0; i < offered.size(); ++i) {
-    std::optional<Picture>& decoded = pictures[i];
-    offered[i]->file.decoded_on_device = decoded.has_value();
-    (decoded ? taken : left).push_back(offered[i]);
-    if (decoded) stored.push_back({std::move(*decoded), offered[i]->file.info.orientation});
-  }
-  std::vector<Picture> upright = picture::upright(backend_, stored);
-  for (std::size_t i = 0; i < taken.size(); ++i) taken[i]->item.source = std::move(upright[i]);
-  return left;
 }
 
 void Worker::provide_faces_for(std::size_t link, Tasks tasks) {

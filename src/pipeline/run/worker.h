@@ -3,6 +3,8 @@
 
 #include "pipeline/faces/face_tools.h"
 #include "pipeline/run/encoder.h"
+#include "pipeline/run/loader.h"
+#include "pipeline/run/worker_turns.h"
 #include "pipeline/sources/reader.h"
 
 namespace facemill::pipeline {
@@ -16,6 +18,7 @@ class Worker {
     const Encoder& encoder;
     OutputFiles& files;
     Stats& stats;
+    WorkerTurns& turns;
   };
 
   /// It holds about `crop_bytes` of one photo's crops at a time.
@@ -25,7 +28,7 @@ class Worker {
   /// fault stands alone. Returns the most tasks that went through the chain at once.
   std::size_t process(Tasks tasks);
   /// How long it has waited for its back end to decode JPEGs.
-  double decoding_seconds() const { return decoding_.seconds(); }
+  double decoding_seconds() const { return loader_.decoding_seconds(); }
 
  private:
   std::size_t process_or_split(Tasks tasks);
@@ -34,8 +37,6 @@ class Worker {
   void attempt(Tasks tasks, bool saves_memory = false);
 
   void load(Tasks tasks);
-  void load_frames(Tasks tasks);
-  std::vector<Task*> decode_on_device(Tasks tasks);
   void provide_faces_for(std::size_t link, Tasks tasks);
   void run_chain(std::size_t first_link, Tasks tasks);
   void run_in_portions(std::size_t link, Tasks tasks);
@@ -45,14 +46,14 @@ class Worker {
 
   const Plan& plan_;
   Backend& backend_;
-  const Reader& reader_;
   const Encoder& encoder_;
   Stats& stats_;
+  WorkerTurns& turns_;
   std::size_t crop_bytes_;
   bool codes_jpegs_ = false;  ///< Whether the back end does, in this attempt.
-  Stopwatch decoding_;
   Workbench workbench_;
   FaceTools& tools_;
+  Loader loader_;
   std::vector<std::unique_ptr<Step>> steps_;  ///< A step that is all in the face stage is null.
 };
 

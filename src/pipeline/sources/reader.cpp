@@ -100,6 +100,9 @@ void Reader::read_and_check(Task& task, const std::optional<Record>& copy) {
     return reject_for_lack_of_copy(record);
   check_memory(task.file.info);
   fit_to_picture(record, task.file.info.size());
+  if (image::can_decode_reduced(task.file.info))
+    task.file.reduction = plan_.reduction_for(record, task.file.info.size());
+  task.file.needs_full_size = task.file.reduction == 1 || !plan_.only_searches();
   if (task.file.info.frames > 1 && record.unknown.find(R"("frames":)") == std::string::npos)
     record.frames = task.file.info.frames;
 }
@@ -108,8 +111,12 @@ bool Reader::decode(Task& task) const {
   if (task.frame) return true;
   const Stopwatch::Lap lap(stats_.host_decode);
   return attempt_on(task, [&] {
-    task.file.decoded = image::decode(task.file.bytes, task.file.info);
-    stats_.host_decoders.add(task.file.info.decoder.name);
+    SourceFile& file = task.file;
+    if (!file.reduced.owner)
+      stats_.host_decoders.add(file.needs_full_size ? file.info.decoder.name : "libjpeg");
+    if (file.needs_full_size && !file.decoded.owner) file.decoded = image::decode(file.bytes, file.info);
+    if (file.reduction > 1 && !file.reduced.owner)
+      file.reduced = image::decode_reduced(file.bytes, file.info, file.reduction);
   });
 }
 

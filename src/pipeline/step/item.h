@@ -8,6 +8,7 @@
 #include "core/pixels/image.h"
 #include "core/shape.h"
 #include "pipeline/records/record.h"
+#include "vision/picture/layer.h"
 
 namespace facemill::pipeline {
 
@@ -51,7 +52,9 @@ struct View {
 
 struct Item {
   Record record;
-  Picture source;    ///< Upright, in the file's own colours, depth and channels.
+  Picture source;  ///< Upright, in the file's own colours, depth and channels.
+  /// A search of a large JPEG reads this. In a chain that only searches, the source then has no pixels.
+  std::optional<picture::SmallerCopy> reduced;
   Picture searched;  ///< In which this chain found the faces. It has no pixels if they came with the record.
   /// What the last step passed on, at first the source alone. A step that makes pictures replaces them.
   std::vector<View> views;

@@ -35,6 +35,10 @@ class Workbench {
   /// Gives a picture the colour table of the file that it came from.
   void attach_profile(Picture& picture, ByteView profile);
 
+  /// Gives pixels to the sources of these items of the present batch, which had none. It may fail their
+  /// records.
+  std::function<void(std::span<Item* const>)> load_sources;
+
   /// This worker's one T, made from `arguments` on first use.
   template <class T, class... Parameters>
   T& shared(Parameters&&... arguments) {
@@ -93,6 +97,7 @@ struct StepPlan {
   Size sheet{8, 8};  ///< For `cells`: columns, and rows on a page.
   /// The fingerprints of the step's own models, which the face stage does not run. --resume refuses a change.
   std::vector<std::string> models;
+  double cpu_seconds = 0;  ///< What those take of a core for one picture, roughly.
   /// It is called on each worker's thread, perhaps on several at once, and only if there is work. It is empty
   /// where the face stage does all of the step's work.
   std::function<std::unique_ptr<Step>(Workbench&)> start;

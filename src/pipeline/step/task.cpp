@@ -5,7 +5,8 @@
 namespace facemill::pipeline {
 
 std::size_t Task::bytes() const {
-  std::size_t total = origin.line.size() + file.bytes.size() + file.decoded.pixels.bytes() + text.size();
+  std::size_t total = origin.line.size() + file.bytes.size() + file.decoded.pixels.bytes() +
+                      file.reduced.pixels.bytes() + text.size();
   for (const SideFile& side : file.side_files) total += side.contents.size();
   for (const Product& product : products) {
     total += product.image.pixels.bytes() + product.patch.packed.pixels.bytes() + product.scan.bytes.size();

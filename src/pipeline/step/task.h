@@ -60,9 +60,16 @@ struct SideFile {
 struct SourceFile {
   Bytes bytes;
   image::Info info;
-  Image decoded;  ///< It has no owner if the device is to decode the file.
+  /// Above 1, a search is given the picture at this fraction of its size, and the full size is decoded only
+  /// if something needs it.
+  int reduction = 1;
+  bool needs_full_size = true;
+  Image decoded;  ///< These two have no owners if the device is to decode the file.
+  Image reduced;
   bool decoded_on_device = false;
   std::vector<SideFile> side_files;
+
+  bool is_decoded() const { return (!needs_full_size || decoded.owner) && (reduction == 1 || reduced.owner); }
 };
 
 /// Each stage fills in its part, and frees what is no longer needed.

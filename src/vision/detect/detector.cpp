@@ -13,7 +13,7 @@ namespace facemill::face {
 namespace {
 
 /// Tiles run in rounds of about this many input pixels, which bounds the memory that their outputs take.
-constexpr Index round_pixels = 128'000'000;
+constexpr Index round_pixels = 64'000'000;
 /// The first try has room for this many candidates.
 constexpr int candidates_per_tile = 512;
 
@@ -22,11 +22,19 @@ struct SceneTile : Tile {
   std::size_t list = 0;  ///< Its detections go to the list with this number.
 };
 
-ops::Warp warp_for(const Tile& tile, const Picture& picture, const models::Manifest& manifest) {
-  ops::Warp warp = input_warp(picture, tile.to_picture, tile.size, manifest.input);
+ops::Warp warp_for(const Tile& tile, const Scene& scene, const models::Manifest& manifest) {
+  const Picture* picture = &scene.picture;
+  Affine to_picture = tile.to_picture;
+  for (const picture::SmallerCopy& copy : scene.smaller) {
+    const Affine to_copy = copy.from_picture * tile.to_picture;
+    if (to_copy.scale() < 1 && picture->pixels.data != nullptr) break;
+    picture = &copy.picture;
+    to_picture = to_copy;
+  }
+  ops::Warp warp = input_warp(*picture, to_picture, tile.size, manifest.input);
   warp.border = ops::Border::fill;
   // From here on a box filter averages well enough, and reads each pixel once instead of four times.
-  if (tile.to_picture.scale() > 3) warp.filter = ops::Filter::box;
+  if (to_picture.scale() > 3) warp.filter = ops::Filter::box;
   return warp;
 }
 
@@ -82,7 +90,8 @@ std::optional<Detection> detection_of(const ops::Candidate& found, const Tile& t
   const Affine to_picture = tile.to_picture * Affine::translation({-0.5F, -0.5F});
   const Box box = mapped(restyled(found.box, style), to_picture);
   // A box that is nearly all padding is no face.
-  if (common_area(box, frame_of(scene.picture.pixels.size)) < box.area() / 5) return {};
+  const float shown = common_area(box, frame_of(scene.picture.pixels.size));
+  if (shown < box.area() / 5 || (tile.zone && common_area(box, *tile.zone) < 0.98F * shown)) return {};
 
   const Affine to_source = scene.from_source.inverse();
   Detection detection{
@@ -105,15 +114,14 @@ void run_round(Backend& backend, Network& network, const models::Manifest& manif
                std::vector<std::vector<Detection>>& detections) {
   std::vector<ops::Warp> warps;
   warps.reserve(tiles.size());
-  for (const SceneTile& tile : tiles) warps.push_back(warp_for(tile, scenes[tile.scene].picture, manifest));
+  for (const SceneTile& tile : tiles) warps.push_back(warp_for(tile, scenes[tile.scene], manifest));
   const NetworkOutputs outputs = network.run(warps);
 
   std::vector<ops::FindCandidates> jobs;
   std::vector<const SceneTile*> tile_of_job;
   for (std::size_t i = 0; i < tiles.size(); ++i) {
     for (const ops::AnchorGrid& grid : anchor_grids(manifest, outputs.samples[i], tiles[i].size)) {
-      // Much lower than half the threshold, nearly every anchor would qualify.
-      const float floor = std::max(tiles[i].threshold.small - support_margin, tiles[i].threshold.small / 2);
+      const float floor = least_support(tiles[i].threshold.small);
       jobs.push_back({.grid = grid, .min_score = floor, .job = static_cast<int>(jobs.size())});
       tile_of_job.push_back(&tiles[i]);
     }
@@ -148,6 +156,11 @@ std::vector<std::vector<Detection>> run_tiles(Backend& backend, Network& network
 
 }  // namespace
 
+Search in_pixels_of(const Scene& scene, Search search) {
+  if (search.min_face) *search.min_face *= scene.from_source.scale();
+  return search;
+}
+
 std::string choose_detector(const std::string& name) {
   if (!name.empty()) return name;
   return !models::is_installed("yunet") && models::is_installed("blazeface") ? "blazeface" : "yunet";
@@ -160,15 +173,23 @@ std::shared_ptr<const models::Model> load_detector(const std::string& name) {
 Detector::Detector(Backend& backend, std::shared_ptr<const models::Model> model)
     : backend_(backend), model_(std::move(model)), network_(backend, model_->graph) {}
 
-void Detector::detect(std::span<Scene> scenes, const Search& search) {
+std::vector<std::vector<Detection>> Detector::run(std::span<const Scene> scenes,
+                                                  std::span<const std::vector<Tile>> lists) {
   std::vector<SceneTile> tiles;
-  for (std::size_t i = 0; i < scenes.size(); ++i) {
-    Search in_picture = search;
-    if (search.min_face) in_picture.min_face = *search.min_face * scenes[i].from_source.scale();
-    for (const Tile& tile : plan_tiles(scenes[i].picture.pixels.size, manifest(), in_picture))
-      tiles.push_back({tile, i, i});
+  for (std::size_t list = 0; list < lists.size(); ++list) {
+    for (const Tile& tile : lists[list]) {
+      tiles.push_back({tile, list * scenes.size() / lists.size(), list});
+      pixels_searched_ += tile.size.area();
+    }
   }
-  auto detections = run_tiles(backend_, network_, manifest(), scenes, tiles, scenes.size());
+  return run_tiles(backend_, network_, manifest(), scenes, tiles, lists.size());
+}
+
+void Detector::detect(std::span<Scene> scenes, const Search& search) {
+  std::vector<std::vector<Tile>> tiles;
+  for (const Scene& scene : scenes)
+    tiles.push_back(plan_tiles(scene.picture.pixels.size, manifest(), in_pixels_of(scene, search)));
+  std::vector<std::vector<Detection>> detections = run(scenes, tiles);
   for (std::size_t i = 0; i < scenes.size(); ++i) scenes[i].faces = merge(std::move(detections[i]));
 }
 
@@ -179,6 +200,7 @@ std::vector<float> Detector::look_closer(std::span<const Scene> scenes, int step
     for (const Face& face : scenes[i].faces) {
       tiles.push_back({close_up_of(face, steps, scenes[i].from_source, manifest()), i, tiles.size()});
       boxes.push_back(face.box);
+      pixels_searched_ += tiles.back().size.area();
     }
   }
   std::vector<float> scores;

@@ -98,8 +98,9 @@ std::vector<Face> at_both_ends(const std::vector<Face>& found, const Scene& pano
 
 }  // namespace
 
-FaceFinder::FaceFinder(Backend& backend, const std::vector<std::string>& detectors, Mesh mesh)
-    : backend_(backend), mesh_(std::move(mesh)) {
+FaceFinder::FaceFinder(Backend& backend, const std::vector<std::string>& detectors, Mesh mesh,
+                       const Cascade& cascade)
+    : backend_(backend), mesh_(std::move(mesh)), cascade_(cascade) {
   for (const std::string& name : detectors) detectors_.emplace_back(backend, load_detector(name));
 }
 
@@ -110,24 +111,25 @@ std::string FaceFinder::names() const {
   return all;
 }
 
-void FaceFinder::find(std::span<Scene> scenes, const Search& search) {
+void FaceFinder::find(std::span<Scene> scenes, const Search& search, const LoadPictures& load) {
   if (search.thorough()) return search_thoroughly(scenes, search);
-  if (detectors_.size() > 1) return fuse(scenes, search);
-  detectors_.front().detect(scenes, search);
+  search_once(scenes, search);
+  look_round_small_faces(scenes, search, load);
 }
 
 void FaceFinder::glance(std::span<Scene> scenes, const Search& search) {
   Search quick = search;
   quick.effort = Effort::normal;
   quick.min_score = search.min_score.value_or(first().output.min_score) / 2;
-  search.thorough() ? detectors_.front().detect(scenes, quick) : find(scenes, quick);
+  search.thorough() ? detectors_.front().detect(scenes, quick) : search_once(scenes, quick);
 }
 
 float FaceFinder::rescaled(float score, const Detector& other) const {
   return on_scale(score, other.manifest().output.min_score, first().output.min_score);
 }
 
-void FaceFinder::fuse(std::span<Scene> scenes, const Search& search) {
+void FaceFinder::search_once(std::span<Scene> scenes, const Search& search) {
+  if (detectors_.size() == 1) return detectors_.front().detect(scenes, search);
   const auto count = static_cast<float>(detectors_.size());
   const float threshold = search.min_score.value_or(first().output.min_score);
   std::vector<Scene> seen(scenes.begin(), scenes.end());
@@ -148,61 +150,78 @@ void FaceFinder::fuse(std::span<Scene> scenes, const Search& search) {
   }
 }
 
+void FaceFinder::look_round_small_faces(std::span<Scene> scenes, const Search& search,
+                                        const LoadPictures& load) {
+  std::vector<std::vector<Sweep>> sweeps;
+  std::vector<Scene*> lacking;
+  for (Scene& scene : scenes) {
+    sweeps.push_back(
+        closer_sweeps(scene.picture.pixels.size, first(), search, in_pixels_of(scene, scene.faces)));
+    if (!sweeps.back().empty() && scene.picture.pixels.data == nullptr) lacking.push_back(&scene);
+  }
+  if (!lacking.empty()) load(lacking);
+  auto scene = scenes.begin();
+  for (const std::vector<Face>& closer : run_sweeps(detectors_.front(), scenes, search, sweeps)) {
+    add_new(scene->faces, closer);
+    put_in_order(scene++->faces);
+  }
+}
+
 void FaceFinder::search_thoroughly(std::span<Scene> scenes, const Search& search) {
   const std::vector<Rendition> renditions = renditions_of(backend_, scenes);
   std::vector<Scene> searched;
   for (const Rendition& rendition : renditions) searched.push_back(rendition.scene);
-  find_and_weigh(searched, search);
+  std::vector<FirstStage> stages = run_first_stage(searched, search);
 
-  // Whatever a normal search finds is found.
-  Search normal = search;
-  normal.effort = Effort::normal;
-  detectors_.front().detect(scenes, normal);
   for (std::size_t i = 0; i < scenes.size(); ++i) {
-    include(searched[i].faces, scenes[i].faces);
-    scenes[i].faces = std::move(searched[i].faces);
+    // Whatever a normal search finds is found.
+    const std::vector<Face> normal = std::move(stages[i].of_normal_search);
+    scenes[i].faces = weigh(std::move(stages[i]));
+    include(scenes[i].faces, normal);
   }
 
   for (std::size_t i = scenes.size(); i < renditions.size(); ++i) {
     Scene& scene = scenes[renditions[i].original];
+    const std::vector<Face> faces = weigh(std::move(stages[i]));
     if (renditions[i].across_seam) {
-      include(scene.faces, at_both_ends(searched[i].faces, scene));
+      include(scene.faces, at_both_ends(faces, scene));
     } else {
-      add_new(scene.faces, searched[i].faces);
+      add_new(scene.faces, faces);
     }
   }
   for (Scene& scene : scenes) put_in_order(scene.faces);
 }
 
-void FaceFinder::find_and_weigh(std::span<Scene> scenes, const Search& search) {
-  std::vector<std::vector<DoubtfulFace>> doubtful = find_sure_and_doubtful(scenes, search);
-  for (std::size_t i = 0; i < scenes.size(); ++i) {
-    std::vector<Face> kept;
-    for (auto& [face, evidence] : doubtful[i]) {
-      const float score = weights().score(evidence);
-      face.score = std::min(score, 1.F);
-      if (score >= weights().needed(evidence)) kept.push_back(std::move(face));
-    }
-    add_new(scenes[i].faces, kept);
+std::vector<Face> FaceFinder::weigh(FirstStage stage) const {
+  std::vector<Face> kept;
+  for (auto& [face, evidence] : stage.doubtful) {
+    const float score = weights().score(evidence);
+    face.score = std::min(score, 1.F);
+    if (score >= weights().needed(evidence)) kept.push_back(std::move(face));
   }
+  add_new(stage.sure, kept);
+  return std::move(stage.sure);
 }
 
-std::vector<std::vector<DoubtfulFace>> FaceFinder::find_sure_and_doubtful(std::span<Scene> scenes,
-                                                                          const Search& search) {
-  detectors_.front().detect(scenes, search);
+std::vector<FirstStage> FaceFinder::run_first_stage(std::span<Scene> scenes, const Search& search) {
+  add_halves(backend_, scenes);
+  std::vector<FirstOpinion> opinions = sweep_thoroughly(detectors_.front(), scenes, search, cascade_);
 
   const float first_share = weights().first_share();
+  std::vector<FirstStage> stages(scenes.size());
   std::vector<std::vector<float>> first_scores(scenes.size());
   std::vector<Scene> doubtful(scenes.begin(), scenes.end());
   for (std::size_t i = 0; i < scenes.size(); ++i) {
-    const auto is_sure = [&](const Face& face) {
-      return search.min_score || (*face.score >= first().output.min_score && !is_turned(face));
-    };
-    std::erase_if(doubtful[i].faces, is_sure);
-    std::erase_if(scenes[i].faces, std::not_fn(is_sure));
-    for (Face& face : doubtful[i].faces) {
+    stages[i].of_normal_search = std::move(opinions[i].of_normal_search);
+    doubtful[i].faces.clear();
+    for (Face& face : opinions[i].faces) {
+      if (search.min_score || (*face.score >= first().output.min_score && !is_turned(face))) {
+        stages[i].sure.push_back(std::move(face));
+        continue;
+      }
       first_scores[i].push_back(*face.score);
       *face.score *= first_share;
+      doubtful[i].faces.push_back(std::move(face));
     }
   }
 
@@ -210,9 +229,10 @@ std::vector<std::vector<DoubtfulFace>> FaceFinder::find_sure_and_doubtful(std::s
   const float other_share =
       (1 - first_share) / static_cast<float>(std::max<std::size_t>(detectors_.size() - 1, 1));
   for (auto other = detectors_.begin() + 1; other != detectors_.end(); ++other) {
-    other->detect(seen, {.min_score = other->manifest().output.thorough_min_score / 2});
+    sweep_again(*other, seen, {.min_score = other->manifest().output.thorough_min_score / 2}, opinions,
+                cascade_);
     for (std::size_t i = 0; i < scenes.size(); ++i) {
-      std::vector<Face>& sure = scenes[i].faces;
+      std::vector<Face>& sure = stages[i].sure;
       std::erase_if(seen[i].faces,
                     [&](const Face& face) { return partner_of(face.box, sure, sure.size()) != nullptr; });
       for (Face& face : seen[i].faces) face.score = rescaled(*face.score, *other) * other_share;
@@ -222,11 +242,12 @@ std::vector<std::vector<DoubtfulFace>> FaceFinder::find_sure_and_doubtful(std::s
 
   std::vector<std::vector<DoubtfulFace>> examined = gather_evidence(doubtful);
   for (std::size_t i = 0; i < scenes.size(); ++i) {
+    stages[i].doubtful = std::move(examined[i]);
     // The faces that only other detectors found come last.
     for (std::size_t k = 0; k < first_scores[i].size(); ++k)
-      examined[i][k].evidence.first = first_scores[i][k];
+      stages[i].doubtful[k].evidence.first = first_scores[i][k];
   }
-  return examined;
+  return stages;
 }
 
 std::vector<std::vector<DoubtfulFace>> FaceFinder::gather_evidence(std::span<Scene> doubtful) {

@@ -4,18 +4,22 @@
 #include <deque>
 #include <functional>
 
-#include "vision/detect/detector.h"
 #include "vision/detect/evidence.h"
+#include "vision/detect/sweeps.h"
 #include "vision/face/landmarker.h"
 
 namespace facemill::face {
 
-/// Returns the named detectors, or the default one, and any second opinion that the search adds to them.
-std::vector<std::string> choose_detectors(const std::vector<std::string>& names, const Search& search);
-
 struct DoubtfulFace {
   Face face;
   Evidence evidence;
+};
+
+/// What the first stage of a thorough search makes of a scene.
+struct FirstStage {
+  std::vector<Face> sure;
+  std::vector<DoubtfulFace> doubtful;  ///< `FaceFinder::weights` then decide on these.
+  std::vector<Face> of_normal_search;
 };
 
 class FaceFinder {
@@ -25,22 +29,25 @@ class FaceFinder {
   using Mesh = std::function<Landmarker*()>;
 
   /// The first of the `detectors` sets the scale of the scores.
-  FaceFinder(Backend& backend, const std::vector<std::string>& detectors, Mesh mesh);
+  FaceFinder(Backend& backend, const std::vector<std::string>& detectors, Mesh mesh,
+             const Cascade& cascade = {});
 
   const models::Manifest& first() const { return detectors_.front().manifest(); }
 
   /// Returns the names of all the detectors, with commas between them.
   std::string names() const;
 
+  /// Gives pixels to the pictures of these scenes, which have had only smaller copies. It may fail for some.
+  using LoadPictures = std::function<void(std::span<Scene* const>)>;
+
   /// Replaces each scene's faces with those found, largest first and numbered from 0.
-  void find(std::span<Scene> scenes, const Search& search);
+  void find(std::span<Scene> scenes, const Search& search, const LoadPictures& load = {});
   /// Searches the frames of a clip between thorough searches. It is a normal search at half the threshold.
   void glance(std::span<Scene> scenes, const Search& search);
 
-  /// Runs the first stage of a thorough search. It leaves the sure faces in each scene, and returns the
-  /// others, which `weights` then decide on.
-  std::vector<std::vector<DoubtfulFace>> find_sure_and_doubtful(std::span<Scene> scenes,
-                                                                const Search& search);
+  /// Also gives the scenes halved copies of their pictures.
+  std::vector<FirstStage> run_first_stage(std::span<Scene> scenes, const Search& search);
+  const std::deque<Detector>& detectors() const { return detectors_; }
   const EvidenceWeights& weights() const {
     return detectors_.size() == 1 ? with_one_detector : with_two_detectors;
   }
@@ -48,15 +55,17 @@ class FaceFinder {
  private:
   /// Brings another detector's score to the scale of the first's.
   float rescaled(float score, const Detector& other) const;
-  void fuse(std::span<Scene> scenes, const Search& search);
+  void search_once(std::span<Scene> scenes, const Search& search);
+  void look_round_small_faces(std::span<Scene> scenes, const Search& search, const LoadPictures& load);
   void search_thoroughly(std::span<Scene> scenes, const Search& search);
-  void find_and_weigh(std::span<Scene> scenes, const Search& search);
+  std::vector<Face> weigh(FirstStage stage) const;
   /// Takes the scenes' faces, and adds what a close-up and the mesh say of each.
   std::vector<std::vector<DoubtfulFace>> gather_evidence(std::span<Scene> doubtful);
 
   Backend& backend_;
   std::deque<Detector> detectors_;
   Mesh mesh_;
+  Cascade cascade_;
 };
 
 }  // namespace facemill::face

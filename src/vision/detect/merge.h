@@ -11,6 +11,8 @@ namespace facemill::face {
 /// Detections within this much of a face's best score help to place it, so gather them below the threshold.
 inline constexpr float support_margin = 0.1F;
 
+/// Much lower than half the threshold, nearly every anchor would qualify.
+inline float least_support(float threshold) { return std::max(threshold - support_margin, threshold / 2); }
 /// Merging stops here. No record may hold so many, so the loss is noticed.
 inline constexpr std::size_t max_merged_faces = 10'001;
 

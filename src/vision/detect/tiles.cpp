@@ -19,6 +19,7 @@ constexpr float thorough_pixels = 4e6F;
 /// Larger levels are cut into tiles, so that memory does not grow with the photo.
 constexpr Index max_untiled_pixels = 2'400'000;
 constexpr int tile_side = 1536;
+constexpr float zone_step = 96;  ///< In the input's pixels.
 constexpr int close_up_margin = 16;
 constexpr float close_up_max_side = 2048;
 constexpr float far = 1e6F;
@@ -77,7 +78,6 @@ class Planner {
     return levels;
   }
 
-  /// Half the size, a quarter and so on. Shrinking melts the dots of a print, and the grain of a dark photo.
   std::vector<Level> softened_levels() const {
     std::vector<Level> levels;
     const auto shorter = static_cast<float>(std::min(picture_.width, picture_.height));
@@ -160,8 +160,10 @@ class Planner {
   }
 
   Affine level_to_picture(const Level& level, int turns) const {
-    const auto right = static_cast<float>(picture_.width - 1);
-    const auto bottom = static_cast<float>(picture_.height - 1);
+    // A turned half must land on whole pixels of the picture's own half, whose sides are rounded up.
+    const int multiple = level.scale == 0.5F ? 2 : 1;
+    const auto right = static_cast<float>(round_up(picture_.width, multiple) - 1);
+    const auto bottom = static_cast<float>(round_up(picture_.height, multiple) - 1);
     // Spelled out, since a rotation by sines would not land on whole pixels.
     const std::array<Affine, 4> turned{
         {{}, {0, -1, right, 1, 0, 0}, {-1, 0, right, 0, -1, bottom}, {0, 1, 0, -1, 0, bottom}}};
@@ -190,18 +192,52 @@ float Threshold::at(float share) const {
   return std::lerp(small, large, std::min(1.F, std::sqrt(share / large_share)));
 }
 
-std::vector<Tile> plan_tiles(Size picture, const models::Manifest& detector, const Search& search) {
+std::vector<Tile> plan_sweep(Size picture, const models::Manifest& detector, const Search& search,
+                             const Sweep& sweep) {
+  const Threshold threshold = threshold_for(detector.output, search, sweep.turns);
+  std::vector<Tile> tiles;
+  if (!sweep.zone) {
+    const Planner planner(picture, detector);
+    for (const Level& level : planner.levels(sweep.scale))
+      planner.add_tiles(level, sweep.turns, threshold, tiles);
+    return tiles;
+  }
+
+  // Zones come in few sizes, since a network has to lay itself out anew for each.
+  const auto fit = [&](float start, float length, int side) {
+    const float steps = std::ceil(length * sweep.scale / zone_step);
+    const int fitted = std::min(static_cast<int>(steps * zone_step / sweep.scale), side);
+    return std::pair(
+        std::clamp(static_cast<int>(start + (length - static_cast<float>(fitted)) / 2), 0, side - fitted),
+        fitted);
+  };
+  const auto [left, width] = fit(sweep.zone->x, sweep.zone->width, picture.width);
+  const auto [top, height] = fit(sweep.zone->y, sweep.zone->height, picture.height);
+  const Affine to_picture = Affine::translation({static_cast<float>(left), static_cast<float>(top)});
+  Planner({width, height}, detector).add_tiles({sweep.scale}, sweep.turns, threshold, tiles);
+  for (Tile& tile : tiles) {
+    tile.to_picture = to_picture * tile.to_picture;
+    tile.zone = bounds_of(corners_of(frame_of({width, height}), to_picture));
+  }
+  return tiles;
+}
+
+std::vector<Tile> plan_softened(Size picture, const models::Manifest& detector, const Search& search) {
   const Planner planner(picture, detector);
   std::vector<Tile> tiles;
+  for (const Level& level : planner.softened_levels())
+    planner.add_tiles(level, 0, threshold_for(detector.output, search, 0), tiles);
+  return tiles;
+}
+
+std::vector<Tile> plan_tiles(Size picture, const models::Manifest& detector, const Search& search) {
+  std::vector<Tile> tiles;
   for (int turns = 0; turns < (search.rotations || search.thorough() ? 4 : 1); ++turns) {
-    for (const Level& level : planner.levels(planner.finest_scale(search, turns))) {
-      planner.add_tiles(level, turns, threshold_for(detector.output, search, turns), tiles);
-    }
+    const Sweep sweep{Planner(picture, detector).finest_scale(search, turns), turns};
+    std::ranges::copy(plan_sweep(picture, detector, search, sweep), std::back_inserter(tiles));
   }
-  if (search.thorough()) {
-    for (const Level& level : planner.softened_levels())
-      planner.add_tiles(level, 0, threshold_for(detector.output, search, 0), tiles);
-  }
+  if (search.thorough())
+    std::ranges::copy(plan_softened(picture, detector, search), std::back_inserter(tiles));
   return tiles;
 }
 

@@ -4,6 +4,7 @@
 
 #include "core/pixels/image.h"
 #include "vision/face/face.h"
+#include "vision/picture/layer.h"
 
 namespace facemill::face {
 
@@ -12,6 +13,8 @@ struct Scene {
   Picture picture;
   Affine from_source;       ///< From the photo's coordinates to the picture's.
   std::vector<Face> faces;  ///< In the photo's coordinates.
+  /// Largest first. Only detectors read them, and where they serve, `picture` need have no pixels.
+  std::vector<picture::SmallerCopy> smaller;
 };
 
 }  // namespace facemill::face

@@ -10,6 +10,7 @@
 
 #include "core/error.h"
 #include "core/paths.h"
+#include "core/system/file.h"
 #include "core/system/file_system.h"
 #include "core/system/messages.h"
 #include "core/text.h"
@@ -119,6 +120,14 @@ std::optional<std::string> find_weights(const Manifest& manifest) {
 bool is_installed(const std::string& model) {
   const Manifest manifest = find_manifest(model);
   return !manifest.has_weights() || find_weights(manifest).has_value();
+}
+
+double cpu_seconds(const std::string& model) {
+  // MODNet, SegFormer-B0 and MediaPipe's selfie network all come near this.
+  constexpr double seconds_a_byte = 17e-9;
+  const Manifest manifest = find_manifest(model);
+  const std::optional<std::string> weights = manifest.has_weights() ? find_weights(manifest) : std::nullopt;
+  return weights ? static_cast<double>(File::to_read(*weights).size()) * seconds_a_byte : 0;
 }
 
 std::string fingerprint(const std::string& model, Role role) {

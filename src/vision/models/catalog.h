@@ -32,6 +32,9 @@ Manifest find_manifest(const std::string& model, std::optional<Role> role = {});
 std::optional<std::string> find_weights(const Manifest& manifest);
 bool is_installed(const std::string& model);
 
+/// A rough guess at what one picture takes of a CPU core, from the size of the weights. It is 0 without them.
+double cpu_seconds(const std::string& model);
+
 /// Changes if the model does, without loading it.
 std::string fingerprint(const std::string& model, Role role);
 

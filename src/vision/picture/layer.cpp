@@ -57,6 +57,18 @@ std::vector<Picture> upright(Backend& backend, std::span<const StoredPicture> st
   return results;
 }
 
+SmallerCopy SmallerCopy::of(Picture reduced, int factor, Size stored, int orientation) {
+  const float scale = 1 / static_cast<float>(factor);
+  // The last stored pixel may stand for fewer than the others, and a turn can bring it to the front.
+  const ops::PixelPosition first = ops::stored_position({0, 0}, stored, orientation);
+  const auto shift = [&](int side, bool is_reversed) {
+    return (scale - 1) / 2 + (is_reversed ? static_cast<float>(round_up(side, factor) - side) * scale : 0);
+  };
+  Point origin{shift(stored.width, first.x != 0), shift(stored.height, first.y != 0)};
+  if (swaps_axes(orientation)) std::swap(origin.x, origin.y);
+  return {std::move(reduced), Affine::translation(origin) * Affine::scaling(scale, scale)};
+}
+
 Picture copy_of(Backend& backend, const Picture& picture) {
   Picture copy = allocate_like(backend, picture, picture.pixels.size, picture.pixels.format);
   backend.copy(bytes_of(copy), bytes_of(picture));

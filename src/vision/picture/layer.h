@@ -49,6 +49,15 @@ struct StoredPicture {
 /// A picture that is upright already is passed on.
 std::vector<Picture> upright(Backend& backend, std::span<const StoredPicture> stored);
 
+/// A picture at a half, a quarter and so on of its size, from which coarse views of it are made cheaply.
+struct SmallerCopy {
+  Picture picture;
+  Affine from_picture;
+
+  /// The copy of a picture that was reduced by `factor` as it was stored, and then turned upright.
+  static SmallerCopy of(Picture reduced, int factor, Size stored, int orientation = 1);
+};
+
 /// Uninitialised, in the colours of `model`.
 Picture allocate_like(Backend& backend, const Picture& model, Size size, PixelFormat format);
 /// A copy that may be written to.

@@ -4,8 +4,7 @@
 
 #include "core/boxes.h"
 #include "support/support.h"
-#include "vision/detect/merge.h"
-#include "vision/detect/tiles.h"
+#include "vision/detect/cascade.h"
 #include "vision/face/mesh.h"
 #include "vision/models/catalog.h"
 
@@ -68,6 +67,27 @@ TEST_CASE("a normal search is the photo, up to 2 MP, and one small tile") {
   const std::vector<Tile> large = plan_tiles({4000, 3000}, yunet, {});
   REQUIRE(large.size() == 2);
   CHECK(large[0].size == Size{1664, 1248});
+}
+
+TEST_CASE("a cascade enlarges round small findings, and repeats only the turns that faces have") {
+  const auto face_at = [](float x, float side, float score, Point eyes) {
+    return Face{.box = {x, 0, side, side}, .score = score, .keypoints = {{}, eyes, {}, {}, {}}};
+  };
+  constexpr Point upright{1, 0};
+  const Cascade cascade;
+  const std::vector faces{face_at(0, 20, 0.9F, upright), face_at(100, 20, 0.5F, upright),
+                          face_at(900, 20, 0.21F, upright), face_at(2000, 300, 0.9F, {0, 1})};
+  const std::vector<Box> zones = cascade.zones_around(faces);
+  REQUIRE(zones.size() == 1);
+  CHECK(zones[0].width == 120 + 2 * cascade.zone_margin);
+
+  const std::vector<Detection> turned{{.box = faces[0].box, .score = 0.45F, .turns = 2},
+                                      {.box = {500, 0, 20, 20}, .score = 0.45F, .turns = 3}};
+  const std::vector<Sweep> sweeps = cascade.turns_for(faces, turned);
+  REQUIRE(sweeps.size() == 2);
+  CHECK((sweeps[0].turns == 1 && !sweeps[0].zone));
+  CHECK((sweeps[1].turns == 3 && contains(sweeps[1].zone.value(), {510, 10})));
+  CHECK(cascade.turns_for({}, {}).size() == 3);
 }
 
 TEST_CASE("pictures of any shape get a bounded search") {

@@ -56,10 +56,32 @@ class JpegBatch {
   }
 
   void check_all_are_decoded() const {
-    for (Backend& backend : codec_backends()) CHECK(left_by(backend) == 0);
+    for (Backend& backend : codec_backends()) {
+      CHECK(left_by(backend) == 0);
+      check_reduced(backend);
+    }
   }
 
  private:
+  void check_reduced(Backend& backend) const {
+    std::vector<jpeg::PlainFile> files;
+    std::vector<jpeg::Wanted> wanted;
+    for (const Entry& entry : entries_) {
+      for (const int reduction : {4, 2}) wanted.push_back({files.size(), reduction});
+      files.push_back({entry.file, &entry.info.plain_jpeg.value()});
+    }
+    const std::vector<std::optional<Picture>> pictures = jpeg::decode(backend, files, wanted);
+    for (std::size_t i = 0; i < wanted.size(); ++i) {
+      const jpeg::Wanted& one = wanted[i];
+      Info as_stored = entries_[one.file].info;
+      as_stored.orientation = 1;
+      if (!pictures[i] && as_stored.stored_size.width <= 4 * one.reduction) continue;
+      INFO(test::name(backend), ", file ", one.file, " reduced by ", one.reduction);
+      CHECK(same(backend.download({&pictures[i].value(), 1}).front().pixels,
+                 decode_reduced(entries_[one.file].file, as_stored, one.reduction).pixels));
+    }
+  }
+
   struct Entry {
     Bytes file;
     Info info;

@@ -28,6 +28,8 @@ namespace fs = std::filesystem;
 constexpr int photo_count = 150;
 constexpr int damaged_photo = 70;
 
+std::size_t plenty_of_memory(int /*gpu*/) { return std::size_t{16} << 30U; }
+
 struct Faults {
   std::size_t most_pictures = 1000;  ///< A larger batch runs out of memory.
   int hopeless_width = 0;            ///< So does a photo of this width.
@@ -103,7 +105,8 @@ class Job {
     };
     const Plan plan = cli::read_plan({call});
     cli::Progress progress(plan, true);
-    run(plan, progress, {choose, [&](auto& /*options*/) { return std::make_unique<FaultyGpu>(*faults); }});
+    run(plan, progress,
+        {choose, [&](auto& /*options*/) { return std::make_unique<FaultyGpu>(*faults); }, plenty_of_memory});
   }
 
   std::string path(std::string_view name) const { return fmt::format("{}/out/{}", folder_, name); }
@@ -166,7 +169,7 @@ TEST_CASE_FIXTURE(Job, "a card patches a JPEG to the file that the host makes") 
     Faults none;
     run(plan, progress,
         {[](auto& /*choice*/, bool /*worth_a_gpu*/) { return std::vector{0}; },
-         [&](auto& /*options*/) { return std::make_unique<FaultyGpu>(none); }});
+         [&](auto& /*options*/) { return std::make_unique<FaultyGpu>(none); }, plenty_of_memory});
     CHECK(none.has_coded_jpegs == (decoder == "cuda"));
     return take_results();
   };
@@ -236,7 +239,7 @@ TEST_CASE_FIXTURE(Job, "a clip gives the same video through a GPU's threads") {
     cli::Progress progress(plan, true);
     run(plan, progress,
         {[&](auto& /*choice*/, bool /*worth_a_gpu*/) { return gpus; },
-         [](auto& /*options*/) { return cpu::open_backend(); }});
+         [](auto& /*options*/) { return cpu::open_backend(); }, plenty_of_memory});
     return take_results();
   };
   const Tree expected = redact_on({});

@@ -55,6 +55,79 @@ TEST_CASE("a YuNet-style stem, units, pools and heads match the reference") {
         sizes);
 }
 
+TEST_CASE(
+    "a stem gives the same bits for a picture that it reads as it lies, however that is shifted or turned") {
+  Sketch sketch(3);
+  const ValueId first =
+      sketch.conv(Sketch::input, {.outputs = 16, .taps = 3, .stride = 2, .activation = relu});
+  const ValueId unit = yunet_unit(sketch, first, 16);
+  const auto graph = sketch.graph({sketch.pool(unit, 2, 2, net::Pool::Kind::max, Padding::given)});
+  const std::vector<Affine> maps{{},
+                                 {1, 0, -9, 0, 1, 5},
+                                 {0, -1, 70, 1, 0, -3},
+                                 {-1, 0, 80, 0, -1, 44},
+                                 {0.7F, 0, 0, 0, 0.7F, 0},
+                                 {0, 1, 2, -1, 0, 50}};
+  on_every_backend([&](Backend& backend) {
+    const Picture picture = backend.upload(random_image({75, 47}, {3}, 1));
+    const Size size{96, 64};
+    std::vector<ops::Warp> warps;
+    Samples tensors;
+    for (const Affine& map : maps) {
+      warps.push_back({.target = {.size = size},
+                       .source = picture.pixels,
+                       .to_source = map,
+                       .border = ops::Border::fill,
+                       .fill = {0.25F, 0.5F, 1, 1},
+                       .normalise = true,
+                       .normalisation = {ops::Normalisation::Order::bgr, {255, 255, 255}, {-1, -2, -3}}});
+      ops::Warp written = warps.back();
+      const Picture input = backend.allocate(size, {3, backend.activations_for(*graph)});
+      written.target = input.pixels;
+      backend.run(written);
+      tensors.push_back(
+          {{{1, size.height, size.width, 3}, values_of(backend.download({&input, 1}).front())}});
+    }
+    Network network(backend, graph);
+    const Samples expected = network.run(tensors);
+    const NetworkOutputs outputs = network.run(warps);
+    for (std::size_t i = 0; i < maps.size(); ++i)
+      CHECK(backend.download(outputs.samples[i][0].data, expected[i][0].values.size()) ==
+            expected[i][0].values);
+  });
+}
+
+TEST_CASE("a resize and the sum that it goes into match the reference") {
+  for (const int channels : {8, 5}) {
+    Sketch sketch(channels);
+    const ValueId doubling = sketch.constant({{4}, {1, 2, 2, 1}});
+    const ValueId coarse = sketch.conv(sketch.pool(Sketch::input), {});
+    const ValueId mean = sketch.add(net::Reduce{ops::Reduction::mean, 1, 3}, {Sketch::input});
+    std::vector<ValueId> sums;
+    for (const ValueId addend : {Sketch::input, mean}) {
+      const ValueId resized = sketch.add(net::Resize{.by_scales = true}, {coarse, doubling});
+      sums.push_back(sketch.add(net::Binary{.activation = relu}, {addend, resized}));
+    }
+    check(sketch, sums, {{16, 16}, {2, 34}, {16, 16}});
+  }
+}
+
+TEST_CASE("a ReLU lets a NaN through, so that an overflow shows") {
+  for (const int channels : {16, 64}) {
+    Sketch sketch(channels);
+    const auto graph =
+        sketch.graph({sketch.conv(Sketch::input, {.activation = relu}),
+                      sketch.conv(Sketch::input, {.taps = 3, .activation = {Kind::clip, 0, 6}}),
+                      yunet_unit(sketch, Sketch::input, channels)});
+    for (Backend& backend : backends()) {
+      INFO(name(backend));
+      const Samples outputs = Network(backend, graph).run(Samples{{nans({1, 4, 4, channels})}});
+      for (const Tensor& output : outputs.front())
+        CHECK(std::ranges::all_of(output.values, [](float value) { return std::isnan(value); }));
+    }
+  }
+}
+
 TEST_CASE("wide layers, which libraries take on a GPU, match the reference whatever their batch") {
   Sketch sketch(3);
   const ops::Activation relu6{Kind::clip, 0, 0.6F};

@@ -103,7 +103,7 @@ TEST_CASE("a chain of blocks with shortcuts takes three buffers") {
   CHECK(plan_memory(*graph, schedule(reference(), *graph)).buffers == 3);
 }
 
-TEST_CASE("a second run of pictures allocates only its outputs") {
+TEST_CASE("a second run of pictures allocates only its activations and its outputs") {
   Spy spy(1 << 20);
   Network network(spy, graph_of_shortcuts());
   const Image image = random_image({8, 8}, {}, 1);
@@ -111,7 +111,7 @@ TEST_CASE("a second run of pictures allocates only its outputs") {
   network.run(warps);
   spy.allocations = 0;
   network.run(warps);
-  CHECK(spy.allocations == 1);
+  CHECK(spy.allocations == 2);
 }
 
 TEST_CASE("a network stays usable whichever allocation fails") {
@@ -132,9 +132,9 @@ TEST_CASE("a network stays usable whichever allocation fails") {
 
 TEST_CASE("a batch may have more sizes than a network remembers") {
   std::vector<Size> sizes;
-  for (int width = 1; width <= 300; ++width) sizes.push_back({width, 1});
+  for (int width = 1; width <= 500; ++width) sizes.push_back({width, 1});
   const Samples got = Network(reference(), graph_of_shapes()).run(random_images(sizes, 1));
-  for (const int i : {0, 150, 299})
+  for (const int i : {0, 150, 499})
     CHECK(got[i][1].values == std::vector<float>{1, static_cast<float>(i + 1)});
 }
 

@@ -1,3 +1,4 @@
+#include "codec/image/convert.h"
 #include "codec/image/formats/codecs.h"
 #include "codec/image/formats/libjpeg.h"
 #include "codec/image/profiles.h"
@@ -59,6 +60,24 @@ Bytes encode_jpeg(const Pixels& pixels, const Metadata& metadata, const EncodeOp
 }
 
 }  // namespace
+
+bool can_decode_reduced(const Info& info) {
+  return info.format == Format::jpeg && !info.has_inks && info.unclosed_length == 0;
+}
+
+Image decode_reduced(ByteView file, const Info& info, int reduction) {
+  JpegReader reader(file);
+  if (Size{static_cast<int>(reader->image_width), static_cast<int>(reader->image_height)} != info.stored_size)
+    throw_damaged("the JPEG's headers disagree");
+  reader->scale_denom = reduction;
+  jpeg_start_decompress(reader.get());
+  const Image stored =
+      Image::allocate({static_cast<int>(reader->output_width), static_cast<int>(reader->output_height)},
+                      {reader->output_components});
+  reader.read_rows(stored.pixels);
+  jpeg_finish_decompress(reader.get());
+  return upright(stored, info.orientation);
+}
 
 Bytes with_end_marker(ByteView file, const Info& info) {
   Bytes closed(info.unclosed_length + 2, 0xff);

@@ -98,7 +98,10 @@ class ClipWriter final : public Writer {
   }
 
   void send(const AVFrame* frame) {
+    // x265 leaves the decoding times of a clip of one or two frames unset. So few are never reordered.
+    const bool is_in_order = frame == nullptr && packets_ + std::ssize(durations_) <= 2;
     output_.check(encode(*encoder_, frame, [&](AVPacket& packet) {
+      if (is_in_order && encoder_->codec_id == AV_CODEC_ID_HEVC) packet.dts = packet.pts;
       if (const auto known = durations_.extract(packet.pts)) packet.duration = known.mapped();
       output_.put(packet, encoder_->time_base, video());
       ++packets_;

@@ -152,6 +152,73 @@ bool store_in_vectors(const ops::Warp& warp, int y, const ColourRow& row) {
   return warp.target.format.type == DataType::u8 && !warp.normalise && store_as<std::uint8_t>(warp, y, row);
 }
 
+/// Returns how many of the pixels it has done: all but a few.
+int normalise_pixels(float* to, const std::uint8_t* from, int count, const ops::Normalisation& rule) {
+  constexpr hn::Rebind<std::uint8_t, Floats> bytes;
+  // Three vectors hold whole pixels, so the channels' factors repeat with them.
+  std::array<float, std::size_t{3} * width> scales;
+  std::array<float, std::size_t{3} * width> offsets;
+  for (std::size_t i = 0; i < scales.size(); ++i) {
+    scales[i] = rule.scale[i % 3] / 255;
+    offsets[i] = rule.offset[i % 3];
+  }
+  constexpr int run = 16;
+  constexpr hn::CappedTag<std::uint8_t, run> wide;
+  std::array<std::uint8_t, std::size_t{3} * std::max(run, width)> swapped;
+  constexpr int step = static_cast<int>(swapped.size() / 3);
+  int done = 0;
+  for (; done + step <= count; done += step, from += swapped.size(), to += swapped.size()) {
+    const std::uint8_t* ordered = from;
+    if (rule.order == ops::Normalisation::Order::bgr) {
+      for (std::size_t i = 0; i < swapped.size(); i += 3 * hn::MaxLanes(wide)) {
+        hn::Vec<decltype(wide)> r, g, b;
+        hn::LoadInterleaved3(wide, from + i, r, g, b);
+        hn::StoreInterleaved3(b, g, r, wide, &swapped[i]);
+      }
+      ordered = swapped.data();
+    }
+#pragma GCC unroll 12
+    for (std::size_t i = 0; i < swapped.size(); i += width) {
+      const Vector value = hn::ConvertTo(d, hn::PromoteTo(ints, hn::LoadU(bytes, ordered + i)));
+      const std::size_t place = i % scales.size();
+      hn::StoreU(hn::MulAdd(value, hn::LoadU(d, &scales[place]), hn::LoadU(d, &offsets[place])), d, to + i);
+    }
+  }
+  return done;
+}
+
+/// Returns how many of the row's pixels it has done: all but a few.
+int blend_bytes(const ops::Blend& blend, int y, const ColourRow& top, const ColourRow& mask) {
+  constexpr hn::Rebind<std::uint8_t, Floats> bytes;
+  std::uint8_t* const target = blend.target.row(y) + Index{3} * blend.region.left;
+  const Vector one = hn::Set(d, 1);
+  int x = 0;
+  for (; x + width <= top.width(); x += width) {
+    const Vector white = saturate(hn::LoadU(d, mask.plane(0) + x));
+    const Vector wanted = blend.sense == ops::MaskSense::replace ? white : one - white;
+    const auto counts = wanted >= hn::Set(d, 0.5F / 255);
+    if (hn::AllFalse(d, counts)) continue;
+    const Vector share = hn::IfThenElseZero(counts, wanted);
+    const Vector alpha = hn::LoadU(d, top.plane(3) + x);
+    std::array<hn::Vec<decltype(bytes)>, 3> own;
+    hn::LoadInterleaved3(bytes, target + Index{3} * x, own[0], own[1], own[2]);
+#pragma GCC unroll 3
+    for (int c = 0; c < 3; ++c) {
+      const Vector from = hn::ConvertTo(d, hn::PromoteTo(ints, own[c])) * hn::Set(d, 1.F / 255);
+      const Vector above = hn::MulAdd(hn::LoadU(d, top.plane(c) + x), hn::Set(d, blend.tint.gain[c]),
+                                      alpha * hn::Set(d, blend.tint.offset[c]));
+      const Vector goal = hn::MulAdd(blend.mode == ops::BlendMode::atop ? from : one, one - alpha, above);
+      own[c] = stored_as<std::uint8_t>(hn::MulAdd(goal - from, share, from));
+    }
+    hn::StoreInterleaved3(own[0], own[1], own[2], bytes, target + Index{3} * x);
+    if (blend.changed.data == nullptr) continue;
+    std::uint8_t* const changed = blend.changed.row(y) + blend.region.left + x;
+    const auto marks = stored_as<std::uint8_t>(hn::IfThenElseZero(counts, one));
+    hn::StoreU(hn::Or(hn::LoadU(bytes, changed), marks), bytes, changed);
+  }
+  return x;
+}
+
 }  // namespace
 }  // namespace facemill::cpu::HWY_NAMESPACE
 HWY_AFTER_NAMESPACE();
@@ -160,6 +227,43 @@ HWY_AFTER_NAMESPACE();
 namespace facemill::cpu {
 
 HWY_EXPORT(store_in_vectors);
+HWY_EXPORT(normalise_pixels);
+HWY_EXPORT(blend_bytes);
+
+bool only_normalises(const ops::Warp& warp) {
+  const Affine& map = warp.to_source;
+  const auto is_whole = [](float shift) { return shift == std::round(shift) && std::fabs(shift) < 1e6F; };
+  return warp.normalise && !warp.normalisation.planar &&
+         warp.normalisation.order != ops::Normalisation::Order::grey &&
+         warp.source.format == PixelFormat{3} && warp.target.format == PixelFormat{3, DataType::f32} &&
+         warp.to_srgb.entries == nullptr && warp.border == ops::Border::fill && warp.fill[3] == 1 &&
+         map.a == 1 && map.b == 0 && map.d == 0 && map.e == 1 && is_whole(map.c) && is_whole(map.f);
+}
+
+void normalise_row(const ops::Warp& warp, int y) {
+  const int shift = static_cast<int>(warp.to_source.c);
+  const int row = y + static_cast<int>(warp.to_source.f);
+  const int width = warp.target.size.width;
+  const bool has_row = row >= 0 && row < warp.source.size.height;
+  const int first = has_row ? std::clamp(-shift, 0, width) : width;
+  const int end = std::clamp(warp.source.size.width - shift, first, width);
+  float* const to = warp.target.row<float>(y);
+  const auto fill = [&](int from, int until) {
+    if (from < until) warp.store(from, y, {warp.fill[0], warp.fill[1], warp.fill[2], 1});
+    for (Index i = Index{3} * (from + 1); i < Index{3} * until; ++i) to[i] = to[i - 3];
+  };
+  fill(0, first);
+  fill(end, width);
+  if (first == end) return;
+  const int done = HWY_DYNAMIC_DISPATCH(normalise_pixels)(to + Index{3} * first,
+                                                          warp.source.row(row) + Index{3} * (first + shift),
+                                                          end - first, warp.normalisation);
+  for (int x = first + done; x < end; ++x) warp.store(x, y, ops::load_colour(warp.source, x + shift, row));
+}
+
+int blend_row(const ops::Blend& blend, int y, const ColourRow& top, const ColourRow& mask) {
+  return HWY_DYNAMIC_DISPATCH(blend_bytes)(blend, y, top, mask);
+}
 
 void store_row(const ops::Warp& warp, int y, const ColourRow& colours) {
   if (HWY_DYNAMIC_DISPATCH(store_in_vectors)(warp, y, colours)) return;

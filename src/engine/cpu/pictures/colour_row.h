@@ -4,6 +4,7 @@
 #include <vector>
 
 #include "engine/cpu/layers/product.h"
+#include "ops/picture/blend.h"
 #include "ops/picture/warp.h"
 
 namespace facemill::cpu {
@@ -29,6 +30,15 @@ class ColourRow {
   Index pitch_;
   std::vector<float> planes_;
 };
+
+/// Whether the warp only moves 8-bit RGB by whole pixels and normalises it, as for a detector at full size.
+bool only_normalises(const ops::Warp& warp);
+/// Writes row `y` of such a warp's target.
+void normalise_row(const ops::Warp& warp, int y);
+
+/// Does `blend.apply` for the first pixels of the region's row `y`, and returns how many: all but a few. The
+/// target is 8-bit RGB, and the mode `top` or `atop`.
+int blend_row(const ops::Blend& blend, int y, const ColourRow& top, const ColourRow& mask);
 
 /// `warp.store` for each pixel of row `y`.
 void store_row(const ops::Warp& warp, int y, const ColourRow& colours);

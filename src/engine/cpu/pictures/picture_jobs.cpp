@@ -43,13 +43,28 @@ bool apply_by_rows(ThreadPool& pool, const Job& job, const ops::Region& region, 
 }  // namespace
 
 bool run_fast(ThreadPool& pool, const ops::Warp& job) {
+  if (only_normalises(job)) {
+    for_each_stretch(pool, 1, job.target.size.height, job.target.size.width,
+                     [&](Index /*sample*/, Index first, Index last) {
+                       for (Index y = first; y < last; ++y) normalise_row(job, static_cast<int>(y));
+                     });
+    return true;
+  }
   const auto write_row = [&](int y, RowSampler& source) { store_row(job, y, source.row(y)); };
   for_each_row(pool, all_of(job.target), write_row, job.sampler());
   return true;
 }
 
 bool run_fast(ThreadPool& pool, const ops::Blend& job) {
-  return apply_by_rows(pool, job, job.region, job.top, job.mask);
+  const bool covers = job.mode == ops::BlendMode::top || job.mode == ops::BlendMode::atop;
+  if (!covers || job.target.format != PixelFormat{3} || job.region.empty())
+    return apply_by_rows(pool, job, job.region, job.top, job.mask);
+  const auto blend = [&](int y, RowSampler& top, RowSampler& mask) {
+    for (int x = job.region.left + blend_row(job, y, top.row(y), mask.row(y)); x < job.region.right; ++x)
+      job.apply(x, y, top, mask);
+  };
+  for_each_row(pool, job.region, blend, job.top, job.mask);
+  return true;
 }
 
 bool run_fast(ThreadPool& pool, const ops::FadeBorder& job) {

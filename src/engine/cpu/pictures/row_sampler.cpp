@@ -1,5 +1,6 @@
 #include "engine/cpu/pictures/row_sampler.h"
 
+#include <utility>
 #include "engine/cpu/pictures/gather.h"
 
 namespace facemill::cpu {
@@ -37,9 +38,10 @@ RowSampler::RowSampler(const SamplingPlan& plan) : plan_(plan), colours_(plan.re
 
 void RowSampler::sample(int y) {
   const ops::Region& region = plan_.region_;
-  y_ = y;
+  const bool is_first = !std::exchange(y_, y);
   if (separable_) return separable_->sample_row(y - region.top, colours_);
   if (plan_.way_ == SamplingPlan::Way::gather) return gather_row(plan_.sampler_, region.left, y, colours_);
+  if (plan_.way_ == SamplingPlan::Way::solid && !is_first) return;
   for (int x = 0; x < colours_.width(); ++x) colours_.set(x, plan_.sampler_(region.left + x, y));
 }
 
