@@ -42,6 +42,19 @@ std::string_view wording_of(Cure cure) {
       return "--salvage takes the frames that are whole";
     case Cure::split_streams:
       return "give each a file of its own, as with ffmpeg -i CLIP -map 0:V:0 -map '0:a?' -c copy first.mov";
+    case Cure::stream_without_seeking:
+      return "give its path, or have ffmpeg write it with -movflags frag_keyframe+delay_moov, or as -f "
+             "mpegts";
+    case Cure::name_stream_format:
+      return "give --format ts, mkv, nut, y4m or mp4 for a video, or jpg or png for pictures in a row";
+    case Cure::chain_the_steps:
+      return "chain the steps with +";
+    case Cure::sort_tar:
+      return "make the tar with --sort=name, or give it as a plain file";
+    case Cure::take_shards:
+      return "--media shards takes them";
+    case Cure::give_a_file:
+      return "give it as a file";
     case Cure::name_root:
       return "--root says where the photos are, or which the clip is";
     case Cure::name_classes:

@@ -43,6 +43,7 @@ test_packages=(
   libonnx-testdata
   libtiff-tools
   parallel
+  zstd
 )
 venv=$PWD/.deps/venv
 

@@ -55,6 +55,7 @@ Fingerprint fingerprint_of(const Plan& plan, const std::vector<StepCall>& calls)
   for (const std::string& operand : inputs.operands) {
     print.inputs = hash_of(operand.substr(0, operand.find_last_not_of('/') + 1), print.inputs);
   }
+  if (inputs.media.shards) print.inputs = hash_of("shards", print.inputs);
   if (inputs.media.videos) print.inputs = hash_of(inputs.media.images ? "all media" : "videos", print.inputs);
   if (inputs.originals) print.inputs = hash_of("originals", print.inputs);
   if (inputs.all_pages) print.inputs = hash_of("all pages", print.inputs);

@@ -1,6 +1,7 @@
 #include "cli/chain/output_options.h"
 
 #include <fmt/format.h>
+#include <unistd.h>
 
 #include <algorithm>
 
@@ -20,8 +21,8 @@ using pipeline::PathTemplate;
 using Kind = Destination::Kind;
 
 const pipeline::Container* container_for(std::string_view path) {
-  const auto* found = std::ranges::find(pipeline::containers, lower_case(extension_of(path)),
-                                        &pipeline::Container::extension);
+  const auto* found =
+      std::ranges::find_if(pipeline::containers, [&](const auto& known) { return known.is_named_so(path); });
   return found == pipeline::containers.end() ? nullptr : found;
 }
 
@@ -60,7 +61,7 @@ PathTemplate literally(std::string_view text) {
 }
 
 void read_template(Destination& destination, const std::string& text, const Yield& yield) {
-  if (has_extension(text, "tar"))
+  if (pipeline::is_named_like_a_tar(text))
     throw UsageError(fmt::format("-o {}: a tar's name may only have {{shard}} and {{part}}", text));
   destination.names = PathTemplate(text);
   if (yield.cells && !destination.goes_by_person())
@@ -76,16 +77,19 @@ void read_folder(Destination& destination, const std::string& text, const Yield&
   destination.names = PathTemplate::in_folder(folder, yield.per_face && !yield.cells);
 }
 
-void read_file(Destination& destination, const std::string& text, const Yield& yield, int shard_count) {
+/// `name` is `text`, or for stdout one that has the extension of --format.
+void read_file(Destination& destination, const std::string& text, const std::string& name, const Yield& yield,
+               int shard_count) {
   destination.path = text == "-" ? text : path_of_run_file("-o", text, destination.shard, shard_count);
   destination.names = literally(destination.path);
-  const pipeline::Container* container = container_for(text);
+  const pipeline::Container* container = container_for(name);
   if (yield.cells && (text == "-" || container != nullptr))
     throw UsageError(fmt::format("-o {}: sheets go to a picture file or a folder", text));
-  destination.kind = text == "-" ? Kind::stream : container != nullptr ? container->kind : Kind::file;
+  destination.kind = container != nullptr ? container->kind : text == "-" ? Kind::stream : Kind::file;
   if (text == "-") destination.open = pipeline::open_stdout_sink;
   if (container != nullptr) destination.open = container->open;
   if (destination.kind != Kind::tar) return;
+  destination.compression = pipeline::compression_of_tar(name).value();
   destination.parts = PathTemplate(text);
   destination.names = PathTemplate::in_folder("", yield.per_face);
 }
@@ -98,7 +102,7 @@ void check_video(const std::string& text, const Yield& yield, const Arguments& a
   if (yield.cells) refuse("sheets are pictures");
   if (yield.content == pipeline::Content::cutout)
     refuse("a video has no alpha; give an opaque --background, or -o a folder");
-  if (arguments.given(format_option) || arguments.given(quality_option))
+  if ((arguments.given(format_option) && text != "-") || arguments.given(quality_option))
     refuse("for a video, give --codec and --crf, not --format and --quality");
   if (names.has(PathTemplate::Field::frame) || names.has(PathTemplate::Field::face))
     refuse("{frame} and {face} name pictures, not videos");
@@ -117,6 +121,14 @@ std::string path_of_run_file(std::string_view option, const std::string& text, i
         fmt::format("{} {}: all shards would write it; put {{shard}} in its name", option, text));
   }
   return name.fill({.shard = shard});
+}
+
+std::optional<std::string> parse_format(std::string_view word) {
+  const std::string format = lower_case(word);
+  const std::string name = "stdout." + format;
+  const bool is_known = image::format_of_extension(format) || pipeline::is_named_like_a_tar(name) ||
+                        video::can_stream(video::container_of(name));
+  return is_known ? std::optional(format) : std::nullopt;
 }
 
 Options output_options() {
@@ -148,23 +160,29 @@ Destination read_destination(const Arguments& arguments, const Yield& yield, int
                           .shard = shard,
                           .per_face = yield.per_face,
                           .makes = yield.content};
-  if (arguments.given(format_option)) {
-    if (tensor) throw UsageError("--format is for pictures; tensors are written as .npy");
-    destination.format = arguments[format_option];
-  }
-  if (const std::string objection = pipeline::objection_to(text, tensor, destination.format);
+  const std::string format = arguments.if_given(format_option).value_or("");
+  destination.format = image::format_of_extension(format);
+  if (tensor && destination.format) throw UsageError("--format is for pictures; tensors are written as .npy");
+  const bool names_stream = !format.empty() && !destination.format;
+  if (names_stream && text != "-")
+    throw UsageError(fmt::format("--format {0} is for -o -; for a file, end its name with .{0}", format));
+  const std::string name = names_stream ? "stdout." + format : text;
+  if (names_stream && video::is_named_like_a_clip(name)) destination.video_extension = format;
+  if (text == "-" && ::isatty(STDOUT_FILENO) != 0)
+    throw UsageError("-o -: stdout is a terminal; pipe or redirect it, or give -o a file");
+  if (const std::string objection = pipeline::objection_to(name, tensor, destination.format);
       !objection.empty()) {
     throw UsageError(fmt::format("-o {}: {}", text, objection));
   }
   if (PathTemplate(text).has(PathTemplate::Field::part) &&
-      (!has_extension(text, "tar") || folder_of(text).find("{part}") != std::string_view::npos))
+      (!pipeline::is_named_like_a_tar(text) || folder_of(text).find("{part}") != std::string_view::npos))
     throw UsageError(fmt::format("-o {}: {{part}} numbers tars, as in 'set-{{part}}.tar'", text));
-  if (video::is_named_like_a_clip(text)) check_video(text, yield, arguments);
+  if (video::is_named_like_a_clip(name)) check_video(text, yield, arguments);
   refuse_other_files(text, arguments);
   if (PathTemplate(text).varies()) {
     read_template(destination, text, yield);
   } else if (text == "-" || has_known_extension(text)) {
-    read_file(destination, text, yield, shard_count);
+    read_file(destination, text, name, yield, shard_count);
   } else {
     read_folder(destination, text, yield, shard_count);
   }

@@ -8,13 +8,17 @@ namespace facemill::cli {
 
 inline const auto output_option =
     option::text({"--output", "DIR|FILE|TEMPLATE",
-                  "Where this step's pictures go: a folder, a picture or video file, a .tar, a .npy, - for "
+                  "Where this step's pictures go: a folder, a picture or video file, a .tar, .tar.gz or "
+                  ".tar.zst, a .npy, - for "
                   "stdout, or a template "
                   "with {dir}, {file}, {stem}, {face}, {frame}, {track}, {person}, {ext}, {shard} and {part}",
                   "", "-o"});
-inline const Option<image::Format> format_option{
-    {"--format", "jpg|jpeg|png|webp|tif|tiff|bmp", "The format to write, instead of the input's"},
-    image::format_of_extension};
+/// Gives the word in lower case, if it is a format of pictures or of a stream.
+std::optional<std::string> parse_format(std::string_view word);
+inline const Option<std::string> format_option{
+    {"--format", "jpg|jpeg|png|webp|tif|tiff|bmp|tar|tar.gz|tar.zst|ts|mkv|nut|y4m|mp4",
+     "The pictures' format, instead of the input's; or with -o -, the tar or the video on stdout"},
+    parse_format};
 inline const auto metadata_option =
     option::list({"--keep-metadata", "KIND,...",
                   "Also write the photo's date, copyright, caption or panorama, from this step on"});

@@ -47,9 +47,13 @@ const auto null_option = option::flag("--null", "Paths on stdin end with NUL, as
 const auto pages_option =
     option::choice<bool>("--pages", {{"first", false}, {"all", true}},
                          "Which pages of a TIFF and frames of an animation to take", "first");
-const auto media_option = option::choice<Media>(
-    "--media", {{"images", {true, false}}, {"videos", {false, true}}, {"all", {true, true}}},
-    "What to take from a folder", "images");
+const auto media_option =
+    option::choice<Media>("--media",
+                          {{"images", {true, false}},
+                           {"videos", {false, true}},
+                           {"shards", {false, false, true}},
+                           {"all", {true, true}}},
+                          "What to take from a folder; all is images and videos", "images");
 const auto max_samples_option = option::integer(
     {"--max-samples", "N", "Start the next tar, numbered by {part}, after so many"}, 1, 1'000'000'000);
 const auto max_pixels_option = option::amount({"--max-pixels", "N", "Refuse larger pictures", "250M"});
@@ -85,7 +89,7 @@ InputSettings read_inputs(const Arguments& arguments) {
                        arguments[pages_option],
                        arguments[media_option]};
   const std::vector<std::string>& operands = inputs.operands;
-  if (std::count(operands.begin(), operands.end(), "-") > 1) throw UsageError("stdin holds only one image");
+  if (std::count(operands.begin(), operands.end(), "-") > 1) throw UsageError("stdin can be read only once");
   if (!operands.empty() && (inputs.nul_ended || inputs.from_outputs)) {
     throw UsageError(fmt::format("{} is about what stdin holds, so it takes no input such as {}",
                                  inputs.nul_ended ? "-0" : "--input outputs", operands.front()));
@@ -228,7 +232,7 @@ void check_resumable(const Plan& plan) {
   if (plan.records.empty() || plan.records == "-") {
     throw UsageError("--resume keeps its place in the records: add --records FILE");
   }
-  if (plan.writes_to(Kind::sheets) || plan.writes_to(Kind::stream)) {
+  if (plan.writes_to(Kind::sheets) || plan.writes_to_stdout()) {
     throw UsageError("--resume cannot go on with sheets or with stdout; run it anew with --existing replace");
   }
 }

@@ -70,7 +70,7 @@ std::optional<cluster::Albums::Settings> read_albums(const Arguments& arguments,
   }
   using Field = pipeline::PathTemplate::Field;
   const std::string text = arguments[albums_option];
-  if (text.empty() || text == "-" || has_extension(text, "jsonl") || has_extension(text, "tar"))
+  if (text.empty() || text == "-" || has_extension(text, "jsonl") || pipeline::is_named_like_a_tar(text))
     arguments.refuse(albums_option, "a folder, or a template");
   pipeline::PathTemplate names(text);
   if (!names.varies()) names = pipeline::PathTemplate(join(text, "{person}/{dir}/{file}"));

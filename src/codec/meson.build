@@ -39,6 +39,7 @@ if has_video
   module_parts += {
     'ffmpeg': {
       'sources': files(
+        'video/ffmpeg/byte_io.cpp',
         'video/ffmpeg/card.cpp',
         'video/ffmpeg/containers.cpp',
         'video/ffmpeg/decoder.cpp',
@@ -50,6 +51,7 @@ if has_video
         'video/ffmpeg/muxer.cpp',
         'video/ffmpeg/reader.cpp',
         'video/ffmpeg/sound.cpp',
+        'video/ffmpeg/sound_log.cpp',
         'video/ffmpeg/sound_converter.cpp',
         'video/ffmpeg/writer.cpp',
       ),
@@ -84,6 +86,10 @@ codec_units = {
     'image/opencv/complaints.cpp',
     'image/opencv/loader.cpp',
     'image/xmp.cpp',
+    'image/series.cpp',
+    'tar/compression.cpp',
+    'tar/member_reader.cpp',
+    'tar/scan.cpp',
     'tar/tar.cpp',
     'video/clip.cpp',
   ),

@@ -17,6 +17,7 @@ core_sources = files(
   'system/file.cpp',
   'system/file_system.cpp',
   'system/lines.cpp',
+  'system/lookahead.cpp',
   'system/messages.cpp',
   'system/module.cpp',
   'system/publish.cpp',

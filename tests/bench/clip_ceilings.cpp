@@ -51,20 +51,23 @@ double decode_rate(const std::string& clip, int copies) {
   for (int i = 0; i < copies; ++i) {
     const DriverHandles card = queues.emplace_back(devices::open_gpu({}))->traits().driver;
     readers.push_back(
-        video::open_reader(clip, image::default_max_pixels, pipeline::tuning::card_decoder_threads, card));
+        video::open_reader({clip}, image::default_max_pixels, pipeline::tuning::card_decoder_threads, card));
   }
   return rate_of(copies, [&](int i) { return readers[i]->next() != nullptr; });
 }
 
 double encode_rate(const std::string& clip) {
   constexpr std::size_t most_frames = 150;
-  const std::unique_ptr<video::Reader> reader = video::open_reader(clip, image::default_max_pixels, 4);
+  const std::unique_ptr<video::Reader> reader = video::open_reader({clip}, image::default_max_pixels, 4);
   std::vector<std::shared_ptr<const video::Frame>> frames;
   for (auto frame = reader->next(); frame && frames.size() < most_frames; frame = reader->next())
     frames.push_back(frame);
   const auto cores = static_cast<int>(std::thread::hardware_concurrency());
   const std::unique_ptr<video::Writer> writer =
-      video::open_writer({clip, "/dev/null", "matroska", {.sound = video::Sound::drop, .threads = cores}});
+      video::open_writer({.source = {clip},
+                          .path = "/dev/null",
+                          .container = "matroska",
+                          .encoding = {.sound = video::Sound::drop, .threads = cores}});
   std::size_t written = 0;
   return rate_of(1, [&](int /*thread*/) {
     writer->write(*frames[written++ % frames.size()]);

@@ -46,7 +46,7 @@ STEPS = {
 class Sink:
     words: str
     takes: str  # What a step may make.
-    inputs: str = "file tar pages clip"
+    inputs: str = "file tar tgz pages clip"
     resumes: bool = True
 
 
@@ -56,6 +56,7 @@ SINKS = {
     "folder": Sink("-o out/", f"{PICTURES} tensor face_tensor"),
     "tiff": Sink("-o out/{stem}.tif", "photo", "pages"),
     "tar": Sink("-o out/all.tar", f"{PICTURES} tensor"),
+    "zstd": Sink("-o out/all.tar.zst", "photo crop"),
     "parts": Sink("-o out/{part}.tar --max-samples 3", "photo crop"),
     "stack": Sink("-o out/all.npy", "tensor face_tensor"),
     "sheets": Sink("-o out/", "cells", resumes=False),
@@ -75,7 +76,7 @@ def write_file(path, pictures):
 
 
 def write_tar(path, pictures):
-    with tarfile.open(path, "w") as tar:
+    with tarfile.open(path, "w:gz" if path.suffix == ".tgz" else "w") as tar:
         for number, picture in enumerate(pictures):
             member = tarfile.TarInfo(f"{path.stem}{number}.png")
             member.size = len(png(picture))
@@ -94,6 +95,7 @@ def write_clip(path, pictures):
 INPUTS = {
     "file": (write_file, "png", ""),
     "tar": (write_tar, "tar", ""),
+    "tgz": (write_tar, "tgz", ""),
     "pages": (write_pages, "tif", "--pages all"),
     "clip": (write_clip, "mkv", ""),
 }

@@ -4,7 +4,6 @@ import json
 import random
 import shutil
 import subprocess
-import tarfile
 import time
 
 import numpy as np
@@ -97,9 +96,11 @@ def test_2_a_picture_gives_the_same_result_however_it_comes(run, samples, tmp_pa
 
     boxes, pictures = result("stdin", "-", stdin=png(scene(samples)))
     assert len(boxes) + len(pictures) > 0
-    for kind, (write, extension, _) in INPUTS.items():
+    for kind, (write, extension, options) in INPUTS.items():
         write(tmp_path / f"c.{extension}", [scene(samples)])
         own_boxes, own_pictures = result(kind, named(kind, "c"))
+        piped = result(f"piped-{kind}", "-", options, stdin=(tmp_path / f"c.{extension}").read_bytes())
+        assert np.array_equal(piped[0], own_boxes) and np.array_equal(piped[1], own_pictures)
         assert (own_boxes.shape, own_pictures.shape) == (boxes.shape, pictures.shape)
         # A clip's colours have been to YUV and back.
         assert own_boxes == pytest.approx(boxes, abs=1 if kind == "clip" else 0)
@@ -108,9 +109,8 @@ def test_2_a_picture_gives_the_same_result_however_it_comes(run, samples, tmp_pa
 
 def pictures_in(path):
     """How many pictures, frames or rows a file holds; for a tar, the names of its members."""
-    if path.suffix == ".tar":
-        with tarfile.open(path) as tar:
-            return tar.getnames()
+    if ".tar" in path.suffixes:
+        return subprocess.check_output(["tar", "tf", path], text=True).splitlines()
     if path.suffix == ".mkv":
         return len(times_of(path))
     if path.suffix == ".npy":

@@ -20,8 +20,8 @@ ALLOWED = {
     "engine/jpeg": "ops engine/runtime",
     "engine/devices": "cuda engine/runtime engine/cpu engine/gpu",
     "codec/image": "",
-    "codec/tar": "codec/image",
     "codec/video": "codec/image",
+    "codec/tar": "codec/image codec/video",
     "codec/labels": "codec/image",
     "vision/picture": "ops engine/runtime",
     "vision/models": "engine/graph engine/import",
@@ -34,14 +34,15 @@ ALLOWED = {
     "pipeline/records": "codec/video vision/face",
     "pipeline/step": "engine/runtime codec/image codec/tar codec/video vision/picture vision/tracking "
     "pipeline/records",
-    "pipeline/plan": "engine/devices codec/image codec/video vision/models vision/face pipeline/step",
+    "pipeline/plan": "engine/devices codec/image codec/video codec/tar vision/models vision/face vision/detect "
+    "pipeline/step",
     "pipeline/sources": "engine/cpu codec/image codec/tar codec/video vision/picture vision/face pipeline/records "
     "pipeline/step pipeline/plan",
     "pipeline/faces": f"{VISION} vision/tracking pipeline/records pipeline/step pipeline/plan pipeline/sources",
     "pipeline/resume": "engine/import codec/image codec/tar codec/video pipeline/records pipeline/step "
     "pipeline/plan pipeline/faces",
-    "pipeline/sinks": "engine/import codec/image codec/video vision/face pipeline/records pipeline/step "
-    "pipeline/plan pipeline/resume",
+    "pipeline/sinks": "engine/import codec/image codec/video codec/tar vision/face pipeline/records "
+    "pipeline/step pipeline/plan pipeline/resume",
     "pipeline/run": "engine/runtime engine/cpu engine/jpeg engine/devices codec/image vision/picture "
     "vision/people pipeline/records pipeline/step pipeline/plan pipeline/sources pipeline/faces "
     "pipeline/resume pipeline/sinks",

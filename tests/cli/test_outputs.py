@@ -211,7 +211,9 @@ def test_an_earlier_failure_is_told_as_one(facemill):
     assert again.stdout == first.stdout
 
 
-@pytest.mark.parametrize("name", ["x.tar.gz", "x.PDF", "x.parquet", "x.mp3", "x.7z", "x/{stem}.pdf"])
+@pytest.mark.parametrize(
+    "name", ["x.tar.xz", "x.tar.bz2", "x.PDF", "x.parquet", "x.mp3", "x.7z", "x/{stem}.pdf"]
+)
 def test_a_kind_of_file_that_is_not_written_is_refused(facemill, tmp_path, name):
     assert "not written" in facemill(*SHRINK, *photos(tmp_path, "a.jpg"), "-o", name, status=2).stderr
     assert [path.name for path in tmp_path.iterdir()] == ["a.jpg"]

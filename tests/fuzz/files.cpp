@@ -3,6 +3,7 @@
 
 #include <cstdlib>
 
+#include "codec/tar/scan.h"
 #include "codec/tar/tar.h"
 #include "core/error.h"
 #include "core/system/messages.h"

@@ -10,10 +10,26 @@
 #include "core/error.h"
 #include "core/pixels/yuv.h"
 #include "core/system/driver.h"
+#include "core/system/lines.h"
 
 namespace facemill::video {
 
 constexpr int max_frames = 10'000'000;
+
+/// A clip that comes through a pipe, and so has only one reader.
+struct Pipe {
+  ByteSource bytes;
+  bool keeps_sound = false;   ///< Whether a writer will want it.
+  std::shared_ptr<void> log;  ///< The reader leaves here what writers need.
+};
+
+/// Where a clip's bytes are.
+struct Source {
+  std::string path;  ///< It is the file that is read, unless one of the others is set. Messages name it.
+  std::function<std::size_t(std::uint64_t offset, std::span<std::uint8_t>)> read_at;
+  std::uint64_t size = 0;  ///< Of what `read_at` has.
+  std::shared_ptr<Pipe> pipe;
+};
 
 struct Info {
   Size stored_size;          ///< That of the first frame. Later ones are brought to it.
@@ -92,9 +108,10 @@ struct Encoding {
 };
 
 struct WriterSettings {
-  std::string source;  ///< The clip that the frames come from, and the sound.
+  Source source;  ///< The clip that the frames come from, and the sound.
   std::string path;
-  std::string container;  ///< From `container_of`.
+  std::function<void(ByteView)> stream;  ///< If it is set, it gets the video in place of `path`.
+  std::string container;                 ///< From `container_of`.
   Encoding encoding;
   /// An excerpt's frames are upright and evenly spaced. It starts with the first and ends with the last.
   bool is_excerpt = false;
@@ -120,6 +137,15 @@ class Writer {
 std::string_view container_of(std::string_view path);
 inline bool is_named_like_a_clip(std::string_view path) { return !container_of(path).empty(); }
 
+/// The usual extension of a clip that starts so; empty if it is none that we know.
+std::string_view extension_of_content(ByteView start);
+
+/// Whether a container can be written without seeking.
+inline bool can_stream(std::string_view container) {
+  return container == "mpegts" || container == "matroska" || container == "webm" || container == "nut" ||
+         container == "yuv4mpegpipe" || container == "mp4" || container == "mov" || container == "flv";
+}
+
 /// Whether a container can tell players to turn its pictures. In the others they must be stored upright.
 inline bool keeps_rotation(std::string_view container) {
   return container == "mp4" || container == "mov" || container == "3gp" || container == "3g2";
@@ -133,7 +159,7 @@ enum class Reading : std::uint8_t {
 
 /// Decodes the first frame. Throws InputError. With a `card`, frames are its decoder's surfaces, to be copied
 /// on that stream and dropped before the next is read; what the card cannot take is an InputError too.
-std::unique_ptr<Reader> open_reader(const std::string& path, Index max_pixels, int threads,
+std::unique_ptr<Reader> open_reader(const Source& source, Index max_pixels, int threads,
                                     DriverHandles card = {}, Reading reading = Reading::strict);
 std::unique_ptr<Writer> open_writer(const WriterSettings& settings);
 

@@ -47,8 +47,8 @@ void Albums::find_earlier_copies(const Record& record) {
   const auto is_copy = [&](const std::string& path) {
     try {
       const std::optional<Record> redacted = redacted_copy_of(record);
-      return holds_copy(path, pictures_.slice_of(record)) ||
-             (redacted && holds_copy(path, pictures_.slice_of(*redacted)));
+      return holds_copy(path, pictures_.contents_of(record)) ||
+             (redacted && holds_copy(path, pictures_.contents_of(*redacted)));
     } catch (const InputError&) {
       return false;
     }
@@ -130,7 +130,7 @@ void Albums::place(const Record& record, const std::string& path) {
     throw InputError("unwritable", fmt::format("{}: the name is too long", path));
 
   const std::optional<FileStatus> there = status_of(path);
-  const pipeline::FileSlice photo = pictures_.slice_of(record);
+  const Blob photo = pictures_.contents_of(record);
   // A collection can so be sorted again into the same folders.
   const bool is_done =
       there && ((record.member.empty() && is_same_file(path, record.path)) || holds_copy(path, photo));

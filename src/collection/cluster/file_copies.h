@@ -3,13 +3,13 @@
 
 #include <string>
 
+#include "core/system/blob.h"
 #include "core/system/publish.h"
-#include "pipeline/sources/stored_records.h"
 
 namespace facemill::cluster {
 
 /// Whether the file at `path` has the same bytes. It is false if there is no such file.
-bool holds_copy(const std::string& path, const pipeline::FileSlice& original);
-void publish_copy(const std::string& path, const pipeline::FileSlice& original, Replace replace);
+bool holds_copy(const std::string& path, const Blob& original);
+void publish_copy(const std::string& path, const Blob& original, Replace replace);
 
 }  // namespace facemill::cluster

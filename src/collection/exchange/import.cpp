@@ -27,8 +27,8 @@ struct Stored {
 
 Stored look_at(const Record& record) {
   if (!exists(record.path)) throw InputError("not_found", with_cure("no such file", Cure::name_root));
-  if (pipeline::is_clip(record.path)) {
-    const video::Info info = video::open_reader(record.path, image::default_max_pixels, 1)->info();
+  if (pipeline::is_clip(record)) {
+    const video::Info info = video::open_reader({record.path}, image::default_max_pixels, 1)->info();
     return {info.stored_size, info.orientation};
   }
   const image::Info info = image::probe(read_file(record.path, image::max_file_bytes),
@@ -112,7 +112,7 @@ void import_labels(const ImportSettings& settings, const std::function<void(cons
     try {
       if (!photo.fault.empty()) labels::refuse(fmt::format("{}: {}", settings.path, photo.fault));
       const Stored stored = record.path == last_clip.first ? last_clip.second : look_at(record);
-      if (pipeline::is_clip(record.path)) last_clip = {record.path, stored};
+      if (pipeline::is_clip(record)) last_clip = {record.path, stored};
       add_faces(record, photo, stored, kinds);
     } catch (const InputError& error) {
       record.fail(error.code(), fmt::format("{}: {}", record.path, error.what()));

@@ -65,6 +65,18 @@ File File::to_update(const std::string& path) {
   return {descriptor, path};
 }
 
+File File::to_read_pipe(const std::string& path) {
+  File file(::open(path.c_str(), O_RDONLY | O_NONBLOCK | O_CLOEXEC), path);
+  if (file.descriptor_ < 0 || ::fcntl(file.descriptor_, F_SETFL, 0) != 0)
+    throw InputError("unreadable", fmt::format("{}: {}", path, std::generic_category().message(errno)));
+  return file;
+}
+
+void File::widen_pipe() const {
+  constexpr int usual_limit = 1 << 20;
+  ::fcntl(descriptor_, F_SETPIPE_SZ, usual_limit);
+}
+
 File File::temporary() {
   std::string path = fs::temp_directory_path() / "facemill-XXXXXX";
   const int descriptor = ::mkostemp(path.data(), O_CLOEXEC);

@@ -14,6 +14,8 @@ class File {
  public:
   /// A regular file.
   static File to_read(const std::string& path);
+  /// A FIFO or the like. Opening it does not wait for a writer, but `wait_for_input` does.
+  static File to_read_pipe(const std::string& path);
   /// Creates it and its folders if need be, and keeps what it holds.
   static File to_write(const std::string& path) { return to_draft(path, path); }
   /// The same for a file that is to be renamed. Errors give its final name, which is the one that users know.
@@ -35,6 +37,8 @@ class File {
   bool is_regular() const;
   std::uint64_t size() const;
 
+  /// Asks for more room in a pipe, so that its two ends wait less for each other. Other files ignore it.
+  void widen_pipe() const;
   /// Whether a read would return at once.
   bool wait_for_input(std::chrono::milliseconds timeout) const;
   /// Both return how much they read: 0 at the end.

@@ -17,6 +17,9 @@ constexpr double longest_unseen = 0.2;
 /// A person stays recognised through so many samples in a row that miss them, as when a head turns.
 constexpr std::size_t most_misses = 2;
 
+/// In a pipe, that is the last ten seconds.
+constexpr std::size_t remembered_samples = 50;
+
 bool is_crossed(const FaceRecord& face, const std::vector<FaceRecord>& faces) {
   return std::any_of(faces.begin(), faces.end(), [&](const FaceRecord& other) {
     // Two faces cannot change places unless they are of about one size.
@@ -46,6 +49,7 @@ void TrackDecisions::note(const Record& frame, bool is_sample) {
     if (!face.track) continue;
     Track& track = tracks_[*face.track];
     track.span.add(frame.time.value_or(0));
+    track.last_frame = frame.frame.value();
     if (is_sample && face.score) ++track.samples;
     if (is_sample && face.score && face.distance) {
       auto& [count, distances] = track.votes[face.person];
@@ -83,11 +87,13 @@ void TrackDecisions::follow_stretches(const Record& frame, bool is_sample) {
 }
 
 void TrackDecisions::close() {
-  for (const auto& [id, stretch] : std::exchange(stretches_, {})) recognise(tracks_[id], stretch);
+  for (const auto& [id, stretch] : std::exchange(stretches_, {}))
+    recognise(tracks_[id].recognitions, stretch, true);
 }
 
 /// A person is recognised from one sample that shows them to another, if a third of those samples are sure.
-void TrackDecisions::recognise(Track& track, const Stretch& stretch) {
+void TrackDecisions::recognise(std::vector<Recognition>& recognitions, const Stretch& stretch,
+                               bool has_ended) {
   const std::vector<Sample>& samples = stretch.samples;
   for (std::size_t first = 0; first < samples.size(); ++first) {
     const std::string& name = samples[first].claim;
@@ -101,14 +107,15 @@ void TrackDecisions::recognise(Track& track, const Stretch& stretch) {
       sure += samples[i].sure ? 1 : 0;
     }
     if (3 * sure >= last - first + 1)
-      track.recognitions.push_back({first == 0 ? stretch.first : samples[first].frame,
-                                    last + 1 == samples.size() ? stretch.last : samples[last].frame, name});
+      recognitions.push_back({first == 0 ? stretch.first : samples[first].frame,
+                              has_ended && last + 1 == samples.size() ? stretch.last : samples[last].frame,
+                              name});
     first = last;
   }
 }
 
 void TrackDecisions::name_and_spare(FaceRecord& face, int frame, const Track& track,
-                                    std::set<std::string>& spared) {
+                                    std::set<std::string>& spared) const {
   const bool was_given_a_name = !face.person.empty() && !face.distance;
   for (const auto& [name, votes] : track.votes) {
     if (was_given_a_name || !face.may_be(name) || 2 * votes.count <= track.samples) continue;
@@ -118,10 +125,26 @@ void TrackDecisions::name_and_spare(FaceRecord& face, int frame, const Track& tr
   const auto holds = [&](const Recognition& known) {
     return known.first <= frame && frame <= known.last && known.name == face.person;
   };
-  if (std::any_of(track.recognitions.begin(), track.recognitions.end(), holds)) {
+  std::vector<Recognition> so_far;
+  if (const auto open = stretches_.find(face.track.value()); open != stretches_.end())
+    recognise(so_far, open->second, false);
+  if (std::ranges::any_of(track.recognitions, holds) || std::ranges::any_of(so_far, holds)) {
     face.spare = spared.insert(face.person).second ? Spare::spared : Spare::another_is_nearer;
   } else if (track.resembles_spared) {
     face.spare = Spare::unproven;
+  }
+}
+
+void TrackDecisions::forget_before(int frame) {
+  // A track may come back within a second, and should keep its name then.
+  const double gone = frame - 2 * rate_;
+  std::erase_if(tracks_, [&](const auto& entry) { return entry.second.last_frame < gone; });
+  for (auto& [id, track] : tracks_)
+    std::erase_if(track.recognitions, [&](const Recognition& known) { return known.last < frame; });
+  for (auto& [id, stretch] : stretches_) {
+    if (stretch.samples.size() <= remembered_samples) continue;
+    stretch.samples.erase(stretch.samples.begin());
+    stretch.first = stretch.samples.front().frame;
   }
 }
 

@@ -13,7 +13,9 @@
 namespace facemill::pipeline {
 
 /// What is decided for whole tracks: who each is, in which frames it may stay visible, and which of its faces
-/// are the best. It is given a clip's frames in order, is closed, and is then applied to each of them.
+/// are the best. It is given a clip's frames in order, is closed, and is then applied to each of them. In a
+/// pipe it is applied a little behind the latest frame instead, and leaves a face visible only between two
+/// checks that know it.
 class TrackDecisions {
  public:
   /// `rate` is the number of frames in a second. Of each track, the `best` faces that pass the filters are
@@ -26,6 +28,8 @@ class TrackDecisions {
   void close();
 
   void apply(Record& frame) const;
+  /// Keeps the memory flat over a clip without end. Earlier frames have been applied.
+  void forget_before(int frame);
 
  private:
   struct Sample {
@@ -53,6 +57,7 @@ class TrackDecisions {
   };
   struct Track {
     TimeSpan span;
+    int last_frame = 0;
     int samples = 0;
     std::map<std::string, Votes> votes;  ///< By name.
     bool resembles_spared = false;
@@ -61,8 +66,8 @@ class TrackDecisions {
   };
 
   void follow_stretches(const Record& frame, bool is_sample);
-  static void recognise(Track& track, const Stretch& stretch);
-  static void name_and_spare(FaceRecord& face, int frame, const Track& track, std::set<std::string>& spared);
+  static void recognise(std::vector<Recognition>& recognitions, const Stretch& stretch, bool has_ended);
+  void name_and_spare(FaceRecord& face, int frame, const Track& track, std::set<std::string>& spared) const;
 
   double rate_;
   int best_;

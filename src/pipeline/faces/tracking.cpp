@@ -8,6 +8,7 @@
 #include <vector>
 
 #include "core/boxes.h"
+#include "pipeline/faces/track_decisions.h"
 #include "vision/face/framing.h"
 #include "vision/tracking/schedule.h"
 #include "vision/tracking/smoother.h"
@@ -148,7 +149,48 @@ class SmoothLandmarks final : public DelayLine {
   tracking::Smoother smoother_;
 };
 
+class RunningDecisions final : public FrameStream {
+ public:
+  RunningDecisions(Frames frames, double rate)
+      : frames_(std::move(frames)), delay_(deciding_delay(rate)), decisions_(rate, 0, {}) {}
+
+  std::unique_ptr<Task> next() override {
+    while (!has_ended_ && held_.size() <= delay_) {
+      std::unique_ptr<Task> task = frames_->next();
+      has_ended_ = task == nullptr;
+      has_ended_ ? decisions_.close() : note_frame(decisions_, *held_.emplace_back(std::move(task)));
+    }
+    if (held_.empty()) return nullptr;
+    std::unique_ptr<Task> task = std::move(held_.front());
+    held_.pop_front();
+    decisions_.apply(task->item.record);
+    decisions_.forget_before(task->item.record.frame.value());
+    return task;
+  }
+
+ private:
+  Frames frames_;
+  std::size_t delay_;
+  TrackDecisions decisions_;
+  std::deque<std::unique_ptr<Task>> held_;
+  bool has_ended_ = false;
+};
+
 }  // namespace
+
+void note_frame(TrackDecisions& decisions, const Task& frame) {
+  const Record& record = frame.item.record;
+  const std::optional<Record>& sample = frame.frame.value().tracking.sample;
+  decisions.note(sample && !record.failed() ? *sample : record, sample.has_value());
+}
+
+Frames decide_on_the_way(Frames frames, double rate) {
+  return std::make_unique<RunningDecisions>(std::move(frames), rate);
+}
+
+std::size_t deciding_delay(double rate) {
+  return static_cast<std::size_t>(std::ceil(std::min(rate, tracking::highest_rate) * sample_interval)) + 1;
+}
 
 Frames mark_key_frames(Frames frames, const face::Search& search) {
   return std::make_unique<KeyFrames>(std::move(frames), search.thorough());

@@ -22,6 +22,16 @@ std::size_t tracking_delay(double rate);
 /// Chooses the frames whose faces are named: a few a second, and the first of each track.
 Frames mark_samples(Frames frames);
 
+class TrackDecisions;
+/// Gives the decisions a frame's sample, or else its record.
+void note_frame(TrackDecisions& decisions, const Task& frame);
+
+/// Names and spares tracks as their frames pass, for a clip that cannot be read to its end first. A frame
+/// waits for the sample after it.
+Frames decide_on_the_way(Frames frames, double rate);
+/// The frames that it holds.
+std::size_t deciding_delay(double rate);
+
 /// Takes the shake out of the landmarks that have just been fitted.
 Frames smooth_landmarks(Frames frames);
 

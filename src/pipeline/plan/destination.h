@@ -6,6 +6,7 @@
 #include <string>
 
 #include "codec/image/format.h"
+#include "codec/tar/compression.h"
 #include "pipeline/plan/path_template.h"
 #include "pipeline/step/item.h"
 
@@ -19,7 +20,7 @@ struct Destination {
   enum class Kind : std::uint8_t {
     files,   ///< A file for each picture: a folder or a template.
     file,    ///< One picture.
-    stream,  ///< One picture, on stdout.
+    stream,  ///< On stdout: a picture, the pictures of a pipe or a clip in a row, or a video.
     tar,     ///< `names` gives the members.
     stack,   ///< The rows of one .npy file.
     sheets,  ///< Cells on pages that `names` numbers, or on one sheet if it has no fields.
@@ -39,6 +40,8 @@ struct Destination {
   std::string path;    ///< Where there is one file.
   std::string folder;  ///< Holds all that is written; empty for the current one.
   std::optional<image::Format> format;
+  std::string video_extension;                  ///< What --format asks for on stdout, if that is a video.
+  Compression compression = Compression::none;  ///< Of a tar.
   int quality = 0;
   int shard = 0;
   bool per_face = false;  ///< These two tell what the step makes.
@@ -58,7 +61,7 @@ struct Destination {
   Place place(PathTemplate::Values of, Content content, image::Format source) const;
   /// Whether the frames of this clip go into videos here, and not into pictures.
   bool takes_video(const Record& clip) const;
-  /// The path of such a video.
+  /// The path of such a video, or its member in a tar. On stdout only its extension counts.
   std::string place_video(const Record& clip, std::optional<int> track, std::string_view person) const;
   bool goes_by_person() const { return names.has(PathTemplate::Field::person); }
 

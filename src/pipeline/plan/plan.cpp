@@ -133,6 +133,11 @@ bool Plan::writes_to(Destination::Kind kind) const {
       chain, [&](const Link& link) { return link.destination && link.destination->kind == kind; });
 }
 
+bool Plan::writes_to_stdout() const {
+  return std::ranges::any_of(
+      chain, [](const Link& link) { return link.destination && link.destination->path == "-"; });
+}
+
 bool Plan::rewrites(const Record& clip) const {
   return std::ranges::any_of(chain, [&](const Link& link) {
     return link.destination && !link.destination->per_face && link.destination->takes_video(clip);

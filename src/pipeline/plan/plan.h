@@ -44,6 +44,7 @@ struct Shard {
 struct Media {
   bool images = true;
   bool videos = false;
+  bool shards = false;
 
   bool operator==(const Media&) const = default;
 };
@@ -155,6 +156,7 @@ struct Plan {
   double cpu_seconds_for(const Record& record, Size photo) const;
   bool writes() const;
   bool writes_to(Destination::Kind kind) const;
+  bool writes_to_stdout() const;
   /// Whether some step writes this whole clip as a video.
   bool rewrites(const Record& clip) const;
 };

@@ -59,6 +59,11 @@ constexpr std::size_t cpu_working_copies = 3;
 constexpr std::size_t preview_bytes = std::size_t{256} << 20U;
 constexpr std::chrono::milliseconds preview_patience{100};
 
+/// A FIFO that records name counts as gone if nothing comes through it for so long.
+constexpr std::chrono::milliseconds writer_patience{2000};
+/// More lines, or files from a pipe, would wait to no purpose.
+constexpr std::size_t most_unread_bytes = std::size_t{32} << 20U;
+
 /// How often a resumable run has its files put on the disk, in the background.
 constexpr std::chrono::seconds sync_interval{10};
 /// How long a run that is told to stop waits for the photos in hand, whose results it would throw away.
@@ -88,6 +93,8 @@ constexpr std::size_t frames_for_a_thread = 4;
 /// The share of --max-memory that the decoded frames of all clips may take.
 constexpr double frames_share = 0.5;
 constexpr int clip_decoder_threads = 16;
+/// Each adds a frame to the delay of a pipe.
+constexpr int pipe_decoder_threads = 4;
 /// So many keep up with one of the card's decoders in checking a clip. More only cost time in all.
 constexpr int checking_threads = 6;
 /// These threads only queue work, so that the decoder need not wait while a frame is copied out.

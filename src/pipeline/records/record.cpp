@@ -40,8 +40,8 @@ void Record::forget_faces() {
 }
 
 std::string Record::where() const {
-  if (time) return path + ": frame " + std::to_string(frame.value_or(0));
-  return member.empty() ? path : path + ": " + member;
+  const std::string file = member.empty() ? path : path + ": " + member;
+  return time ? file + ": frame " + std::to_string(frame.value_or(0)) : file;
 }
 
 std::vector<Output> Record::all_outputs() const {

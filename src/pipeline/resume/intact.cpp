@@ -22,7 +22,7 @@ bool has_hole(const std::string& path, std::uint64_t offset, std::uint64_t bytes
 bool is_whole_output(const std::string& path) try {
   constexpr Index any_size = std::numeric_limits<Index>::max();
   if (video::is_named_like_a_clip(path)) {
-    const std::unique_ptr<video::Reader> reader = video::open_reader(path, any_size, 1);
+    const std::unique_ptr<video::Reader> reader = video::open_reader({path}, any_size, 1);
     while (reader->next()) stop_if_signalled();
     return true;
   }

@@ -4,6 +4,7 @@
 
 #include <utility>
 
+#include "codec/tar/compression.h"
 #include "core/paths.h"
 #include "core/text.h"
 
@@ -29,7 +30,7 @@ std::optional<File> inherited_stream(const std::string& path) {
 
 /// Inputs in folders and lists are not known yet, but no picture is ever meant to give way to records.
 void refuse_if_a_picture(const std::string& path) {
-  if (has_extension(path, "tar") ||
+  if (is_named_like_a_tar(path) ||
       image::format_of_content(File::to_read(path).read_range(0, image::signature_bytes)))
     throw UsageError(with_cure(path + " holds pictures, not records", Cure::other_records));
 }

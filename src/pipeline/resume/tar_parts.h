@@ -12,7 +12,7 @@ namespace facemill::pipeline {
 struct GrownPart {
   std::string path;
   bool is_open = false;    ///< It still has its temporary name.
-  std::uint64_t size = 0;  ///< Without the trailer, if another part may follow.
+  std::uint64_t size = 0;  ///< Unpacked, and without the trailer if another part may follow.
 };
 
 /// In order, up to the first that is not whole. There is always one.

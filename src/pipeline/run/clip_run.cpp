@@ -35,38 +35,57 @@ class ClipRun {
       : with_(services),
         tracks_(services.plan.tracks),
         given_(input.origin.given_frames.get()),
+        pipe_(input.origin.clip.pipe.get()),
+        card_(pipe_ != nullptr ? nullptr : first_card(services)),
         searches_(tracks_.search &&
                   (given_ == nullptr || !given_->all_have_faces() || tracks_.search->fresh_boxes)),
         clip_{services.plan, input, services.stats, services.stop} {}
 
   std::shared_ptr<Sequence> run() {
-    auto decoder = std::make_unique<ClipDecoder>(clip_.input.item.record.path, with_.plan, first_card(with_),
+    if (pipe_ != nullptr) prepare_pipe();
+    auto decoder = std::make_unique<ClipDecoder>(clip_.input.origin.clip, with_.plan, card_,
                                                  ClipDecoder::Grey{searches_}, with_.stats);
     clip_.info = decoder->info();
-    auto sequence = std::make_shared<Sequence>(
-        with_.sinks, with_.files, Task{.frame = ClipFrame{.info = clip_.info}, .item = clip_.input.item});
+    auto sequence = std::make_shared<Sequence>(with_.sinks, with_.files,
+                                               Task{.origin = {.clip = clip_.input.origin.clip},
+                                                    .file = clip_.input.file,
+                                                    .frame = ClipFrame{.info = clip_.info},
+                                                    .item = clip_.input.item});
     const MemoryBudget::Share memory = with_.memory.take(fit_into_memory(), with_.stop);
     try {
       const Frames frames = through_steps(with_faces(decoded(std::move(decoder))));
       while (std::unique_ptr<Task> frame = frames->next()) {
         if (with_.plan.unique) with_.unique.sift(*frame);
-        sequence->add(std::move(frame));
+        if (std::unique_ptr<Task> settled = sequence->add(std::move(frame)))
+          with_.scheduler.add_finished(std::move(settled));
       }
       sequence->end(clip_.frames);
       if (clip_.damage) sequence->add_failure(failure_of(*clip_.damage));
     } catch (const InputError& error) {
       sequence->abandon();
-      if (!means_damage(error.code()) || with_.plan.clips.salvages) throw;
+      if (!means_damage(error.code()) || with_.plan.clips.salvages || pipe_ != nullptr) throw;
       throw InputError(error.code(), with_cure(error.what(), Cure::salvage));
     }
     return sequence;
   }
 
  private:
+  void prepare_pipe() const {
+    const Plan& plan = with_.plan;
+    if (plan.clips.best != 0 || plan.clips.min_length > 0)
+      throw InputError("unsupported",
+                       with_cure("whole tracks cannot be judged in a pipe", Cure::give_a_file));
+    pipe_->keeps_sound = plan.clips.encoding.sound != video::Sound::drop &&
+                         std::ranges::any_of(plan.chain, [&](const Link& link) {
+                           return link.destination && link.destination->takes_video(clip_.input.item.record);
+                         });
+  }
+
   Task failure_of(const InputError& damage) const {
     Task failure{.resumption = clip_.input.resumption, .item = clip_.input.item};
-    failure.fail({damage.code(),
-                  fmt::format("{}; {} whole frames were salvaged", damage.what(), clip_.frames.load())});
+    failure.fail(
+        {damage.code(), fmt::format("{}; {} whole frames were {}", damage.what(), clip_.frames.load(),
+                                    with_.plan.clips.salvages ? "salvaged" : "passed on")});
     return failure;
   }
 
@@ -76,13 +95,19 @@ class ClipRun {
     const std::size_t frame_bytes = clip_.info.stored_size.area() * clip_.info.pixel_format.bytes() / 2 + 1;
     const std::size_t room = with_.memory.limit() / frame_bytes;
     const std::size_t lanes = 1 + (searches_ ? 1 : 0) + (examines() ? 1 : 0);
-    const std::size_t delay = searches_ ? tracking_delay(clip_.rate()) : 0;
+    const std::size_t delay = (searches_ ? tracking_delay(clip_.rate()) : 0) +
+                              (pipe_ != nullptr ? deciding_delay(clip_.rate()) : 0);
     constexpr std::size_t fewest_at_once = 2;
-    keeps_pixels_ = needs_pixels_after_search(tracks_) && (examines() || !tracks_.needs_whole_tracks) &&
+    keeps_pixels_ = needs_pixels_after_search(tracks_) &&
+                    (examines() || !tracks_.needs_whole_tracks || pipe_ != nullptr) &&
                     delay + lanes * fewest_at_once <= room;
+    if (pipe_ != nullptr && needs_pixels_after_search(tracks_) && !keeps_pixels_)
+      throw InputError(
+          "out_of_memory",
+          with_cure("the second of frames that a pipe must hold back does not fit", Cure::allow_more_memory));
     const std::size_t held = keeps_pixels_ ? delay : 0;
     at_once_ = std::max(fewest_at_once, std::min((room - held) / lanes, with_.devices.frames_at_once));
-    return first_card(with_) ? 0 : (held + lanes * at_once_) * frame_bytes;
+    return card_ ? 0 : (held + lanes * at_once_) * frame_bytes;
   }
 
   bool examines() const { return tracks_.fit || tracks_.sample; }
@@ -99,6 +124,8 @@ class ClipRun {
                        [this](Task& frame) { admit_record(frame.item.record, *tracks_.search); });
     if (searches_) frames = tracked(std::move(frames));
     if (examines()) frames = examined(with_pixels_again(std::move(frames)));
+    if (pipe_ != nullptr)
+      return tracks_.sample ? decide_on_the_way(std::move(frames), clip_.rate()) : std::move(frames);
     return tracks_.needs_whole_tracks ? decided(std::move(frames)) : std::move(frames);
   }
 
@@ -128,10 +155,8 @@ class ClipRun {
         clip_.rate(), with_.plan.clips.best, with_.plan.faces.options.filters, with_.plan.clips.min_length);
     FrameRecords records;
     while (const std::unique_ptr<Task> frame = frames->next()) {
-      const Record& record = frame->item.record;
-      const std::optional<Record>& sample = frame->frame->tracking.sample;
-      decisions->note(sample && !record.failed() ? *sample : record, sample.has_value());
-      records.add(record);
+      note_frame(*decisions, *frame);
+      records.add(frame->item.record);
     }
     decisions->close();
     has_pixels_ = false;
@@ -153,6 +178,8 @@ class ClipRun {
   const ClipServices& with_;
   const TrackPlan& tracks_;
   const FrameRecords* given_;
+  video::Pipe* pipe_;
+  OpenCard card_;  ///< A pipe has none, since the host could not read it too.
   bool searches_;
   Clip clip_;
   std::size_t at_once_ = 1;    ///< The frames that each lane may hold.

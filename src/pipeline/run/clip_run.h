@@ -39,8 +39,9 @@ struct ClipServices {
 /// How many clips may be under way at once.
 std::size_t clips_at_once(const ClipServices& services);
 
-/// Returns the clip's frames, which have passed all sinks and wait to be published. Throws InputError if the
-/// clip is damaged or cannot be written, and Stopped.
+/// Returns the clip's frames, which have passed all sinks and wait to be published. Those of a pipe go to the
+/// scheduler as they come, but for the last. Throws InputError if the clip is damaged or cannot be written,
+/// and Stopped.
 std::shared_ptr<Sequence> run_clip(const Task& input, const ClipServices& services);
 
 }  // namespace facemill::pipeline

@@ -69,6 +69,7 @@ void Commit::add(std::unique_ptr<Task> task) {
   const Record& record = task->item.record;
   if (pages_ && !pages_->goes_on_with(record)) end_pages();
   if (task->sequence) return release(*task->sequence);
+  if (task->frame) return void(publish(std::move(task)));  // It is of a pipe, and has passed its sequence.
   if (!pages_) pages_.emplace(sinks_, files_, *task);
   const bool is_last = !record.frame || *record.frame + 1 >= record.frames.value_or(0);
   if (std::unique_ptr<Task> settled = pages_->add(std::move(task))) publish(std::move(settled));

@@ -7,6 +7,7 @@
 
 #include "core/cure.h"
 #include "pipeline/records/redaction.h"
+#include "pipeline/sinks/picture_sink.h"
 
 namespace facemill::pipeline {
 namespace {
@@ -43,7 +44,8 @@ void Encoder::make_drafts(Task& task) const {
   });
   for (std::size_t link = 0; link < plan_.chain.size(); ++link) {
     const std::optional<Destination>& destination = plan_.chain[link].destination;
-    if (destination && destination->takes_one_picture() && !(task.frame && destination->takes_video(record)))
+    if (destination && takes_one_picture(*destination, task) &&
+        !(task.frame && destination->takes_video(record)))
       expect_one_picture(record, std::ranges::count(task.products, link, &Product::link), destination->path);
   }
   if (record.failed()) return;

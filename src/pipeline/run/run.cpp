@@ -14,6 +14,7 @@
 #include "pipeline/run/commit.h"
 #include "pipeline/run/threads.h"
 #include "pipeline/sources/clip_frames.h"
+#include "pipeline/sources/pipes.h"
 
 namespace facemill::pipeline {
 namespace {
@@ -106,8 +107,7 @@ class Run {
     double seconds = 0;
     return std::ranges::any_of(scheduler_.unread(), [&](const Task* input) {
       Task task = *input;
-      if (!task.origin.on_stdin && reader_.read(task))
-        seconds += plan_.cpu_seconds_for(task.item.record, task.file.info.size());
+      if (reader_.read(task)) seconds += plan_.cpu_seconds_for(task.item.record, task.file.info.size());
       return seconds > tuning::seconds_worth_a_gpu * static_cast<double>(threads);
     });
   }
@@ -118,7 +118,7 @@ class Run {
       std::vector<std::unique_ptr<Task>> tasks = scheduler_.take_finished();
       const Stopwatch::Lap lap(stats_.commit);
       for (std::unique_ptr<Task>& task : tasks) {
-        if (plan_.unique) unique_.sift(*task);
+        if (plan_.unique && !task->frame) unique_.sift(*task);
         commit_.add(std::move(task));
       }
       commit_.flush();
@@ -137,14 +137,20 @@ class Run {
     return {plan_.inputs, std::move(lines), is_output, stop_.get_token()};
   }
 
-  InputSource preview() { return source(plan_.inputs.operands.empty() ? input_.preview() : nullptr); }
+  InputSource preview() {
+    InputSource inputs = source(plan_.inputs.operands.empty() ? input_.preview() : nullptr);
+    inputs.is_preview = true;
+    return inputs;
+  }
 
   void count_for_progress(const InputSource& inputs) {
     std::size_t count = 0;
+    bool is_known = true;
     for_each_input(inputs, [&](std::unique_ptr<Task> task) {
       count += task->origin.is_clip ? guess_frames(*task, plan_) : 1;
+      is_known &= !task->origin.is_unopened;
     });
-    counted_ = count;
+    if (is_known) counted_ = count;
   }
 
   void note_input(const Task& task) {
@@ -172,20 +178,50 @@ class Run {
                                                stats_, stop_.get_token(), devices.get()});
   }
 
+  void run_to_the_sinks(Task& clip, const ClipServices& services) {
+    const auto work = [&] {
+      if (!clip.origin.clip.pipe && clip.item.record.member.empty() && is_pipe(clip.item.record.path))
+        reopen_pipe(clip);
+      reader_.open_clip(clip);
+      clip.sequence = run_clip(clip, services);
+    };
+    if (!attempt_on(clip, work)) encoder_.encode(clip);
+  }
+
+  /// Records may name a FIFO through which their clip is sent again.
+  void reopen_pipe(Task& clip) const {
+    const std::string& path = clip.item.record.path;
+    if (path == "-" || !exists(path)) throw source_is_gone();
+    const auto stream = std::make_shared<Lookahead>(open_pipe(path, false, stop_.get_token()));
+    if (stream->peek(1).empty()) throw source_is_gone();
+    clip.origin.clip = piped_clip(path, stream);
+  }
+
+  /// The frames of a pipe take its place among the inputs, so the source's own thread runs it.
+  void run_piped_clip(std::unique_ptr<Task> task) {
+    const ClipServices& services = clip_services();
+    scheduler_.drain();
+    run_to_the_sinks(*task, services);
+    scheduler_.add_finished(std::move(task));
+  }
+
   /// The clip's task keeps its place among the inputs, while a thread of its own takes its frames to the
   /// sinks.
   void start_clip(std::unique_ptr<Task> task) {
     const ClipServices& services = clip_services();
     scheduler_.drain(clips_at_once(services) - 1);
     threads_.start([this, &services, clip = &scheduler_.add_in_hand(std::move(task))] {
-      if (!attempt_on(*clip, [&] { clip->sequence = run_clip(*clip, services); })) encoder_.encode(*clip);
+      run_to_the_sinks(*clip, services);
       scheduler_.pass({&clip, 1}, Ticket::Stage::done);
     });
     has_clips_under_way_ = true;
   }
 
   void schedule(std::unique_ptr<Task> task) {
-    if (task->origin.is_clip && !task->resumption.replayed) return start_clip(std::move(task));
+    if (task->origin.is_clip && !task->resumption.replayed) {
+      const bool is_piped = task->item.record.member.empty() && is_pipe(task->item.record.path);
+      return is_piped ? run_piped_clip(std::move(task)) : start_clip(std::move(task));
+    }
     // Photos behind a clip would fill the memory with results, and then keep the workers from its frames.
     if (std::exchange(has_clips_under_way_, false)) scheduler_.drain();
     scheduler_.add(std::move(task));
@@ -206,15 +242,18 @@ class Run {
     inputs.has_paused = [this] { return input_.has_paused(); };
     const bool just_one = plan_.writes_to(Kind::file) || plan_.writes_to(Kind::stream);
     std::vector<std::unique_ptr<Task>> only;  // The pages of one file, at most.
+    bool has_series = false;
     stats_.passed_over = for_each_input(inputs, [&](std::unique_ptr<Task> task) {
       if (note_each) note_input(*task);
-      if (!just_one) return add(std::move(task));
+      has_series |= task->origin.is_in_series && !plan_.writes_to(Kind::file);
+      if (!just_one || (has_series && only.empty() && !task->origin.is_clip)) return add(std::move(task));
       if (!only.empty() && !is_later_page(*task, *only.back()))
         throw UsageError(
             with_cure("the output takes one picture, but there are several inputs", Cure::output_many));
       only.push_back(std::move(task));
     });
-    if (just_one && only.empty()) throw UsageError("the output takes one picture, but there is no input");
+    if (just_one && only.empty() && !has_series)
+      throw UsageError("the output takes one picture, but there is no input");
     for (std::unique_ptr<Task>& task : only) add(std::move(task));
     log_.inputs_ended();
     scheduler_.close();
@@ -233,7 +272,7 @@ class Run {
   SinkServices sink_services_{plan_, files_, stats_};
   Sinks sinks_ = open_sinks(sink_services_);
   Commit commit_{plan_, sinks_, log_, files_, observer_};
-  Reader reader_{plan_, input_, stats_};
+  Reader reader_{plan_, stats_};
   Encoder encoder_{plan_, sinks_};
   Scheduler scheduler_{plan_.max_memory};
   std::atomic<std::size_t> counted_ = unknown;

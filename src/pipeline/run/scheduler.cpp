@@ -18,7 +18,7 @@ bool starts_at(const Lane& lane, Ticket::Stage stage) {
 }  // namespace
 
 Scheduler::Scheduler(std::size_t max_memory)
-    : limits_{tuning::share_of(max_memory, tuning::lines_share),
+    : limits_{std::min(tuning::share_of(max_memory, tuning::lines_share), tuning::most_unread_bytes),
               tuning::share_of(max_memory, tuning::input_share),
               tuning::share_of(max_memory, tuning::output_share)},
       inputs_(lanes_.emplace_back(Work::steps, tuning::window)) {}
@@ -67,6 +67,11 @@ void Scheduler::add(std::unique_ptr<Task> task) {
   Lock lock(mutex_);
   const Stage first = task->resumption.replayed ? Stage::done : Stage::read;
   add_input(lock, std::move(task), first);
+}
+
+void Scheduler::add_finished(std::unique_ptr<Task> task) {
+  Lock lock(mutex_);
+  add_input(lock, std::move(task), Stage::done);
 }
 
 Task& Scheduler::add_in_hand(std::unique_ptr<Task> task) {

@@ -44,6 +44,8 @@ class Scheduler {
 
   // For the source.
   void add(std::unique_ptr<Task> task);
+  /// Adds a task that only the commit takes.
+  void add_finished(std::unique_ptr<Task> task);
   /// Adds a task that no stage takes. The caller keeps it in hand, and passes it to `done`.
   Task& add_in_hand(std::unique_ptr<Task> task);
   /// Tells `count_inputs` that there will be enough.

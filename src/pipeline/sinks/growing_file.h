@@ -1,15 +1,19 @@
 #pragma once
 
+#include "codec/tar/compression.h"
 #include "pipeline/sinks/output_files.h"
 
 namespace facemill::pipeline {
 
 /// A file that is NAME.partial until it is whole. Nothing is touched until there is something to write, so a
-/// refused --resume leaves no trace.
+/// refused --resume leaves no trace. It is compressed only when it is whole, so that it can be resumed
+/// anywhere.
 class GrowingFile {
  public:
   /// Throws UsageError if a file is in the way.
-  GrowingFile(std::string path, OutputFiles& files) : path_(std::move(path)), files_(files) {
+  GrowingFile(std::string path, OutputFiles& files, std::size_t link = 0,
+              Compression compression = Compression::none)
+      : path_(std::move(path)), files_(files), link_(link), compression_(compression) {
     files.reserve(path_);
   }
 
@@ -24,27 +28,18 @@ class GrowingFile {
   }
 
   /// Writes `head` over its start, and gives it its name.
-  void finish(ByteView head = {}) {
-    file().seek(0);
-    file().write(head);
-    file().close();
-    publish(partial_, path_, replace_);
-  }
+  void finish(ByteView head = {});
 
  private:
-  File& file() {
-    if (file_) return *file_;
-    replace_ = files_.reserve(path_);  // It is asked again, now that the inputs are known.
-    if (size_ != 0 || (files_.resumes() && exists(earlier_path()))) rename_file(earlier_path(), partial_);
-    File& opened = file_.emplace(File::to_write(partial_));
-    opened.lock();
-    opened.cut(size_);
-    return opened;
-  }
+  File& file();
+  /// Puts what `rewrite` makes of the partial file in its place.
+  void replace_partial(const std::function<void(const File& from, const ByteSink& to)>& rewrite) const;
 
   std::string path_;
   std::string partial_ = path_ + ".partial";
   OutputFiles& files_;
+  std::size_t link_;
+  Compression compression_;
   std::optional<File> file_;
   std::uint64_t size_ = 0;
   Replace replace_ = Replace::no;

@@ -4,6 +4,7 @@
 #include <unistd.h>
 
 #include <algorithm>
+#include <filesystem>
 #include <random>
 #include <system_error>
 
@@ -67,7 +68,8 @@ OutputFiles::OutputFiles(const Plan& plan, RecordLog& log, InputGuard& inputs)
   for (const Link& link : plan.chain) {
     staging_.emplace_back();
     if (!link.destination || link.destination->kind == Kind::stream) continue;
-    const std::string& folder = link.destination->folder;
+    const std::string folder = link.destination->path == "-" ? std::filesystem::temp_directory_path().string()
+                                                             : link.destination->folder;
     if (const auto status = status_of(folder); status && status->type != FileStatus::Type::folder) {
       throw UsageError(with_cure(folder + " is not a folder, and has no extension that can be written",
                                  Cure::other_output));
@@ -132,13 +134,17 @@ void OutputFiles::stage(Draft& draft, ByteView contents) {
   }
   draft.file_bytes = contents.size();
   remove_replaced();
-  // Creating or renaming a file locks its folder, so the encoders and the commit are spread over many.
-  constexpr std::size_t subfolders = 64;
-  const std::size_t number = staged_++;
-  draft.staged = join(staging_[draft.link], fmt::format("{}/{}", number % subfolders, number));
+  draft.staged = staged_path(draft.link);
   File file = File::to_draft(draft.staged, draft.output.path);
   file.write(contents);
   file.close();
+}
+
+std::string OutputFiles::staged_path(std::size_t link) {
+  // Creating or renaming a file locks its folder, so the encoders and the commit are spread over many.
+  constexpr std::size_t subfolders = 64;
+  const std::size_t number = staged_++;
+  return join(staging_[link], fmt::format("{}/{}", number % subfolders, number));
 }
 
 void OutputFiles::remove_replaced() {

@@ -35,6 +35,8 @@ class OutputFiles {
   /// Sets the draft's key and obstacle. Returns whether its contents are needed. Throws InputError.
   bool look_ahead(Draft& draft, const Record& record) const;
   void stage(Draft& draft, ByteView contents);
+  /// A new name in the link's hidden folder.
+  std::string staged_path(std::size_t link);
   static void discard(const std::vector<Draft>& drafts);
   /// A file without a name, on the file system of the outputs if there are any, since it may grow as large.
   File scratch_file();

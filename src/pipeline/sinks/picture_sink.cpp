@@ -46,8 +46,11 @@ class SingleFrame final : public Muxer {
 
   void add(Task& /*frame*/) override {
     if (std::exchange(has_one_, true))
-      throw InputError("unwritable",
-                       with_cure(path_ + " takes one picture, and not a clip", Cure::output_many));
+      throw InputError(
+          "unwritable",
+          path_ == "-"
+              ? with_cure("stdout takes a clip only in a format that you name", Cure::name_stream_format)
+              : with_cure(path_ + " takes one picture, and not a clip", Cure::output_many));
   }
 
  private:
@@ -56,6 +59,12 @@ class SingleFrame final : public Muxer {
 };
 
 }  // namespace
+
+bool takes_one_picture(const Destination& destination, const Task& task) {
+  const bool comes_in_a_row = task.origin.is_in_series || (task.frame && destination.format);
+  return destination.takes_one_picture() &&
+         !(destination.kind == Destination::Kind::stream && comes_in_a_row);
+}
 
 std::optional<int> track_of(Record& record, const View& view) {
   const FaceRecord* face = view.face ? record.find_face(*view.face) : nullptr;
@@ -80,7 +89,8 @@ Product::Form PictureSink::form_for(const Task& task, const View& view) const tr
 
 std::unique_ptr<Muxer> PictureSink::begin(const Task& input) const {
   if (!input.frame) return join_pages(*this);
-  return destination().takes_one_picture() ? std::make_unique<SingleFrame>(destination().path) : nullptr;
+  return takes_one_picture(destination(), input) ? std::make_unique<SingleFrame>(destination().path)
+                                                 : nullptr;
 }
 
 void PictureSink::draft(Task& task, const Product& product, const std::set<std::string>& people) const {
@@ -126,17 +136,16 @@ void PictureSink::draft_for(Task& task, const Product& product, const std::strin
   add_side_files(task, sides, place.path);
 }
 
-/// They go beside the picture, under its name.
 void PictureSink::add_side_files(Task& task, std::span<const SideFile> sides,
-                                 const std::string& picture) const {
+                                 const std::string& place) const {
   if (sides.empty()) return;
-  std::set<std::string> suffixes{std::string(extension_of(picture))};
+  std::set<std::string> suffixes{std::string(extension_of(place))};
   for (const SideFile& side : sides) {
     std::string suffix = side.suffix;
     while (!suffixes.insert(suffix).second) suffix.insert(0, "source.");
     Draft& draft = new_draft(task, {});
     draft.listed = false;
-    name(draft, fmt::format("{}{}{}", without_extension(picture), suffix.empty() ? "" : ".", suffix));
+    name(draft, fmt::format("{}{}{}", without_extension(place), suffix.empty() ? "" : ".", suffix));
     // Two steps may write x.jpg and x.png to one folder, and x.txt then goes with both.
     const auto is_twin = [&](const Draft& other) {
       return !other.listed && other.output.member.empty() && other.output.path == draft.output.path;

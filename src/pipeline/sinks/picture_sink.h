@@ -20,13 +20,18 @@ class PictureSink : public Sink {
     draft.bytes = contents();
   }
 
- private:
   virtual void name(Draft& draft, const std::string& place) const = 0;
+  /// They go beside the picture or the video at `place`, under its name.
+  void add_side_files(Task& task, std::span<const SideFile> sides, const std::string& place) const;
 
+ private:
   void draft_for(Task& task, const Product& product, const std::string& person) const;
-  void add_side_files(Task& task, std::span<const SideFile> sides, const std::string& picture) const;
   Bytes contents_of(const Task& task, const Product& product, std::optional<image::Format> format) const;
 };
+
+/// Whether the destination takes no more than one picture of this input. Stdout takes all of a pipe's or a
+/// clip's.
+bool takes_one_picture(const Destination& destination, const Task& task);
 
 /// The track of the face that a view is of.
 std::optional<int> track_of(Record& record, const View& view);

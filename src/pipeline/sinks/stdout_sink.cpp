@@ -1,6 +1,7 @@
-// One picture on stdout.
+// Pictures or a video on stdout.
 #include "pipeline/sinks/picture_sink.h"
 #include "pipeline/sinks/registry.h"
+#include "pipeline/sinks/video_sink.h"
 
 namespace facemill::pipeline {
 namespace {
@@ -23,7 +24,7 @@ class StdoutSink final : public PictureSink {
 }  // namespace
 
 std::unique_ptr<Sink> open_stdout_sink(const SinkServices& services, std::size_t link) {
-  return std::make_unique<StdoutSink>(services, link);
+  return with_videos(std::make_unique<StdoutSink>(services, link));
 }
 
 }  // namespace facemill::pipeline

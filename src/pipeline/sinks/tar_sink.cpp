@@ -1,4 +1,4 @@
-// A WebDataset shard, or a row of them with so many samples each.
+// A WebDataset shard, a row of them with so many samples each, or one on stdout.
 #include <utility>
 
 #include "core/hash.h"
@@ -6,6 +6,7 @@
 #include "pipeline/sinks/growing_file.h"
 #include "pipeline/sinks/picture_sink.h"
 #include "pipeline/sinks/registry.h"
+#include "pipeline/sinks/video_sink.h"
 
 namespace facemill::pipeline {
 namespace {
@@ -15,6 +16,11 @@ class TarSink final : public PictureSink {
  public:
   TarSink(const SinkServices& services, std::size_t link) : PictureSink(services, link) {
     if (destination().joins) return;
+    if (destination().path == "-") {
+      stdout_.widen_pipe();
+      stream_.emplace(destination().compression, [this](ByteView bytes) { stdout_.write(bytes); });
+      return;
+    }
     // A part that is in the way is refused now, and not hours from now.
     for (std::size_t part = 1; has_parts() && exists(destination().path_of_part(part)); ++part)
       services.files.reserve(destination().path_of_part(part));
@@ -33,7 +39,7 @@ class TarSink final : public PictureSink {
     samples_ += is_new ? 1 : 0;
     draft.output.path = destination().path_of_part(part_);
     const ByteView member = encoder_.member(draft.output.member, draft.bytes);
-    file_->append(member);
+    stream_ ? stream_->write(member) : file_->append(member);
     return {member.size(), is_new ? 1U : 0U};
   }
 
@@ -47,6 +53,8 @@ class TarSink final : public PictureSink {
   }
 
   void finish() override {
+    if (stream_) stream_->write(TarEncoder::trailer());
+    if (stream_) stream_->finish();
     if (!file_) return;
     file_->append(TarEncoder::trailer());
     file_->finish();
@@ -59,9 +67,14 @@ class TarSink final : public PictureSink {
   }
 
   bool has_parts() const { return destination().max_samples != 0; }
-  void open(std::size_t part) { file_.emplace(destination().path_of_part(part_ = part), services().files); }
+  void open(std::size_t part) {
+    file_.emplace(destination().path_of_part(part_ = part), services().files, link(),
+                  destination().compression);
+  }
 
   std::optional<GrowingFile> file_;
+  File stdout_ = File::standard_output();
+  std::optional<Compressor> stream_;  ///< It takes the place of the file on stdout.
   TarEncoder encoder_;
   std::size_t part_ = 0;
   std::uint64_t samples_ = 0;  ///< They are counted only where there are parts.
@@ -71,7 +84,7 @@ class TarSink final : public PictureSink {
 }  // namespace
 
 std::unique_ptr<Sink> open_tar_sink(const SinkServices& services, std::size_t link) {
-  return std::make_unique<TarSink>(services, link);
+  return with_videos(std::make_unique<TarSink>(services, link));
 }
 
 }  // namespace facemill::pipeline

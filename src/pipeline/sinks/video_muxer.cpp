@@ -64,8 +64,13 @@ class SampleStore {
 
 class VideoMuxer final : public Muxer {
  public:
-  VideoMuxer(const Sink& sink, video::WriterSettings settings, double rate, MemoryBudget& encoders)
-      : sink_(sink), settings_(std::move(settings)), rate_(rate), encoders_(encoders) {}
+  VideoMuxer(const PictureSink& sink, video::WriterSettings settings, double rate, MemoryBudget& encoders,
+             std::vector<SideFile> side_files)
+      : sink_(sink),
+        settings_(std::move(settings)),
+        rate_(rate),
+        encoders_(encoders),
+        side_files_(std::move(side_files)) {}
 
   ~VideoMuxer() override {
     abandon_open_videos();
@@ -101,8 +106,17 @@ class VideoMuxer final : public Muxer {
       throw InputError("incomplete",
                        fmt::format("its video is not written, since frame {} failed", *failed_frame_));
     drop_faces_of_short_pieces(frame);
-    while (auto video = finished_.extract(record.frame.value()))
-      frame.drafts.push_back(std::move(video.mapped()));
+    while (auto video = finished_.extract(record.frame.value())) {
+      Draft& draft = frame.drafts.emplace_back(std::move(video.mapped()));
+      const std::string place = draft.output.path;
+      if (is_for_a_tar()) {
+        draft.bytes = read_file(draft.staged);
+        OutputFiles::discard({{.staged = std::exchange(draft.staged, {})}});
+        draft.output.path = sink_.destination().path;
+        sink_.name(draft, place);
+      }
+      sink_.add_side_files(frame, side_files_, place);
+    }
   }
 
  private:
@@ -115,6 +129,8 @@ class VideoMuxer final : public Muxer {
     std::unique_ptr<video::Writer> writer;
     std::vector<SampleStore::Stored> waiting;
   };
+
+  bool is_for_a_tar() const { return sink_.destination().kind == Destination::Kind::tar; }
 
   /// Whether frames without records lie before this one, for longer than its neighbours could stand in.
   bool follows_a_hole(const Record& record) {
@@ -131,7 +147,7 @@ class VideoMuxer final : public Muxer {
       video.draft = {.link = part.link, .output = part.output};
       if (track && pieces_.contains(*track))
         video.draft.output.path = name_of_piece(part.output.path, pieces_[*track] + 1);
-      if (files.look_ahead(video.draft, record)) files.stage(video.draft, {});
+      if (is_for_a_tar() || files.look_ahead(video.draft, record)) files.stage(video.draft, {});
       video.first_frame = record.frame.value();
     }
     video.span.add(record.time.value_or(0));
@@ -165,7 +181,7 @@ class VideoMuxer final : public Muxer {
     Draft& draft = finished_.emplace(video.last_frame, video.draft)->second;
     if (draft.staged.empty()) return;
     caught_up(video).finish();
-    draft.file_bytes = status_of(draft.staged).value_or(FileStatus{}).size;
+    draft.file_bytes = is_for_a_tar() ? 0 : status_of(draft.staged).value_or(FileStatus{}).size;
   }
 
   /// A face stays in its record if another step has written it.
@@ -187,10 +203,11 @@ class VideoMuxer final : public Muxer {
     for (const auto& [track, video] : std::exchange(open_, {})) OutputFiles::discard({video.draft});
   }
 
-  const Sink& sink_;
+  const PictureSink& sink_;
   video::WriterSettings settings_;
   double rate_;
   MemoryBudget& encoders_;
+  std::vector<SideFile> side_files_;
   std::map<std::optional<int>, Video> open_;         ///< By track; the video of a whole clip has none.
   std::multimap<int, Draft> finished_;               ///< By their last frames.
   std::map<int, int> pieces_;                        ///< How many videos each track has had.
@@ -200,11 +217,49 @@ class VideoMuxer final : public Muxer {
   std::optional<int> failed_frame_;  ///< The first one. No video goes on after it.
 };
 
+class VideoStream final : public Muxer {
+ public:
+  VideoStream(const Sink& sink, video::WriterSettings settings) : sink_(sink) {
+    stdout_.widen_pipe();
+    settings.stream = [this](ByteView bytes) { stdout_.write(bytes); };
+    writer_ = video::open_writer(settings);
+  }
+
+  void add(Task& frame) override {
+    const Stopwatch::Lap lap(sink_.services().stats.write);
+    const Record& record = frame.item.record;
+    if (record.failed())
+      throw InputError("incomplete", fmt::format("its video ends before frame {}: {}", record.frame.value(),
+                                                 record.error.message));
+    std::erase_if(frame.drafts, [&](const Draft& part) {
+      if (part.part_of == sink_.link()) writer_->write(*part.frame);
+      return part.part_of == sink_.link();
+    });
+  }
+
+  void end() override { writer_->finish(); }
+
+  void hand_over(Task& frame) override {
+    if (frame.resumption.clip_goes_on) return;
+    frame.drafts.push_back(
+        {.link = sink_.link(), .output = {sink_.services().plan.chain[sink_.link()].name, "-"}});
+  }
+
+ private:
+  const Sink& sink_;
+  File stdout_ = File::standard_output();
+  std::unique_ptr<video::Writer> writer_;
+};
+
 }  // namespace
 
-std::unique_ptr<Muxer> mux_videos(const Sink& sink, video::WriterSettings settings, double rate,
-                                  MemoryBudget& encoders) {
-  return std::make_unique<VideoMuxer>(sink, std::move(settings), rate, encoders);
+std::unique_ptr<Muxer> mux_videos(const PictureSink& sink, video::WriterSettings settings, double rate,
+                                  MemoryBudget& encoders, std::vector<SideFile> side_files) {
+  return std::make_unique<VideoMuxer>(sink, std::move(settings), rate, encoders, std::move(side_files));
+}
+
+std::unique_ptr<Muxer> stream_video(const Sink& sink, video::WriterSettings settings) {
+  return std::make_unique<VideoStream>(sink, std::move(settings));
 }
 
 }  // namespace facemill::pipeline

@@ -1,7 +1,7 @@
 #pragma once
 
 #include "pipeline/plan/memory_budget.h"
-#include "pipeline/sinks/sink.h"
+#include "pipeline/sinks/picture_sink.h"
 
 namespace facemill::pipeline {
 
@@ -11,7 +11,10 @@ namespace facemill::pipeline {
 /// A track's video ends where its face is missing from a frame, and the next piece has "-2", "-3" and so on
 /// after its stem. A crowd can have more tracks than `encoders` has room for; their frames then wait in a
 /// file.
-std::unique_ptr<Muxer> mux_videos(const Sink& sink, video::WriterSettings settings, double rate,
-                                  MemoryBudget& encoders);
+std::unique_ptr<Muxer> mux_videos(const PictureSink& sink, video::WriterSettings settings, double rate,
+                                  MemoryBudget& encoders, std::vector<SideFile> side_files);
+
+/// Writes a whole clip to stdout, each frame as it comes.
+std::unique_ptr<Muxer> stream_video(const Sink& sink, video::WriterSettings settings);
 
 }  // namespace facemill::pipeline

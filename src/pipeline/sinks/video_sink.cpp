@@ -15,7 +15,7 @@ namespace {
 
 class VideoSink final : public Sink {
  public:
-  explicit VideoSink(std::unique_ptr<Sink> stills)
+  explicit VideoSink(std::unique_ptr<PictureSink> stills)
       : Sink(stills->services(), stills->link()), stills_(std::move(stills)) {}
 
   Product::Form form_for(const Task& task, const View& view) const override {
@@ -47,17 +47,28 @@ class VideoSink final : public Sink {
     Draft draft{.link = link(), .output = {.path = destination().place_video(clip, track, {})}};
     if (!track && plan.clips.every != Every{})
       throw InputError("unwritable", with_cure("a video needs all of its frames", Cure::take_all_frames));
-    if (!track) {
+    const Destination::Kind kind = destination().kind;
+    if (!track && kind != Destination::Kind::tar && kind != Destination::Kind::stream) {
       services().files.look_ahead(draft, clip);
       services().files.check({draft});
     }
-    video::WriterSettings settings = writer_settings(clip, input.frame->info, draft.output.path);
-    try_writing(settings);
+    video::WriterSettings settings = writer_settings(input, draft.output.path);
+    if (kind == Destination::Kind::stream && !video::can_stream(settings.container))
+      throw InputError("unwritable",
+                       with_cure("its container cannot be written to a pipe", Cure::name_stream_format));
+    if (!settings.source.pipe) try_writing(settings);
     if (plan.sanitises() && input.frame->info.has_sound && plan.clips.encoding.sound != video::Sound::drop)
       notice(with_cure("the sound is kept, so voices and names can still be heard", Cure::silence));
     services().stats.meet(Subject::video);
-    return mux_videos(*this, std::move(settings), plan.clips.rate_of(input.frame->info), encoder_memory_);
+    if (kind == Destination::Kind::stream) return stream_video(*this, std::move(settings));
+    return mux_videos(*stills_, std::move(settings), plan.clips.rate_of(input.frame->info), encoder_memory_,
+                      input.file.side_files);
   }
+
+  void check(std::span<const Draft> drafts) const override { stills_->check(drafts); }
+  Growth add(Draft& draft) override { return stills_->add(draft); }
+  void resume(Growth checkpoint) override { stills_->resume(checkpoint); }
+  void finish() override { stills_->finish(); }
 
  private:
   bool takes(const Task& task) const { return task.frame && destination().takes_video(task.item.record); }
@@ -70,10 +81,10 @@ class VideoSink final : public Sink {
   }
 
   /// The result lacks a `path`.
-  video::WriterSettings writer_settings(const Record& clip, const video::Info& info,
-                                        const std::string& place) const {
+  video::WriterSettings writer_settings(const Task& clip, const std::string& place) const {
+    const video::Info& info = clip.frame.value().info;
     const Plan& plan = services().plan;
-    video::WriterSettings made{.source = clip.path,
+    video::WriterSettings made{.source = clip.origin.clip,
                                .container = std::string(video::container_of(place)),
                                .encoding = plan.clips.encoding,
                                .is_excerpt = destination().per_face};
@@ -102,7 +113,7 @@ class VideoSink final : public Sink {
         *video::open_reader(settings.source, plan.max_pixels, 1, {}, reading)->next());
   }
 
-  std::unique_ptr<Sink> stills_;
+  std::unique_ptr<PictureSink> stills_;
   mutable std::once_flag opens_card_;
   mutable std::unique_ptr<Backend> card_;  ///< It keeps the context alive that NVENC works in.
   mutable MemoryBudget encoder_memory_{tuning::share_of(services().plan.max_memory, tuning::encoder_share)};
@@ -110,7 +121,7 @@ class VideoSink final : public Sink {
 
 }  // namespace
 
-std::unique_ptr<Sink> with_videos(std::unique_ptr<Sink> stills) {
+std::unique_ptr<Sink> with_videos(std::unique_ptr<PictureSink> stills) {
   return std::make_unique<VideoSink>(std::move(stills));
 }
 

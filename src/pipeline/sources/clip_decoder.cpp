@@ -36,8 +36,9 @@ void check_clip_memory(const std::string& path, const video::Info& info, const P
 
 }  // namespace
 
-ClipDecoder::ClipDecoder(std::string path, const Plan& plan, const OpenCard& card, Grey grey, Stats& stats)
-    : path_(std::move(path)),
+ClipDecoder::ClipDecoder(video::Source source, const Plan& plan, const OpenCard& card, Grey grey,
+                         Stats& stats)
+    : source_(std::move(source)),
       plan_(plan),
       grey_(grey),
       stats_(stats),
@@ -45,11 +46,11 @@ ClipDecoder::ClipDecoder(std::string path, const Plan& plan, const OpenCard& car
   attempt([&] {
     if (on_card_) backend_ = card();
     if (!on_card_ || backend_->traits().driver.context == nullptr) return open_on_host();
-    reader_ =
-        video::open_reader(path_, plan_.max_pixels, tuning::card_decoder_threads, backend_->traits().driver);
+    reader_ = video::open_reader(source_, plan_.max_pixels, tuning::card_decoder_threads,
+                                 backend_->traits().driver);
   });
   info_ = reader_->info();
-  check_clip_memory(path_, info_, plan_);
+  check_clip_memory(source_.path, info_, plan_);
   began_on_card_ = on_card_;
   thread_ = std::jthread([this](const std::stop_token& stop) { read_ahead(stop); });
 }
@@ -58,8 +59,9 @@ void ClipDecoder::open_on_host() {
   on_card_ = false;
   reader_.reset();  // It may be using the back end's queue.
   backend_ = cpu::open_backend();
-  const int threads = std::min(plan_.device.threads, tuning::clip_decoder_threads);
-  reader_ = video::open_reader(path_, plan_.max_pixels, threads, {},
+  const int threads = std::min(plan_.device.threads,
+                               source_.pipe ? tuning::pipe_decoder_threads : tuning::clip_decoder_threads);
+  reader_ = video::open_reader(source_, plan_.max_pixels, threads, {},
                                plan_.clips.salvages ? video::Reading::salvage : video::Reading::strict);
 }
 

@@ -27,7 +27,7 @@ class ClipDecoder {
   enum class Grey : bool { without, with };
 
   /// Throws InputError.
-  ClipDecoder(std::string path, const Plan& plan, const OpenCard& card, Grey grey, Stats& stats);
+  ClipDecoder(video::Source source, const Plan& plan, const OpenCard& card, Grey grey, Stats& stats);
 
   const video::Info& info() const { return info_; }
   /// Whether the card took the clip, though the host may take over later.
@@ -46,7 +46,7 @@ class ClipDecoder {
   Decoded decode();
   void read_ahead(const std::stop_token& stop);
 
-  std::string path_;
+  video::Source source_;
   const Plan& plan_;
   Grey grey_;
   Stats& stats_;

@@ -53,7 +53,7 @@ class DecodedFrames final : public FrameStream {
   }
 
   std::unique_ptr<Task> next() override {
-    for (ClipDecoder::Decoded decoded; (decoded = decoder_->next()).frame;) {
+    for (ClipDecoder::Decoded decoded; (decoded = decode()).frame;) {
       maker_.stop_if_told();
       ++clip_.frames;
       std::optional<Record> record = record_of(*decoded.frame);
@@ -65,6 +65,7 @@ class DecodedFrames final : public FrameStream {
       task->frame->tracking.grey = std::move(decoded.grey);
       return task;
     }
+    if (clip_.damage) return nullptr;
     clip_.damage = decoder_->damage();
     if (given_ != nullptr && next_given_ < given_->size())
       throw InputError("bad_record", fmt::format("a record is of frame {}, but the last is {}",
@@ -75,6 +76,13 @@ class DecodedFrames final : public FrameStream {
   }
 
  private:
+  /// A pipe cannot be read again, so its whole frames are kept if it breaks off.
+  ClipDecoder::Decoded decode() try { return decoder_->next(); } catch (const InputError& error) {
+    if (!clip_.input.origin.clip.pipe || !has_given_one_) throw;
+    clip_.damage = error;
+    return {};
+  }
+
   bool is_due(const video::Frame& frame) {
     const Every& every = clip_.plan.clips.every;
     if (every.seconds == 0) return frame.number() % every.frames == 0;
@@ -137,7 +145,7 @@ class HostCheck final : public FrameStream {
     std::packaged_task read([&clip](const std::stop_token& stop) {
       block_signals_on_this_thread();
       const std::unique_ptr<video::Reader> reader = video::open_reader(
-          clip.input.item.record.path, clip.plan.max_pixels,
+          clip.input.origin.clip, clip.plan.max_pixels,
           std::min(clip.plan.device.threads, tuning::checking_threads), {}, video::Reading::check);
       while (reader->next()) {
         if (stop.stop_requested() || clip.stop.stop_requested()) throw Stopped();
@@ -172,7 +180,7 @@ Frames frames_of(const Clip& clip, FrameRecords records) {
 }
 
 Frames with_pixels(const Clip& clip, Frames frames, const OpenCard& card) {
-  const auto decoder = std::make_shared<ClipDecoder>(clip.input.item.record.path, clip.plan, card,
+  const auto decoder = std::make_shared<ClipDecoder>(clip.input.origin.clip, clip.plan, card,
                                                      ClipDecoder::Grey::without, clip.stats);
   return changed(std::move(frames), [decoder](Task& task) {
     task.frame->decoded = decoder->skip_to(task.item.record.frame.value());
@@ -185,7 +193,7 @@ Frames checked_on_host(const Clip& clip, Frames frames) {
 
 std::size_t guess_frames(const Task& clip, const Plan& plan) try {
   if (clip.origin.given_frames) return clip.origin.given_frames->size();
-  const video::Info info = video::open_reader(clip.item.record.path, plan.max_pixels, 1)->info();
+  const video::Info info = video::open_reader({clip.item.record.path}, plan.max_pixels, 1)->info();
   return static_cast<std::size_t>(std::ceil(info.frames_announced * plan.clips.rate_of(info) / info.rate));
 } catch (const InputError&) {
   return 1;

@@ -11,10 +11,12 @@
 
 namespace facemill::pipeline {
 
-/// By its name, unless it holds a picture.
-bool is_clip(const std::string& path);
+/// By its name, unless it holds a picture. A frame that came through a pipe is known by its time.
+bool is_clip(const Record& record);
 
-/// A quick look at a record's line, which never misses one whose `path` is named like a clip.
+video::Source clip_source(std::string name, const Blob& bytes);
+
+/// A quick look at a record's line, which never misses one of a clip.
 bool may_name_a_clip(std::string_view line);
 
 /// Whether an error's code is one of those for a cut or damaged clip.

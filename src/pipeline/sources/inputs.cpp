@@ -5,6 +5,8 @@
 #include <algorithm>
 #include <set>
 
+#include "codec/tar/compression.h"
+#include "codec/tar/scan.h"
 #include "core/cure.h"
 #include "core/hash.h"
 #include "core/paths.h"
@@ -15,6 +17,7 @@
 #include "pipeline/records/json.h"
 #include "pipeline/sources/clip_inputs.h"
 #include "pipeline/sources/list_reader.h"
+#include "pipeline/sources/pipes.h"
 #include "pipeline/sources/walk.h"
 
 namespace facemill::pipeline {
@@ -42,13 +45,14 @@ std::string kind_of(std::string_view path) {
 
 /// 1 for a file that cannot be read, which its reader will report.
 int count_pages(const Task& task) try {
-  const File file = File::to_read(task.item.record.path);
-  const TarMember whole{"", 0, file.size()};
-  const auto& [name, offset, size] = task.origin.sample.empty() ? whole : picture_of(task.origin.sample);
+  const std::string& path = task.item.record.path;
+  const Blob file = task.origin.piped            ? *task.origin.piped
+                    : task.origin.sample.empty() ? Blob::of_file(path)
+                                                 : picture_of(task.origin.sample).contents_in(path);
   const std::optional<image::Format> format =
-      image::format_of_content(file.read_range(offset, image::signature_bytes));
-  if (!format || format == image::Format::jpeg || size > image::max_file_bytes) return 1;
-  return image::probe(file.read_range(offset, size), std::numeric_limits<Index>::max()).frames;
+      image::format_of_content(file.read_range(0, image::signature_bytes));
+  if (!format || format == image::Format::jpeg || file.size() > image::max_file_bytes) return 1;
+  return image::probe(file.read_range(0, file.size()), std::numeric_limits<Index>::max()).frames;
 } catch (const InputError&) {
   return 1;
 }
@@ -99,15 +103,44 @@ class Enumeration {
   }
 
   void add_operand(const std::string& path) {
-    if (path == "-") {
-      std::unique_ptr<Task> task = task_for({.path = path, .name = "stdin"});
-      task->origin.on_stdin = true;
-      add(std::move(task));
+    if (is_pipe(path)) {
+      add_pipe({.path = path, .name = path == "-" ? "stdin" : namer_.name(path, file_of(path))});
     } else if (status_of(path).value_or(FileStatus{}).type == FileStatus::Type::folder) {
       add_folder(path);
     } else {
       add_file(path, namer_.name(path, file_of(path)));
     }
+  }
+
+  void add_unopened(const Record& record) const {
+    std::unique_ptr<Task> task = task_for(record);
+    task->origin.is_unopened = true;
+    visit_(std::move(task));
+  }
+
+  void add_pipe(Record record) try {
+    if (source_.is_preview) return add_unopened(record);
+    const auto stream = std::make_shared<Lookahead>(
+        record.path == "-" ? source_.lines : open_pipe(record.path, true, source_.stop));
+    const ByteView start = stream->peek(telling_bytes);
+    const Contents contents = contents_of(start);
+    if (contents == Contents::tar) {
+      if (is_ours(record.name))
+        add_tar(record.path, record.name, [&](auto buffer) { return stream->read(buffer); });
+    } else if (contents == Contents::clip) {
+      if (!video::is_named_like_a_clip(record.name))
+        record.name += fmt::format(".{}", video::extension_of_content(start));
+      std::unique_ptr<Task> task = task_for(record);
+      task->origin.is_clip = true;
+      task->origin.clip = piped_clip(record.path, stream);
+      if (is_ours(record.name)) visit_(std::move(task));
+    } else {
+      read_pictures(*stream, record, [this](std::unique_ptr<Task> task) { add(std::move(task)); });
+    }
+  } catch (const InputError& error) {
+    std::unique_ptr<Task> task = task_for(record);
+    task->fail(error);
+    add(std::move(task));
   }
 
   void add_folder(const std::string& root) {
@@ -122,7 +155,10 @@ class Enumeration {
       add(failed_task({.path = path, .name = namer_.name(path, name)}, "unreadable", path + ": " + cause));
     };
     const auto other = [&](const std::string& path, const std::string& name) {
-      if (has_extension(path, "tar")) notice("tar files in a folder are passed over; name them as inputs");
+      if (is_named_like_a_tar(path) && !file_of(path).starts_with("._")) {
+        if (settings_.media.shards) return add_file(path, namer_.name(path, name));
+        notice(with_cure("tar files in a folder are passed over", Cure::take_shards));
+      }
       const bool is_video = video::is_named_like_a_clip(path) && !file_of(path).starts_with("._");
       if (is_video && !settings_.media.videos)
         notice(with_cure("videos in a folder are passed over", Cure::take_videos));
@@ -136,7 +172,7 @@ class Enumeration {
   void add_pages(std::unique_ptr<Task> task) const {
     const Record& record = task->item.record;
     task->origin.is_clip =
-        record.member.empty() && !record.failed() && !task->origin.passes_through && is_clip(record.path);
+        !record.failed() && !task->origin.passes_through && !task->origin.piped && is_clip(record);
     const bool may_have_pages = !task->origin.is_clip && settings_.all_pages && !record.failed() &&
                                 !record.frame && !task->origin.passes_through;
     const int pages = may_have_pages ? count_pages(*task) : 1;
@@ -150,7 +186,7 @@ class Enumeration {
   }
 
   void add_file(const std::string& path, const std::string& name, std::size_t line_number = 0) {
-    const bool is_tar = has_extension(path, "tar");
+    const bool is_tar = is_named_like_a_tar(path);
     if (is_tar && settings_.shard.count > 1 && settings_.shard.takes_turns) {
       undealt_tars_.emplace_back(path, name);
     } else if (is_tar && is_ours(name)) {
@@ -169,10 +205,12 @@ class Enumeration {
       add_tar(undealt_tars_[i].first, undealt_tars_[i].second);
   }
 
-  void add_tar(const std::string& path, const std::string& name) {
+  void add_tar(const std::string& path, const std::string& name, const ByteSource& piped = nullptr) {
+    if (source_.is_preview && compression_of_tar(path) != Compression::none)
+      return add_unopened({.path = path, .name = name});
     std::vector<std::uint64_t> keys;
     // Two tars can have one name, too.
-    const std::string prefix(without_extension(tar_names_.insert(name).second ? name : path));
+    const std::string prefix(without_tar_extension(tar_names_.insert(name).second ? name : path));
     const auto add_sample = [&](TarSample sample) {
       const std::string member = picture_of(sample).name;
       keys.push_back(hash_of(without_extension(member)));
@@ -188,11 +226,21 @@ class Enumeration {
         pass_over(side.name);
       }
       task->origin.sample = std::move(sample);
+      task->origin.is_in_series = piped != nullptr;
       if (source_.stop.stop_requested()) throw Stopped();
       add_pages(std::move(task));
     };
+    const auto refuse_parted = [&](const TarSample& members) {
+      const std::string& member = picture_of(members).name;
+      std::unique_ptr<Task> task = task_for({.path = path, .member = member, .name = safe_name(member)});
+      task->fail({"incomplete", with_cure("it lies too far from the rest of its sample to be joined to it",
+                                          Cure::sort_tar)});
+      visit_(std::move(task));
+    };
+    const TarVisitor visitor{add_sample, [&](const std::string& member) { pass_over(member); },
+                             refuse_parted};
     try {
-      scan_tar(path, {add_sample, [&](const std::string& member) { pass_over(member); }});
+      piped ? scan_tar(path, piped, visitor) : scan_tar(path, visitor);
     } catch (const InputError& error) {
       visit_(failed_task({.path = path, .name = name}, error.code(), error.what()));
     }
@@ -202,7 +250,7 @@ class Enumeration {
   bool add_if_a_clip(const ListEntry& entry) {
     Record record = parse_record(entry.text, fmt::format("line {}", entry.line));
     record.name = namer_.name(record);
-    if (!record.member.empty() || !is_clip(record.path)) return false;
+    if (!is_clip(record)) return false;
     if (record.frame) {
       if (is_ours(record.name)) given_frames_.add(record);
       return true;

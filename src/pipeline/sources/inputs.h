@@ -19,6 +19,8 @@ struct InputSource {
   std::stop_token stop;
   /// Says whether `lines` would have to wait for more. It may be empty.
   std::function<bool()> has_paused;
+  /// A preview opens no pipe and no compressed tar. Otherwise `lines` is also what the operand "-" reads.
+  bool is_preview = false;
 };
 
 /// Visits this shard's inputs. One that is bad from the start comes with a failed record. Returns what was

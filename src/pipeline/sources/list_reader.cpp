@@ -1,11 +1,13 @@
 #include "pipeline/sources/list_reader.h"
 
+#include <fmt/format.h>
 #include <utility>
 
 #include "codec/image/format.h"
 #include "core/error.h"
 #include "core/text.h"
 #include "pipeline/records/record.h"
+#include "pipeline/sources/pipes.h"
 
 namespace facemill::pipeline {
 
@@ -13,13 +15,21 @@ namespace {
 
 constexpr std::string_view blanks = " \t\r";
 
-/// `line` is the first, with its terminator.
-void refuse_unless_a_list(std::string_view line) {
-  if (line.starts_with("\xff\xfe") || line.starts_with("\xfe\xff"))
+/// `start` is what came first.
+void refuse_unless_a_list(ByteView start, bool nul_ended) {
+  const std::string_view text = text_of(start);
+  if (text.starts_with("\xff\xfe") || text.starts_with("\xfe\xff"))
     throw UsageError("stdin is UTF-16; convert it, as with 'iconv -f utf-16 -t utf-8'");
-  const bool binary = line.find('\0') != std::string_view::npos && image::format_of_content(bytes_of(line));
-  if (binary || line.starts_with("\x89PNG\r") || line.starts_with("\xff\xd8\xff"))
-    throw UsageError("stdin holds an image, not a list; give - as the input");
+  // A name may start like a file of some kind, and may have a few control characters.
+  const auto controls = std::ranges::count_if(text, [](unsigned char c) { return c != 0 && c < '\t'; });
+  const bool is_binary = controls > (nul_ended ? std::ssize(text) / 100 + 2 : 2) ||
+                         text.find({"\0\0\0", 3}) != std::string_view::npos;
+  if (!is_binary && !text.starts_with("YUV4MPEG2 W") && !text.starts_with("\xff\xd8\xff") &&
+      !text.starts_with("\x89PNG\r"))
+    return;
+  constexpr std::array kinds{"an image", "a tar", "a clip", "binary data"};
+  throw UsageError(fmt::format("stdin holds {}, not a list; give - as the input",
+                               kinds.at(static_cast<int>(contents_of(start)))));
 }
 
 std::string_view trimmed(std::string_view text) {
@@ -98,11 +108,14 @@ class Splitter {
 
 void read_list(const ByteSource& source, bool nul_ended, const std::function<void(ListEntry)>& visit) {
   const char terminator = nul_ended ? '\0' : '\n';
-  LineReader reader(source, terminator, max_record_bytes);
+  Lookahead ahead(source);
+  refuse_unless_a_list(ahead.peek(1), nul_ended);
+  LineReader reader([&](std::span<std::uint8_t> buffer) { return ahead.read(buffer); }, terminator,
+                    max_record_bytes);
   Splitter splitter(visit);
   std::size_t number = 0;
   for (std::string line = reader.next(); !line.empty(); line = reader.next()) {
-    if (++number == 1) refuse_unless_a_list(line);
+    ++number;
     if (line.ends_with(terminator)) line.pop_back();
     if (nul_ended) {
       if (!line.empty()) visit({std::move(line), false, number});

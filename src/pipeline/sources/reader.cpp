@@ -12,8 +12,10 @@
 #include "pipeline/plan/tuning.h"
 #include "pipeline/records/json.h"
 #include "pipeline/records/redaction.h"
+#include "pipeline/sources/clip_inputs.h"
 #include "pipeline/sources/given_faces.h"
 #include "pipeline/sources/list_reader.h"
+#include "pipeline/sources/pipes.h"
 
 namespace facemill::pipeline {
 namespace {
@@ -26,21 +28,18 @@ void check_length(std::uint64_t bytes) {
     throw InputError("too_large", fmt::format("over {} bytes", image::max_file_bytes));
 }
 
-Bytes read_image(const File& file, std::uint64_t offset, std::uint64_t size) {
-  if (size > large_file_bytes) image::require_image(file.read_range(offset, image::signature_bytes));
-  check_length(size);
-  return file.read_range(offset, size);
+Bytes read_image(const Blob& file) {
+  if (file.size() > large_file_bytes) image::require_image(file.read_range(0, image::signature_bytes));
+  check_length(file.size());
+  return file.read_range(0, file.size());
 }
 
-Bytes read_all(const ByteSource& source) {
-  Bytes contents;
-  Bytes buffer(65'536);
-  while (const std::size_t count = source(buffer)) {
-    if (contents.size() > buffer.size()) image::require_image(contents);
-    check_length(contents.size() + count);
-    contents.insert(contents.end(), buffer.data(), buffer.data() + count);
-  }
-  return contents;
+Blob whole_file(const std::string& path) try {
+  if (path == "-") throw source_is_gone();
+  return Blob::of_file(path);
+} catch (const InputError&) {
+  if (is_pipe(path)) throw source_is_gone();
+  throw;
 }
 
 /// Under a control group, allocating too much does not fail, but gets the whole run killed.
@@ -60,9 +59,8 @@ void reject_for_lack_of_copy(Record& record) {
 
 }  // namespace
 
-Reader::Reader(const Plan& plan, StandardInput& input, Stats& stats)
+Reader::Reader(const Plan& plan, Stats& stats)
     : plan_(plan),
-      input_(input),
       stats_(stats),
       namer_(plan.inputs.root),
       tars_(tuning::share_of(plan.max_memory, tuning::tar_index_share)),
@@ -120,36 +118,38 @@ bool Reader::decode(Task& task) const {
   });
 }
 
+void Reader::open_clip(Task& task) {
+  const Record& record = task.item.record;
+  video::Source& clip = task.origin.clip;
+  if (clip.pipe) return;
+  clip = record.member.empty() ? video::Source{record.path}
+                               : clip_source(record.where(), read_sample(task, record));
+}
+
 void Reader::read_file(Task& task, const Record& record) {
-  if (task.origin.on_stdin) {
-    task.file.bytes = read_all(input_.bytes());
-  } else if (record.path == "-") {
-    throw InputError("not_found", "a picture from stdin cannot be read again; chain the steps with +");
+  if (const std::optional<Blob> piped = std::exchange(task.origin.piped, {})) {
+    task.file.bytes = read_image(*piped);
   } else if (const std::string_view oddity = oddity_of(record.path);
-             task.origin.line_number != 0 && !oddity.empty() && !exists(record.path)) {
+             task.origin.line_number != 0 && !oddity.empty() && record.path != "-" && !exists(record.path)) {
     throw InputError("not_found", fmt::format("no such file; {}", oddity));
-  } else if (!record.member.empty()) {
-    read_sample(task, record);
   } else {
-    const File file = File::to_read(record.path);
-    task.file.bytes = read_image(file, 0, file.size());
+    task.file.bytes = read_image(record.member.empty() ? whole_file(record.path) : read_sample(task, record));
   }
 }
 
-void Reader::read_sample(Task& task, const Record& record) {
+Blob Reader::read_sample(Task& task, const Record& record) {
+  if (task.origin.sample.empty() && is_pipe(record.path)) throw source_is_gone();
   const TarSample sample = task.origin.sample.empty() ? tars_.find(record.path, record.member)
                                                       : std::exchange(task.origin.sample, {});
-  const File tar = File::to_read(record.path);
+  const auto own = std::ranges::find(sample, record.member, &TarMember::name);
   std::uint64_t total = 0;
   for (const TarMember& member : sample) {
-    if (member.name == record.member && task.file.bytes.empty()) {
-      task.file.bytes = read_image(tar, member.offset, member.size);
-    } else if (carries_side_files_) {
-      check_length(total += member.size);
-      task.file.side_files.push_back(
-          {std::string(side_suffix(member, record.member)), tar.read_range(member.offset, member.size)});
-    }
+    if (&member == &*own || !carries_side_files_) continue;
+    check_length(total += member.size);
+    task.file.side_files.push_back({std::string(side_suffix(member, record.member)),
+                                    member.contents_in(record.path).read_range(0, member.size)});
   }
+  return own->contents_in(record.path);
 }
 
 }  // namespace facemill::pipeline

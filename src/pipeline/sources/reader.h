@@ -11,10 +11,12 @@ namespace facemill::pipeline {
 /// For any number of threads. What is wrong with an input fails its record; nothing is thrown for it.
 class Reader {
  public:
-  Reader(const Plan& plan, StandardInput& input, Stats& stats);
+  Reader(const Plan& plan, Stats& stats);
 
   /// Returns whether there is a picture to work on. Allocates no pixels.
   bool read(Task& task);
+  /// Completes `origin.clip`, and reads the side files. Throws InputError.
+  void open_clip(Task& task);
   /// Returns whether it worked.
   bool decode(Task& task) const;
 
@@ -22,10 +24,10 @@ class Reader {
   /// `copy` is the picture that stands in for the record's own, if any.
   void read_and_check(Task& task, const std::optional<Record>& copy);
   void read_file(Task& task, const Record& record);
-  void read_sample(Task& task, const Record& record);
+  /// Reads the side files, and gives the record's own member.
+  Blob read_sample(Task& task, const Record& record);
 
   const Plan& plan_;
-  StandardInput& input_;
   Stats& stats_;
   Namer namer_;
   TarIndexes tars_;

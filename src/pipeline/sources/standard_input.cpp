@@ -10,12 +10,17 @@ constexpr std::size_t buffer_bytes = 65'536;
 
 }  // namespace
 
+std::size_t read_unless_stopped(const File& file, std::span<std::uint8_t> buffer,
+                                const std::stop_token& stop) {
+  while (!file.wait_for_input(tuning::tick)) {
+    if (stop.stop_requested()) throw Stopped();
+  }
+  return file.read(buffer);
+}
+
 std::size_t StandardInput::read(std::span<std::uint8_t> buffer) {
   if (ended_) return 0;
-  while (!file_.wait_for_input(tuning::tick)) {
-    if (stop_.stop_requested()) throw Stopped();
-  }
-  const std::size_t count = file_.read(buffer);
+  const std::size_t count = read_unless_stopped(file_, buffer, stop_);
   ended_ = count == 0;
   return count;
 }

@@ -9,10 +9,14 @@
 
 namespace facemill::pipeline {
 
+/// Reads as `file.read` does, but its waiting ends in Stopped once `stop` is requested.
+std::size_t read_unless_stopped(const File& file, std::span<std::uint8_t> buffer,
+                                const std::stop_token& stop);
+
 /// stdin, with a way to look ahead. Waiting ends in Stopped once `stop` is requested.
 class StandardInput {
  public:
-  explicit StandardInput(std::stop_token stop) : stop_(std::move(stop)) {}
+  explicit StandardInput(std::stop_token stop) : stop_(std::move(stop)) { file_.widen_pipe(); }
 
   /// Consumes it, from the start whatever has been previewed.
   ByteSource bytes();

@@ -24,18 +24,12 @@ struct LoadedPicture {
   Bytes profile;
 };
 
-/// A whole file, or a member of a tar.
-struct FileSlice {
-  File file;
-  std::uint64_t offset = 0;
-  std::uint64_t size = 0;
-};
-
 /// Reads what records are of: photos, pages, members of tars and frames of clips. For any thread. Throws
 /// InputError.
 class RecordPictures {
  public:
-  FileSlice slice_of(const Record& record);
+  /// A whole file, or a member of a tar.
+  Blob contents_of(const Record& record);
   /// Reads that, up to 2 GiB.
   Bytes file_of(const Record& record);
   LoadedPicture load(const Record& record);

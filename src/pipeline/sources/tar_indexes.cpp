@@ -2,6 +2,7 @@
 
 #include <algorithm>
 
+#include "codec/tar/scan.h"
 #include "core/error.h"
 #include "core/hash.h"
 
@@ -18,7 +19,7 @@ TarIndexes::Index TarIndexes::scan(const std::string& path) {
     index.samples.push_back(std::move(sample));
   };
   try {
-    scan_tar(path, {add});
+    scan_tar(path, {.sample = add, .keeps_members = true});
   } catch (const InputError&) {
     if (index.samples.empty()) throw;  // Otherwise the samples before the damage can still be read.
   }
@@ -43,6 +44,8 @@ TarSample TarIndexes::find(const std::string& path, const std::string& member) {
   const std::scoped_lock lock(mutex_);
   if (!indexes_.contains(path)) {
     Index scanned = scan(path);
+    // A compressed tar is unpacked to a temporary file, so no more of those are kept than must be.
+    if (!scanned.samples.empty() && scanned.samples[0][0].contents) scanned.bytes += max_bytes_;
     make_room(scanned.bytes);
     indexes_.emplace(path, std::move(scanned));
   }

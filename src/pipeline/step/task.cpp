@@ -7,6 +7,9 @@ namespace facemill::pipeline {
 std::size_t Task::bytes() const {
   std::size_t total = origin.line.size() + file.bytes.size() + file.decoded.pixels.bytes() +
                       file.reduced.pixels.bytes() + text.size();
+  if (origin.piped) total += origin.piped->bytes_in_memory();
+  for (const TarMember& member : origin.sample)
+    total += member.contents ? member.contents->bytes_in_memory() : 0;
   for (const SideFile& side : file.side_files) total += side.contents.size();
   for (const Product& product : products) {
     total += product.image.pixels.bytes() + product.patch.packed.pixels.bytes() + product.scan.bytes.size();

@@ -36,9 +36,12 @@ struct Origin {
   std::string line;             ///< A record from stdin. Readers parse it, since there are many of them.
   std::size_t line_number = 0;  ///< Of that record or of a listed path, from 1.
   TarSample sample;
-  bool on_stdin = false;
+  std::optional<Blob> piped;    ///< A picture that came through a pipe.
+  bool is_in_series = false;    ///< It is one of several in a pipe.
+  bool is_unopened = false;     ///< It stands for a pipe or a compressed tar, which a preview leaves alone.
   bool passes_through = false;  ///< There is no file to read, though the record has not failed.
   bool is_clip = false;  ///< The task stands for a whole clip, and holds its frames' place in the order.
+  video::Source clip;    ///< Where that clip is. A file is filled in when the clip starts.
   std::shared_ptr<FrameRecords> given_frames;  ///< The records of that clip, if they came on stdin.
 };
 

@@ -75,7 +75,7 @@ int rewrite(WriterSettings settings, StandIn& nvenc) {
     writer->write(*frame);
   writer->finish();
   int frames = 0;
-  for (const auto reader = open_reader(settings.path, 1 << 20, 1); reader->next();) ++frames;
+  for (const auto reader = open_reader({settings.path}, 1 << 20, 1); reader->next();) ++frames;
   return frames;
 }
 
@@ -95,7 +95,7 @@ TEST_CASE("NVENC is tried before it is trusted, and the host stands in") {
     StandIn faulty{fault};
     CHECK(rewrite({clip.path}, faulty) == clip_frames);
     CHECK(faulty.sessions == 1);
-    CHECK_THROWS_WITH(rewrite({.source = clip.path, .encoding = {.encoder = Encoder::nvenc}}, faulty),
+    CHECK_THROWS_WITH(rewrite({.source = {clip.path}, .encoding = {.encoder = Encoder::nvenc}}, faulty),
                       doctest::Contains("NVENC"));
   }
 }
@@ -105,10 +105,10 @@ TEST_CASE("NVENC is not asked for what it would do differently") {
   SKIP_UNLESS(clip.exists, "ffmpeg is not installed");
   const TestClip studio_clip("yuv422p");
   for (const WriterSettings& settings : std::vector<WriterSettings>{
-           {.source = clip.path, .encoding = {.crf = 0}},
-           {.source = clip.path, .encoding = {.encoder = Encoder::host}},
-           {.source = clip.path, .is_excerpt = true},
-           {.source = studio_clip.path},
+           {.source = {clip.path}, .encoding = {.crf = 0}},
+           {.source = {clip.path}, .encoding = {.encoder = Encoder::host}},
+           {.source = {clip.path}, .is_excerpt = true},
+           {.source = {studio_clip.path}},
        }) {
     StandIn unused;
     CHECK(rewrite(settings, unused) == clip_frames);

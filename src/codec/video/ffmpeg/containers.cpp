@@ -18,6 +18,8 @@ const Container& container_named(std::string_view muxer) {
       {"mxf", {"h264", "mpeg2video", "prores"}, "pcm_s24le", AV_SAMPLE_FMT_S32, true},
       {"asf", {"wmv2", "h264", "mpeg4"}, "wmav2"},
       {"flv", {"h264", "flv1"}},
+      {"nut", {"h264", "rawvideo", "vp9", "mpeg4", "hevc", "mjpeg", "ffv1"}, "pcm_s16le", AV_SAMPLE_FMT_S16},
+      {"yuv4mpegpipe", {"wrapped_avframe"}, "pcm_s16le", AV_SAMPLE_FMT_S16, true},
   };
   for (const Container& container : containers) {
     if (container.is(muxer)) return container;

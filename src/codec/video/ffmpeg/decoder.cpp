@@ -117,8 +117,9 @@ bool Decoder::feed() {
   lenient_packets_ = std::max(lenient_packets_ - 1, 0);
 
   // A transport stream flags every joint as corrupt, but not the packet in which it breaks off.
-  const bool is_partial = input_.is("mpegts") ? input_.is_exhausted() && input_.ended_early()
-                                              : (packet_->flags & AV_PKT_FLAG_CORRUPT) != 0;
+  const bool is_partial = input_.is("mpegts")
+                              ? input_.is_exhausted() && input_.ended_early() && !input_.holds_video()
+                              : (packet_->flags & AV_PKT_FLAG_CORRUPT) != 0;
   has_packet_ = false;
   if (!is_partial && avcodec_send_packet(context_.get(), packet_.get()) >= 0) return true;
   damaged_pts_ = packet_->pts;

@@ -22,6 +22,9 @@ constexpr int least_camera_side = 640;
 /// In seconds: how much longer than its packets a whole file may say that it is.
 constexpr double length_slack = 0.5;
 
+/// All that is read for finding the streams adds to the delay at the start.
+constexpr std::int64_t longest_probe_of_a_pipe = AV_TIME_BASE;
+
 std::int64_t pixels_of(const AVStream* stream) {
   return std::int64_t{stream->codecpar->width} * stream->codecpar->height;
 }
@@ -45,22 +48,47 @@ std::int64_t SteadyClock::next(std::int64_t stamp, std::int64_t duration) {
   return *last_;
 }
 
-Demuxer::Demuxer(const std::string& path) {
+Demuxer::Demuxer(const Source& source) : is_piped_(source.pipe != nullptr) {
+  if (is_piped_ && source.pipe->log) {
+    log_ = std::static_pointer_cast<SoundLog>(source.pipe->log);
+    next_logged_ = 0;
+    format_ = log_->description();
+    container_names_ = log_->container();
+    video_ = streams()[log_->video_stream()];
+    return;
+  }
+  open(source);
+  choose_video(source.path);
+  if (!is_piped_) return;
+  source.pipe->log = log_ = std::make_shared<SoundLog>(*format_, video_->index);
+  if (!source.pipe->keeps_sound) log_.reset();
+}
+
+void Demuxer::open(const Source& source) {
+  AVFormatContext* opened = allocated(avformat_alloc_context());
+  if (source.pipe || source.read_at) opened->pb = io_.emplace(source).get();
+  if (source.pipe) opened->max_analyze_duration = longest_probe_of_a_pipe;
   // A playlist named like a clip would otherwise open other files, or the network.
   AVDictionary* options = nullptr;
   av_dict_set(&options, "protocol_whitelist", "file", 0);
-  av_dict_set(&options, "format_whitelist", "mov,matroska,avi,mpegts,mpeg,mxf,asf,flv", 0);
-  AVFormatContext* opened = nullptr;
-  const int result = avformat_open_input(&opened, ("file:" + path).c_str(), nullptr, &options);
+  av_dict_set(&options, "format_whitelist", "mov,matroska,avi,mpegts,mpeg,mxf,asf,flv,nut,yuv4mpegpipe", 0);
+  const int result =
+      avformat_open_input(&opened, io_ ? "" : ("file:" + source.path).c_str(), nullptr, &options);
   av_dict_free(&options);
   format_.reset(opened);
+  const int found = result < 0 ? 0 : avformat_find_stream_info(opened, nullptr);
+  if (io_) io_->rethrow();
   if (result < 0)
-    throw InputError("not_a_video",
-                     "it is no MP4, MOV, 3GP, Matroska, WebM, AVI, MPEG, MXF, WMV or FLV file, or it is cut "
-                     "short and lacks its index");
-  if (const int found = avformat_find_stream_info(opened, nullptr); found < 0)
-    throw InputError("damaged", "its streams cannot be read: " + error_text(found));
-  choose_video(path);
+    throw InputError(
+        "not_a_video",
+        "it is no MP4, MOV, 3GP, Matroska, WebM, AVI, MPEG, MXF, WMV, FLV, NUT or Y4M file, or it is cut "
+        "short and lacks its index");
+  if (found < 0) throw InputError("damaged", "its streams cannot be read: " + error_text(found));
+  container_names_ = opened->iformat->name;
+}
+
+void Demuxer::forget_sound_before(std::int64_t stamp) const {
+  if (log_) log_->forget_before(static_cast<double>(stamp) * av_q2d(video_->time_base));
 }
 
 void Demuxer::choose_video(const std::string& path) {
@@ -92,15 +120,36 @@ void Demuxer::choose_video(const std::string& path) {
   }
 }
 
+bool Demuxer::holds_video() {
+  const auto is_video = [&](const PacketPtr& packet) { return packet->stream_index == video_->index; };
+  while (std::ranges::none_of(held_, is_video)) {
+    PacketPtr packet(allocated(av_packet_alloc()));
+    if (av_read_frame(format_.get(), packet.get()) < 0) return false;
+    held_.push_back(std::move(packet));
+  }
+  return true;
+}
+
+int Demuxer::take(AVPacket& packet) {
+  if (held_.empty()) return av_read_frame(format_.get(), &packet);
+  av_packet_move_ref(&packet, held_.front().get());
+  held_.pop_front();
+  return 0;
+}
+
 bool Demuxer::read(AVPacket& packet) {
   av_packet_unref(&packet);
+  if (next_logged_) return log_->read(*next_logged_, packet);
   reading = this;
-  const int result = av_read_frame(format_.get(), &packet);
+  const int result = take(packet);
   reading = nullptr;
+  if (io_) io_->rethrow();
   if (result < 0) {
     broke_off_ |= result != AVERROR_EOF || complained_;
     return false;
   }
+  if (log_) log_->add(packet);
+  end_of_packets_ = packet.pos + packet.size;
   // Transport streams flag every joint as corrupt.
   broke_off_ |= (packet.flags & AV_PKT_FLAG_CORRUPT) != 0 && !is("mpegts") && is_exhausted();
   if (packet.dts != AV_NOPTS_VALUE) {
@@ -123,9 +172,9 @@ bool Demuxer::ended_early() const {
            end_time_ + length_slack < static_cast<double>(format_->duration) / AV_TIME_BASE;
   if (is("mov")) return video_packets_ < avformat_index_get_entries_count(video_);
   if (is("mpegts")) {
-    const std::int64_t size = avio_size(format_->pb);
-    return size % 188 != 0 && size % 192 != 0 && size % 204 != 0;
+    return size() % 188 != 0 && size() % 192 != 0 && size() % 204 != 0;
   }
+  if (is("yuv4mpegpipe")) return end_of_packets_ < size();
   // An AVI counts ticks, and a frame may last for several.
   const std::int64_t ticks_a_frame = ceil_div(last_video_dts_ + 1, std::max<std::int64_t>(video_packets_, 1));
   return is("avi") && last_video_dts_ + ticks_a_frame < video_->nb_frames;

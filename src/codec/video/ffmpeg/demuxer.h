@@ -2,6 +2,7 @@
 
 #include <cstdarg>
 #include <cstdint>
+#include <deque>
 #include <memory>
 #include <optional>
 #include <span>
@@ -9,7 +10,9 @@
 #include <string_view>
 #include <utility>
 
+#include "codec/video/ffmpeg/byte_io.h"
 #include "codec/video/ffmpeg/libav.h"
+#include "codec/video/ffmpeg/sound_log.h"
 
 namespace facemill::video {
 
@@ -24,10 +27,13 @@ class SteadyClock {
   std::int64_t shift_ = 0;
 };
 
-/// The packets of a local file, in one of the allowed containers. Throws InputError.
+/// The packets of a clip in one of the allowed containers. Throws InputError.
+///
+/// The first demuxer of a pipe reads it. Later ones are the writers': they get only the sound that it has
+/// passed.
 class Demuxer {
  public:
-  explicit Demuxer(const std::string& path);
+  explicit Demuxer(const Source& source);
   Demuxer(const Demuxer&) = delete;
   Demuxer& operator=(const Demuxer&) = delete;
   ~Demuxer() = default;
@@ -39,11 +45,14 @@ class Demuxer {
   bool has_other_pictures() const { return has_other_pictures_; }
   /// `container` is the first of FFmpeg's names for it.
   bool is(std::string_view container) const {
-    const std::string_view names = format_->iformat->name;
-    return names.substr(0, names.find(',')) == container;
+    return std::string_view(container_names_).substr(0, container_names_.find(',')) == container;
   }
   /// Whether it is an MPEG transport or program stream. These begin at any moment, and have no index.
   bool is_broadcast() const { return is("mpegts") || is("mpeg"); }
+
+  bool is_piped() const { return is_piped_; }
+  /// Tells a pipe's reader that no writer needs the sound from before this time stamp of the video.
+  void forget_sound_before(std::int64_t stamp) const;
 
   /// False at the end, or where the file cannot be read further.
   bool read(AVPacket& packet);
@@ -51,6 +60,8 @@ class Demuxer {
   bool take_complaint() { return std::exchange(complained_, false); }
   /// Whether `read` has taken the file's last byte. It may still have packets to give.
   bool is_exhausted() const { return avio_feof(format_->pb) != 0; }
+  /// Once it is exhausted: whether one of the packets that it has yet to give is of the video.
+  bool holds_video();
   /// Once `read` has ended: whether it did so before what the file announces.
   bool ended_early() const;
 
@@ -58,9 +69,19 @@ class Demuxer {
   static void listen(void* object, int level, const char* text, va_list values);
 
  private:
+  void open(const Source& source);
   void choose_video(const std::string& path);
+  int take(AVPacket& packet);
+  std::int64_t size() const { return io_ ? static_cast<std::int64_t>(io_->size()) : avio_size(format_->pb); }
 
-  std::unique_ptr<AVFormatContext, Freeing<AVFormatContext, avformat_close_input>> format_;
+  bool is_piped_;
+  std::optional<ByteIo> io_;
+  FormatPtr format_;
+  std::string container_names_;
+  std::shared_ptr<SoundLog> log_;
+  std::optional<std::uint64_t> next_logged_;  ///< It is set where the log is read, and not written.
+  std::deque<PacketPtr> held_;                ///< What `holds_video` has taken from FFmpeg.
+  std::int64_t end_of_packets_ = 0;           ///< In bytes.
   AVStream* video_ = nullptr;
   bool has_other_pictures_ = false;
   bool complained_ = false;

@@ -44,7 +44,12 @@ constexpr auto recipes = std::to_array<Recipe>({
     {"mpeg2video", "mpeg2video", "", nullptr, 2},
     {"wmv2", "wmv2", "", nullptr, 2},
     {"flv1", "flv", "", nullptr, 2},
+    {"rawvideo", "rawvideo", "", nullptr, 2},
+    {"wrapped_avframe", "wrapped_avframe", "", nullptr, 2},
 });
+
+/// In a live stream, which a player may join at any time.
+constexpr double seconds_between_key_frames = 2;
 
 /// More than an encoder reorders at once, so a trial meets every kind of frame.
 constexpr int trial_frames = 12;
@@ -173,8 +178,9 @@ class EncoderSetup {
     constexpr std::array jpeg_formats{AV_PIX_FMT_YUVJ420P, AV_PIX_FMT_YUVJ422P, AV_PIX_FMT_YUVJ444P,
                                       AV_PIX_FMT_NONE};
     const bool is_jpeg = encoder.codec_id == AV_CODEC_ID_MJPEG;
-    encoder.pix_fmt = avcodec_find_best_pix_fmt_of_list(
-        is_jpeg ? jpeg_formats.data() : formats_of(*encoder.codec), wanted, 0, nullptr);
+    const AVPixelFormat* const formats = is_jpeg ? jpeg_formats.data() : formats_of(*encoder.codec);
+    encoder.pix_fmt =
+        formats != nullptr ? avcodec_find_best_pix_fmt_of_list(formats, wanted, 0, nullptr) : wanted;
     encoder.sample_aspect_ratio = av_guess_sample_aspect_ratio(&source_.format(), &source_.video(), nullptr);
     if (is_interlaced(first_) && first_.height == source.height) {
       encoder.flags |= AV_CODEC_FLAG_INTERLACED_DCT | AV_CODEC_FLAG_INTERLACED_ME;
@@ -214,14 +220,23 @@ class EncoderSetup {
     const auto set = [&](const char* key, const std::string& value) {
       av_opt_set(encoder.priv_data, key, value.c_str(), 0);
     };
+    if (source_.is_piped() && settings_.stream) {
+      // These stop an encoder from holding frames back. Each knows only its own.
+      if (recipe.encoder.starts_with("libx26")) set("tune", "zerolatency");
+      set("lag-in-frames", "0");
+      if (recipe.is_nvenc()) set("delay", "0");
+      encoder.gop_size = static_cast<int>(std::ceil(seconds_between_key_frames * av_q2d(encoder.framerate)));
+      if (recipe.encoder == "libx264") encoder.thread_type = FF_THREAD_SLICE;
+    }
     // Without its first parameter, x264's AVX-512 code gives other bytes from run to run.
     if (recipe.encoder == "libx264")
       set("x264-params", "cpu-independent=1" + levels_.as_parameters("mastering-display", "cll"));
     if (recipe.encoder == "libx265")
       set("x265-params", "log-level=none" + levels_.as_parameters("master-display", "max-cll"));
 
-    if (encoding_.crf && recipe.codec == "ffv1")
-      notice(with_cure("FFV1 is lossless, so a quality has nothing to act on", Cure::use_lossy_codec));
+    if (encoding_.crf &&
+        (recipe.codec == "ffv1" || recipe.codec == "rawvideo" || recipe.codec == "wrapped_avframe"))
+      notice(with_cure("the codec is lossless, so a quality has nothing to act on", Cure::use_lossy_codec));
     const int crf = encoding_.crf.value_or(recipe.usual_crf);
     if (recipe.quality != nullptr) {
       encoder.bit_rate = 0;

@@ -12,7 +12,7 @@ namespace facemill::video {
 
 /// The arguments of `open_reader`.
 struct ReaderSettings {
-  std::string path;
+  Source source;
   Index max_pixels = 0;
   int threads = 1;
   DriverHandles card;

@@ -19,12 +19,22 @@ constexpr std::array broadcast_sound{AV_CODEC_ID_AAC,  AV_CODEC_ID_AAC_LATM, AV_
 
 }  // namespace
 
-Muxer::Muxer(const Container& container, const std::string& path, std::string source)
-    : container_(container), is_trial_(path.empty()), source_(std::move(source)) {
+Muxer::Muxer(const Container& container, const std::string& path, std::string source,
+             const std::function<void(ByteView)>& stream)
+    : container_(container), is_trial_(path.empty() && !stream), source_(std::move(source)) {
   check(avformat_alloc_output_context2(&format_, nullptr, container.muxer, ("file:" + path).c_str()));
   format_->flags |= AVFMT_FLAG_BITEXACT;                      // No random identifiers.
   format_->strict_std_compliance = FF_COMPLIANCE_UNOFFICIAL;  // Or an MP4 would not say that it is a sphere.
-  if (!is_trial_) av_opt_set(format_->priv_data, "movflags", "+faststart", 0);
+  if (!is_trial_ && !stream) av_opt_set(format_->priv_data, "movflags", "+faststart", 0);
+  if (!stream) return;
+  format_->pb = stream_.emplace(stream).get();
+  format_->flush_packets = 1;
+  // Nothing waits for longer than a fifth of a second, whether for the sound or for the end of a fragment.
+  format_->max_interleave_delta = AV_TIME_BASE / 5;
+  if (format_->priv_data == nullptr || format_->oformat->priv_class == nullptr) return;
+  av_opt_set_int(format_->priv_data, "frag_duration", AV_TIME_BASE / 5, 0);
+  av_opt_set_int(format_->priv_data, "cluster_time_limit", 200, 0);
+  av_opt_set(format_->priv_data, "movflags", "frag_keyframe+delay_moov+default_base_moof+skip_trailer", 0);
 }
 
 Muxer::~Muxer() {
@@ -33,11 +43,12 @@ Muxer::~Muxer() {
     avio_close_dyn_buf(std::exchange(format_->pb, nullptr), &written);
     av_free(written);
   }
-  avio_closep(&format_->pb);
+  if (!stream_) avio_closep(&format_->pb);
   avformat_free_context(format_);
 }
 
 void Muxer::check(int result) const {
+  if (stream_) stream_->rethrow();
   if (result >= 0) return;
   for (const int cause : {ENOSPC, EDQUOT, EFBIG, EIO}) {
     if (result == AVERROR(cause) && !is_trial_)
@@ -82,7 +93,9 @@ bool Muxer::would_take(const AVCodecParameters& parameters, AVRational time_base
 }
 
 void Muxer::start() {
-  check(is_trial_ ? avio_open_dyn_buf(&format_->pb) : avio_open(&format_->pb, format_->url, AVIO_FLAG_WRITE));
+  if (!stream_)
+    check(is_trial_ ? avio_open_dyn_buf(&format_->pb)
+                    : avio_open(&format_->pb, format_->url, AVIO_FLAG_WRITE));
   check(avformat_write_header(format_, nullptr));
 }
 
@@ -95,7 +108,7 @@ void Muxer::put(AVPacket& packet, AVRational unit, const AVStream& stream) {
 
 void Muxer::finish() {
   check(av_write_trailer(format_));
-  if (!is_trial_) check(avio_closep(&format_->pb));
+  if (!is_trial_ && !stream_) check(avio_closep(&format_->pb));
 }
 
 }  // namespace facemill::video

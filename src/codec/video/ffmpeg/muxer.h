@@ -4,16 +4,18 @@
 #include <span>
 #include <string>
 
+#include "codec/video/ffmpeg/byte_io.h"
 #include "codec/video/ffmpeg/containers.h"
 
 namespace facemill::video {
 
-/// Puts streams into a container: a file, or memory that is thrown away, for a trial. Its functions throw
-/// InputError for what the container refuses, and FatalError if the disk fails.
+/// Puts streams into a container: a file, a stream, or memory that is thrown away, for a trial. Its functions
+/// throw InputError for what the container refuses, and FatalError if the disk fails.
 class Muxer {
  public:
-  /// Without a `path` it is a trial. Errors name `source`.
-  explicit Muxer(const Container& container, const std::string& path = {}, std::string source = {});
+  /// Without a `path` or a `stream` it is a trial. Errors name `source`.
+  explicit Muxer(const Container& container, const std::string& path = {}, std::string source = {},
+                 const std::function<void(ByteView)>& stream = {});
   Muxer(const Muxer&) = delete;
   Muxer& operator=(const Muxer&) = delete;
   ~Muxer();
@@ -36,6 +38,7 @@ class Muxer {
   const Container& container_;
   bool is_trial_;
   std::string source_;
+  std::optional<ByteIo> stream_;
   AVFormatContext* format_ = nullptr;
 };
 

@@ -32,7 +32,7 @@ int orientation_of(const AVStream& stream) {
 class ClipReader final : public Reader {
  public:
   explicit ClipReader(const ReaderSettings& settings)
-      : reading_(settings.reading), input_(settings.path), decoder_(input_, settings) {
+      : reading_(settings.reading), input_(settings.source), decoder_(input_, settings) {
     if (!decode()) throw damage_.value_or(InputError("empty", "it has no frame that can be shown"));
     describe();
   }

@@ -43,7 +43,7 @@ SoundTracks::SoundTracks(Demuxer& source, const WriterSettings& settings, std::i
   for (const AVStream* stream : source.streams()) {
     if (stream->codecpar->codec_type == AVMEDIA_TYPE_AUDIO) add(*stream, ++number);
   }
-  if (settings.is_excerpt && !tracks_.empty() && !source.is_broadcast())
+  if (settings.is_excerpt && !tracks_.empty() && !source.is_broadcast() && !source.is_piped())
     av_seek_frame(&source.format(), source.video().index, start, AVSEEK_FLAG_BACKWARD);
 }
 
@@ -62,7 +62,7 @@ void SoundTracks::add(const AVStream& from, int number) {
   } else {
     const bool is_known =
         avcodec_find_decoder(from.codecpar->codec_id) != nullptr && from.codecpar->sample_rate > 0;
-    return notice(fmt::format("{}: {} is left out, since {}", settings_.source, name,
+    return notice(fmt::format("{}: {} is left out, since {}", settings_.source.path, name,
                               is_known ? "the container has no room for it" : "FFmpeg cannot decode it"));
   }
   track.stream->disposition = from.disposition & AV_DISPOSITION_DEFAULT;
@@ -106,7 +106,7 @@ void SoundTracks::write_packet(AVPacket& packet, AVRational unit, const Track& t
   track.converter ? track.converter->convert(packet) : output_.put(packet, unit, *track.stream);
 } catch (const InputError&) {
   // If it was a waiting packet of the video that failed, the writer finds that one missing.
-  notice(fmt::format("{}: a damaged piece of its sound is left out", settings_.source));
+  notice(fmt::format("{}: a damaged piece of its sound is left out", settings_.source.path));
 }
 
 void SoundTracks::finish() {

@@ -23,12 +23,16 @@ class ClipWriter final : public Writer {
   explicit ClipWriter(WriterSettings settings)
       : settings_(std::move(settings)),
         source_(settings_.source),
-        output_(container_named(settings_.container), settings_.path, settings_.source) {}
+        output_(container_named(settings_.container), settings_.path, settings_.source.path,
+                settings_.stream) {}
 
   void write(const Frame& given) override {
     const AVFrame& raw = static_cast<const DecodedFrame&>(given).raw();
     if (!encoder_) start(raw);
     settings_.is_excerpt ? write_evenly(raw) : write_at_its_time(raw);
+    // Other writers of the same clip are at most a frame behind, and a new excerpt needs a little from
+    // before.
+    source_.forget_sound_before(raw.pts - av_rescale_q(2, {1, 1}, unit()));
   }
 
   void finish() override {
