@@ -65,6 +65,12 @@ std::string_view wording_of(Cure cure) {
       return "lower --min-presence";
     case Cure::lower_min_sharpness:
       return "lower --min-sharpness";
+    case Cure::lower_min_eyes_open:
+      return "lower --min-eyes-open";
+    case Cure::lower_min_quality:
+      return "lower --min-quality";
+    case Cure::keep_transparency:
+      return "--format png or webp keeps it, and --background chooses another colour";
     case Cure::raise_max_yaw:
       return "raise --max-yaw";
     case Cure::raise_max_pitch:

@@ -26,6 +26,7 @@ build_packages=(
   libpng-dev
   libpugixml-dev
   libprotozero-dev
+  libraw-dev
   libssl-dev
   libswresample-dev
   libswscale-dev
@@ -36,9 +37,11 @@ build_packages=(
 )
 # Independent implementations and tools that tests compare with or call.
 test_packages=(
+  curl
   ffmpeg
   jq
   libdlib-dev
+  libimage-exiftool-perl
   libjxl-tools
   libonnx-testdata
   libtiff-tools

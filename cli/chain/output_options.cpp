@@ -162,8 +162,16 @@ Destination read_destination(const Arguments& arguments, const Yield& yield, int
                           .makes = yield.content};
   const std::string format = arguments.if_given(format_option).value_or("");
   destination.format = image::format_of_extension(format);
+  if (yield.format) {
+    for (const auto named : {destination.format, image::format_of_extension(extension_of(text))}) {
+      if (named && named != yield.format)
+        throw UsageError(fmt::format("the preset demands {}, not {}", image::name_of(*yield.format),
+                                     image::name_of(*named)));
+    }
+    destination.format = yield.format;
+  }
   if (tensor && destination.format) throw UsageError("--format is for pictures; tensors are written as .npy");
-  const bool names_stream = !format.empty() && !destination.format;
+  const bool names_stream = !format.empty() && !image::format_of_extension(format);
   if (names_stream && text != "-")
     throw UsageError(fmt::format("--format {0} is for -o -; for a file, end its name with .{0}", format));
   const std::string name = names_stream ? "stdout." + format : text;

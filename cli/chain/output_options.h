@@ -38,6 +38,7 @@ struct Yield {
   pipeline::Content content = pipeline::Content::photo;
   bool per_face = false;
   bool cells = false;
+  std::optional<image::Format> format;  ///< The only one that the step allows.
 };
 
 /// Throws UsageError.

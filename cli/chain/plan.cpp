@@ -110,7 +110,7 @@ InputSettings read_inputs(const Arguments& arguments) {
 Yield yield_after(const StepPlan& step, Yield given) {
   if (step.makes == Makes::nothing) return given;
   if (step.makes != Makes::per_view)
-    return {step.content, step.makes == Makes::per_face, step.makes == Makes::cells};
+    return {step.content, step.makes == Makes::per_face, step.makes == Makes::cells, step.format};
   return {step.content == Content::photo ? given.content : step.content, given.per_face};
 }
 

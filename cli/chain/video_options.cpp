@@ -30,8 +30,6 @@ const Option<Every> every_option{
     {"--every", "N|Ns", "Look at one frame in N, or at one every N seconds", "1"},
     parse_every,
     "a number of frames, or seconds such as 2s"};
-const auto best_option =
-    option::integer({"--best", "N", "Keep only the N sharpest, most frontal faces of each track"}, 1, 10'000);
 const Option<double> min_length_option{
     {"--min-length", "Ns", "Leave out shorter tracks, and shorter pieces of a face's clip"},
     parse_seconds,

@@ -3,8 +3,13 @@
 
 #include "pipeline/plan/plan.h"
 #include "steps/options/arguments.h"
+#include "steps/options/option.h"
 
 namespace facemill::cli {
+
+inline const auto best_option = option::integer(
+    {"--best", "N", "Keep the N best faces of each track; with cluster -o, each person's N best photos"}, 1,
+    10'000);
 
 Options video_options();
 /// Those that change what is made of a sound clip. A resumed run may differ in the others.

@@ -1,6 +1,7 @@
 #include <fmt/format.h>
 
 #include "cli/chain/progress.h"
+#include "cli/chain/video_options.h"
 #include "cli/commands/commands.h"
 #include "cli/exit_status.h"
 #include "cli/parse.h"
@@ -23,17 +24,23 @@ namespace {
 
 const auto distance_option =
     option::number({"--max-distance", "DISTANCE",
-                    "Join groups whose faces are this near on average; by default a little under the "
-                    "embedder's limit, and less in a large collection"},
+                    "How near the faces of a group are on average; poor faces must be nearer. By default it "
+                    "is a little under the embedder's limit"},
                    0, 2);
 const auto group_option = option::integer(
-    {"--min-group", "N", "The fewest faces that make a person without a name", "2"}, 1, 1'000'000'000);
+    {"--min-group", "N", "The fewest photos that make a person without a name", "2"}, 1, 1'000'000'000);
 const auto albums_option = option::text(
     {"--output", "DIR|TEMPLATE",
      "Copy each photo there for every person in it; a folder means DIR/{person}/{dir}/{file}", "", "-o"});
 const auto link_option = option::flag("--link", "Make symbolic links instead of copies");
 
-/// The run that gives every face an embedding. Names come later, from the groups.
+/// Without albums, --best chooses among the faces of a clip's tracks, as it does for any step.
+bool takes_best(const Arguments& arguments) {
+  return arguments.given(best_option) && arguments.given(albums_option);
+}
+
+/// The run that gives every face an embedding. Names come later, from the groups, and so does the choice of
+/// the best shots.
 pipeline::Plan read_embedding_run(const Arguments& arguments) {
   for (const std::string_view name : {"--resume", "--shard"}) {
     if (arguments.given(*arguments.find(name)))
@@ -45,16 +52,18 @@ pipeline::Plan read_embedding_run(const Arguments& arguments) {
   plan.faces.options.people.references.clear();
   plan.faces.options.people.only.clear();
   plan.chain = {{"embed", steps::plan_missing_embeddings(plan.faces)}};
-  complete_plan(arguments, plan);
+  plan.chain.front().step.faces.value().quality = takes_best(arguments);
+  complete_plan(takes_best(arguments) ? arguments.without(best_option) : arguments, plan);
   plan.options.erase("--embedder");  // The grouping goes by it, even where records bring their embeddings.
   return plan;
 }
 
 /// Spares reading the photo of a record that has its embeddings.
-bool finish_unread(Record& record, const face::Options& options) {
+bool finish_unread(Record& record, const face::Options& options, bool needs_quality) {
   if (!record.faces || options.people.unique || options.filters.need_quality()) return false;
   const auto is_embedded = [&](const FaceRecord& face) {
-    return !record.embedder.empty() && cluster::StoredEmbeddings::has(face);
+    return !record.embedder.empty() && cluster::StoredEmbeddings::has(face) &&
+           (face.quality || !needs_quality);
   };
   if (!std::all_of(record.faces->begin(), record.faces->end(), is_embedded)) return false;
   pipeline::filter_faces(record, options.filters);
@@ -121,10 +130,16 @@ std::unique_ptr<Backend> open_gpu_for(std::size_t faces, const devices::Choice& 
                       : devices::open_gpu({.device = gpus.front(), .max_memory = choice.gpu.max_memory});
 }
 
-/// Returns how many photos could not be put into their albums.
-std::size_t write_results(cluster::Collection& collection, const face::People& people,
-                          cluster::Albums* albums, pipeline::RecordLog& log) {
+struct Unplaced {
   std::size_t failures = 0;
+  std::size_t left_out = 0;  ///< Photos of nobody, and those that are not among the best.
+};
+
+Unplaced write_results(cluster::Collection& collection, const face::People& people, cluster::Albums* albums,
+                       pipeline::RecordLog& log) {
+  Unplaced unplaced;
+  // A clip has many records.
+  std::map<std::uint64_t, bool> is_placed;
   std::size_t count = 0;
   log.start();
   collection.for_each_record([&](Record& record) {
@@ -132,7 +147,9 @@ std::size_t write_results(cluster::Collection& collection, const face::People& p
     if (record.status == Status::ok && record.faces.value().empty()) record.status = Status::no_face;
     if (albums != nullptr && !record.failed()) {
       albums->add(record);
-      if (record.failed() && failures++ < 5) notice(record.error.message);
+      if (record.failed() && unplaced.failures++ < 5) notice(record.error.message);
+      is_placed[hash_of(record.member, hash_of(record.path))] |=
+          record.failed() || std::ranges::count(record.outputs, "cluster", &Output::step) != 0;
     }
     log.add(format_record(record));
     if (++count % 256 == 0) log.flush();
@@ -142,7 +159,8 @@ std::size_t write_results(cluster::Collection& collection, const face::People& p
   if (const std::size_t removed = albums != nullptr ? albums->remove_stale_copies() : 0; removed != 0)
     notice(fmt::format("copies that an earlier run had put into other albums, and that are removed: {}",
                        removed));
-  return failures;
+  unplaced.left_out = std::ranges::count_if(is_placed, [](const auto& photo) { return !photo.second; });
+  return unplaced;
 }
 
 int run(const Arguments& arguments) try {
@@ -161,7 +179,9 @@ int run(const Arguments& arguments) try {
   add_references(collection, options, plan, inputs);
   pipeline::Plan gathering = plan;
   gathering.records.clear();
-  gathering.finish_unread = [&](Record& record) { return finish_unread(record, options); };
+  gathering.finish_unread = [&](Record& record) {
+    return finish_unread(record, options, takes_best(arguments));
+  };
   if (albums) gathering.inputs.skipped_folder = albums->folder();
   Progress progress(plan, is_quiet(arguments));
   Gatherer gatherer(progress, collection, albums ? &*albums : nullptr, inputs);
@@ -171,10 +191,12 @@ int run(const Arguments& arguments) try {
       max_distance.value_or(people::limit_among(collection.face_count(), embedder.output.max_distance));
   const auto [found, strangers] =
       collection.group({limit, min_group, open_gpu_for(collection.face_count(), plan.device).get(),
-                        albums ? albums->occupied_numbers() : std::set<std::string>()});
-  const std::size_t failures = write_results(collection, options.people, albums ? &*albums : nullptr, log);
-  notice(fmt::format("people: {}, within a distance of {:.3f}; faces of nobody: {}{}", found, limit,
-                     strangers,
+                        albums ? albums->occupied_numbers() : std::set<std::string>(), !max_distance});
+  if (albums && takes_best(arguments)) albums->take_only(collection.best_shots(arguments[best_option]));
+  const auto [failures, left_out] =
+      write_results(collection, options.people, albums ? &*albums : nullptr, log);
+  notice(fmt::format("people: {}, within a distance of {:.3f}; faces of nobody: {}{}{}", found, limit,
+                     strangers, albums ? fmt::format("; photos in no folder: {}", left_out) : "",
                      failures == 0 ? "" : fmt::format("; photos that could not be placed: {}", failures)));
   return progress.some_failed() || failures != 0 ? some_failed : 0;
 } catch (const Stopped&) {
@@ -194,6 +216,8 @@ Command cluster_command() {
                "record gives to one of its faces. The order of the inputs makes no difference.",
            .options = {distance_option, group_option, albums_option, link_option},
            .examples = {{"Say who is in each photo", "facemill cluster samples/"},
+                        {"The best shot of each person",
+                         "facemill cluster samples/ --best 1 -o 'best/{person}/{file}'"},
                         {"A folder for each person, even one seen only once",
                          "facemill cluster samples/ --min-group 1 -o 'people/{person}/{file}'"}}},
       .operands = "[INPUT...]",

@@ -20,6 +20,14 @@ module_parts += {
   },
 }
 
+module_parts += {
+  'libraw': {
+    'sources': files('image/libraw/module.cpp'),
+    'include_directories': include_directories('..'),
+    'dependencies': dependency('libraw_r', version: '>=0.20', include_type: 'system').partial_dependency(link_args: true),
+  },
+}
+
 ffmpeg_libraries = []
 has_video = true
 ffmpeg_versions = {
@@ -111,6 +119,7 @@ codec_units = {
     'image/formats/png_read.cpp',
     'image/formats/png_write.cpp',
     'image/formats/pnm.cpp',
+    'image/formats/raw.cpp',
     'image/formats/tiff_read.cpp',
     'image/formats/tiff_write.cpp',
     'image/formats/webp.cpp',
@@ -123,7 +132,9 @@ codec_units = {
     'labels/label_studio.cpp',
     'labels/label_studio_read.cpp',
     'labels/labels.cpp',
+    'labels/rdf.cpp',
     'labels/table.cpp',
+    'labels/xmp_regions.cpp',
     'labels/yolo.cpp',
   ),
 }

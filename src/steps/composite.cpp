@@ -8,6 +8,7 @@
 #include "core/text.h"
 #include "pipeline/faces/face_tools.h"
 #include "pipeline/sources/edited_crops.h"
+#include "pipeline/sources/own_masks.h"
 #include "pipeline/step/crops.h"
 #include "pipeline/step/views.h"
 #include "steps/registry.h"
@@ -46,6 +47,9 @@ const auto from_option =
 const auto keep_parts_option =
     option::list({"--keep", "CLASS,...", "Take only these parts from the edited crop"});
 const auto exclude_option = option::list({"--exclude", "CLASS,...", "Keep these parts from the original"});
+const auto own_mask_option =
+    option::text({"--mask", "DIR|TEMPLATE",
+                  "Take only what your own masks mark, named like the photos or like the crops"});
 const auto parts_model_option = option::text({"--segmenter", "NAME|FILE", "The model that finds the parts"});
 const Option<Feather> feather_option{
     {"--feather", "PX|N%", "How wide the crop's edge fades; a part's gets a quarter", "10%"},
@@ -60,13 +64,16 @@ struct CompositeSettings {
   bool match_colour = false;
   std::string segmenter;  ///< Empty unless parts are chosen.
   face::ClassSet parts;
+  face::ClassSet other_features;
   bool exclude = false;
+  std::optional<pipeline::OwnMasks> own_masks;
 };
 
 /// A batch's crops, and the face of each.
 struct Gathered {
   std::vector<Paste> pastes;
   std::vector<const face::Face*> faces;
+  std::vector<Layer> own_masks;
 };
 
 struct EditedCrop {
@@ -91,7 +98,9 @@ class Composite : public pipeline::Step {
     picture::prepare(backend_, pastes);
     if (settings_.match_colour) picture::match_colours(backend_, pastes);
     if (!settings_.segmenter.empty())
-      picture::narrow(backend_, pastes, find_parts(gathered), settings_.exclude);
+      picture::narrow(backend_, pastes, find_parts(gathered, settings_.parts),
+                      find_parts(gathered, settings_.other_features), settings_.exclude);
+    if (settings_.own_masks) picture::narrow(backend_, pastes, gathered.own_masks);
     picture::paste_back(backend_, pastes);
   }
 
@@ -122,6 +131,8 @@ class Composite : public pipeline::Step {
         gathered.pastes.push_back(paste_of(item.source, *face.align, *edited, canvas));
         gathered.pastes.back().subject = bounds_of(corners_of(face.box, canvas.from_source));
         gathered.faces.push_back(&face);
+        if (settings_.own_masks)
+          gathered.own_masks.push_back(settings_.own_masks->load_for_crop(workbench_, item, face));
       } else if (missing == nullptr) {
         missing = &face;
       }
@@ -182,7 +193,8 @@ class Composite : public pipeline::Step {
   }
 
   /// Where the parts are in either the original or the edited crop, so that no edge of one shows twice.
-  std::vector<Picture> find_parts(const Gathered& gathered) const {
+  std::vector<Picture> find_parts(const Gathered& gathered, const face::ClassSet& classes) const {
+    if (classes.none()) return {};
     std::vector<picture::Rendering> renderings;
     for (const Paste& paste : gathered.pastes) renderings.push_back({paste.edited_layer(), paste.crop.size});
     const std::vector<Picture> edited = picture::render(backend_, renderings);
@@ -193,9 +205,8 @@ class Composite : public pipeline::Step {
       scenes.push_back({edited[i], paste.crop.to_crop, {*gathered.faces[i]}});
       scenes.back().faces.front().landmarks.clear();
     }
-    const std::vector<Picture> found = workbench_.made<pipeline::FaceTools>()
-                                           .segmenter(settings_.segmenter)
-                                           .coverage(scenes, settings_.parts);
+    const std::vector<Picture> found =
+        workbench_.made<pipeline::FaceTools>().segmenter(settings_.segmenter).coverage(scenes, classes);
     std::vector<Picture> parts;
     std::vector<picture::Blending> unions;
     for (std::size_t i = 0; i < found.size(); i += 2) {
@@ -221,12 +232,15 @@ pipeline::StepPlan plan_composite(const Arguments& arguments, const pipeline::Fa
   if (arguments.given(keep_parts_option) || settings.exclude) {
     settings.segmenter = arguments.given(parts_model_option) ? arguments[parts_model_option]
                                                              : face::default_segmenter(face::What::parts);
-    settings.parts = face::find_classes(models::find_manifest(settings.segmenter),
-                                        arguments[settings.exclude ? exclude_option : keep_parts_option]);
+    const models::Manifest manifest = models::find_manifest(settings.segmenter);
+    settings.parts =
+        face::find_classes(manifest, arguments[settings.exclude ? exclude_option : keep_parts_option]);
+    settings.other_features = face::features_besides(manifest, settings.parts);
   }
+  if (arguments.given(own_mask_option)) settings.own_masks.emplace(arguments[own_mask_option]);
   return {.makes = pipeline::StepPlan::Makes::per_photo,
           .faces = pipeline::FaceNeeds{pipeline::FaceNeeds::Detail::given},
-          .may_uncover = !settings.segmenter.empty() || settings.crops.given(),
+          .may_uncover = !settings.segmenter.empty() || settings.own_masks || settings.crops.given(),
           .models = settings.segmenter.empty() ? std::vector<std::string>() : std::vector{settings.segmenter},
           .start = pipeline::starter<Composite>(settings)};
 }
@@ -243,8 +257,8 @@ StepType composite_step() {
                "been enlarged, or saved in another format. Nothing outside the mask changes.\n"
                "Without --from, the crops are those that the chain has made, or else the files that align "
                "wrote.",
-           .options = {from_option, keep_parts_option, exclude_option, parts_model_option, feather_option,
-                       match_option},
+           .options = {from_option, keep_parts_option, exclude_option, own_mask_option, parts_model_option,
+                       feather_option, match_option},
            .examples = {{"Paste crops back",
                          "facemill align samples/ -o crops/ | facemill composite --from crops/ -o pasted/"},
                         {"Keep each person's own mouth",

@@ -14,6 +14,7 @@
 #include "steps/options/picture_options.h"
 #include "steps/registry.h"
 #include "vision/models/catalog.h"
+#include "vision/picture/layer.h"
 #include "vision/segment/head.h"
 
 namespace facemill::steps {
@@ -87,9 +88,23 @@ class Crop : public pipeline::Step {
       if (settings_.dpi) view->hints.dpi = settings_.dpi;
       view->hints.max_bytes = settings_.max_bytes;
     }
+    if (settings_.preset && settings_.preset->is_srgb) convert_to_srgb(views_of(items));
   }
 
  private:
+  void convert_to_srgb(const std::vector<pipeline::View*>& views) const {
+    std::vector<picture::Rendering> renderings;
+    for (const pipeline::View* view : views) {
+      const PixelFormat format{view->picture.pixels.format.has_alpha() ? 4 : 3};
+      renderings.push_back({picture::Layer::exact(view->picture), size_, format, true});
+    }
+    const std::vector<Picture> converted = picture::render(workbench_.backend(), renderings);
+    for (std::size_t i = 0; i < views.size(); ++i) {
+      views[i]->picture = converted[i];
+      views[i]->hints.keep_profile = false;
+    }
+  }
+
   face::Segmenter& person() { return tools_.segmenter(face::default_segmenter(face::What::person)); }
 
   picture::Padding padding_for(const pipeline::Item& item, const face::Head& head,
@@ -234,6 +249,7 @@ pipeline::StepPlan plan_crop(const Arguments& arguments, const pipeline::FacePla
   return {.makes = pipeline::StepPlan::Makes::per_face,
           .faces = pipeline::FaceNeeds{.detail = pipeline::FaceNeeds::Detail::contours,
                                        .quality = settings.preset.has_value()},
+          .format = settings.preset ? image::format_of_extension(settings.preset->format) : std::nullopt,
           .models = {face::default_segmenter(face::What::person)},
           .start = pipeline::starter<Crop>(settings)};
 }

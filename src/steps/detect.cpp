@@ -42,7 +42,7 @@ StepType detect_step() {
 StepType landmarks_step() {
   return {
       .usage = {.name = "landmarks",
-                .summary = "Fit dense points, and measure pose and sharpness",
+                .summary = "Fit dense points, and measure pose and quality",
                 .description =
                     "It detects faces unless a record has them. 68 points follow iBUG's scheme. 468 are "
                     "Google's face mesh and 478 add the irises; both have depth. A landmarker with "

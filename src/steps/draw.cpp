@@ -119,6 +119,7 @@ class Overlay : public pipeline::Step {
     const std::vector<pipeline::Covering> coverings =
         settings_.cover ? plan_covers(workbench_.backend(), tools_, items, *settings_.cover)
                         : std::vector<pipeline::Covering>();
+    show_classes(workbench_.backend(), items);
     make_canvases(views_of(items));
     shade(coverings);
     std::vector<picture::Painting> paintings;
@@ -171,7 +172,6 @@ class Overlay : public pipeline::Step {
     const std::vector<Picture> canvases = picture::render(workbench_.backend(), renderings);
     for (std::size_t i = 0; i < views.size(); ++i) {
       pipeline::View& view = *views[i] = views[i]->derive(canvases[i]);
-      view.class_numbers = false;
       if (view.content == pipeline::Content::mask) view.content = pipeline::Content::cutout;
       if (renderings[i].to_srgb) view.hints.keep_profile = false;
     }

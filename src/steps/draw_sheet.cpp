@@ -5,6 +5,7 @@
 #include "core/boxes.h"
 #include "pipeline/step/views.h"
 #include "vision/picture/lettering.h"
+#include "vision/segment/palette.h"
 
 namespace facemill::steps {
 namespace {
@@ -65,10 +66,25 @@ std::vector<Cell> cells_of(pipeline::Item& item, int side) {
 
 }  // namespace
 
+void show_classes(Backend& backend, pipeline::Items items) {
+  std::vector<pipeline::View*> views = views_of(items);
+  std::erase_if(views, [](const pipeline::View* view) { return !view->class_numbers; });
+  if (views.empty()) return;
+  std::vector<Picture> masks;
+  for (const pipeline::View* view : views) masks.push_back(view->picture);
+  const std::vector<Picture> coloured = face::colour_classes(backend, masks);
+  for (std::size_t i = 0; i < views.size(); ++i) {
+    views[i]->picture = coloured[i];
+    views[i]->class_numbers = false;
+    views[i]->hints.keep_profile = false;
+  }
+}
+
 SheetCells::SheetCells(pipeline::Workbench& workbench, int width)
     : backend_(workbench.backend()), width_(width) {}
 
 void SheetCells::run(pipeline::Items items) {
+  show_classes(backend_, items);
   const CellLayout layout(width_);
   std::vector<picture::Rendering> thumbnails;
   std::vector<Affine> placings;

@@ -4,6 +4,9 @@
 
 namespace facemill::steps {
 
+/// Gives the views that hold class numbers a colour for each class.
+void show_classes(Backend& backend, pipeline::Items items);
+
 /// `draw --sheet`: replaces each view by captioned sRGB cells of one size, which a sink pastes into pages.
 class SheetCells : public pipeline::Step {
  public:

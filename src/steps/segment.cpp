@@ -12,6 +12,7 @@
 #include "vision/picture/profiles.h"
 #include "vision/segment/backdrop.h"
 #include "vision/segment/islands.h"
+#include "vision/segment/rescue.h"
 
 namespace facemill::steps {
 namespace {
@@ -35,6 +36,7 @@ enum class Product : std::uint8_t { labels, mask, cutout, on_colour, on_blur, on
 struct SegmentSettings {
   std::string model;
   std::string model_name;
+  std::string close_up_model;  ///< For the people whom the first has lost.
   std::optional<pipeline::OwnMasks> own_masks;
   bool soft_alpha = false;  ///< The masks' edges are to be used as they are.
   bool of_people = false;
@@ -61,7 +63,7 @@ class Segment : public pipeline::Step {
     const bool masks = labels || settings_.product == Product::mask;
     std::vector<Picture> made = settings_.own_masks ? load_masks(items) : find_masks(items, labels);
     const std::vector<pipeline::View*> views = views_of(items);
-    if (!masks) made = separate(views, made);
+    if (!masks) made = separate(items, views, made);
     for (std::size_t i = 0; i < views.size(); ++i) {
       *views[i] = views[i]->derive(made[i]);
       views[i]->class_numbers = labels;
@@ -96,16 +98,16 @@ class Segment : public pipeline::Step {
     return picture::render(workbench_.backend(), renderings);
   }
 
-  std::vector<Picture> separate(const std::vector<pipeline::View*>& views,
+  std::vector<Picture> separate(pipeline::Items items, const std::vector<pipeline::View*>& views,
                                 const std::vector<Picture>& masks) {
     std::vector<face::Subject> subjects;
     subjects.reserve(views.size());
     for (const pipeline::View* view : views) subjects.push_back({view->picture, masks[subjects.size()]});
-    if (settings_.of_people)
-      face::drop_islands(workbench_.backend(), subjects, [&](std::span<face::Scene> scenes) {
-        if (tools_.plan().has_detector) tools_.search(scenes, false);
-      });
+    const std::vector<face::Scene> scenes =
+        settings_.of_people ? scenes_with_faces(items) : std::vector<face::Scene>();
+    if (settings_.of_people) face::drop_islands(workbench_.backend(), subjects, scenes, face::Faceless::kept);
     if (!settings_.soft_alpha) face::refine_masks(workbench_.backend(), subjects);
+    if (settings_.of_people) keep_people(items, scenes, subjects);
     if (settings_.product == Product::on_blur) return face::blur_backgrounds(workbench_.backend(), subjects);
 
     face::clean_edges(workbench_.backend(), subjects, !settings_.own_masks);
@@ -113,6 +115,51 @@ class Segment : public pipeline::Step {
     stagings.reserve(views.size());
     for (const pipeline::View* view : views) stagings.push_back(staging_of(*view, subjects[stagings.size()]));
     return face::stage(workbench_.backend(), stagings);
+  }
+
+  /// Each view with its record's faces. Where nobody has looked yet, it is searched, and the record stays as
+  /// it is.
+  std::vector<face::Scene> scenes_with_faces(pipeline::Items items) {
+    std::vector<face::Scene> scenes, unsearched;
+    std::vector<std::size_t> places;
+    for (const pipeline::Item* item : items) {
+      if (item->record.failed()) continue;
+      for (const pipeline::View& view : item->views) {
+        if (!item->record.faces && tools_.plan().has_detector) {
+          places.push_back(scenes.size());
+          unsearched.push_back({view.picture});
+        }
+        scenes.push_back(scene_of(item->record, view));
+      }
+    }
+    if (!unsearched.empty()) tools_.search(unsearched, false);
+    for (std::size_t i = 0; i < places.size(); ++i) scenes[places[i]] = std::move(unsearched[i]);
+    return scenes;
+  }
+
+  /// Rejects a photo that would lose somebody, or come out blank. A clip needs all of its frames.
+  void keep_people(pipeline::Items items, std::span<const face::Scene> scenes,
+                   std::span<const face::Subject> subjects) {
+    // Without a face, a mask of less is some object that the network has mistaken for a person.
+    constexpr float least_filled = 0.05F;
+    std::vector<Picture> masks;
+    for (const face::Subject& subject : subjects) masks.push_back(subject.mask);
+    const std::vector<face::Rescue> rescues =
+        face::rescue_people(workbench_.backend(), tools_.segmenter(settings_.close_up_model), scenes, masks);
+    auto rescue = rescues.begin();
+    for (pipeline::Item* item : items) {
+      Record& record = item->record;
+      const std::size_t count = record.failed() ? 0 : item->views.size();
+      for (const auto& [faces, lost, filled] : std::span(rescue, count)) {
+        if (record.time) break;
+        if (lost != 0)
+          record.reject("loses_person", fmt::format("{}: {} of its {} faces would go with the background",
+                                                    record.where(), lost, faces));
+        if (faces == 0 && filled < least_filled)
+          record.reject("no_person", record.where() + ": nobody was found to cut out");
+      }
+      rescue += static_cast<std::ptrdiff_t>(count);
+    }
   }
 
   face::Staging staging_of(const pipeline::View& view, const face::Subject& subject) {
@@ -192,6 +239,9 @@ pipeline::StepPlan plan_segment(const Arguments& arguments, const pipeline::Face
   settings.soft_alpha = settings.own_masks || manifest.output.matte;
   settings.of_people =
       !settings.own_masks && manifest.output.classes.back() == "person" && !settings.classes[0];
+  // MODNet fails on an enlarged person, and costs a hundred times as much.
+  settings.close_up_model =
+      settings.model == "modnet" && faces.installed.contains("selfie") ? "selfie" : settings.model;
   const bool makes_mask = settings.product == Product::mask || settings.product == Product::labels;
   if (!makes_mask && settings.product != Product::cutout) settings.colour = picture::white;
   if (settings.product == Product::on_colour) settings.colour = arguments[background_option];

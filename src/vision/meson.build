@@ -22,7 +22,7 @@ vision_units = {
     'face/landmarker.cpp',
     'face/mesh.cpp',
     'face/outputs.cpp',
-    'face/sharpness.cpp',
+    'face/quality.cpp',
     'people/all_pairs.cpp',
     'people/embedder.cpp',
     'people/gallery.cpp',
@@ -61,6 +61,8 @@ vision_units = {
     'segment/islands.cpp',
     'segment/mesh_parts.cpp',
     'segment/network_segmenter.cpp',
+    'segment/palette.cpp',
+    'segment/rescue.cpp',
   ),
   'tracking': files(
     'tracking/appearance.cpp',

@@ -32,6 +32,8 @@ cli_tests = [
   'test_people.py',
   'test_phone_photos.py',
   'test_piped_tars.py',
+  'test_quality.py',
+  'test_raw.py',
   'test_redact.py',
   'test_report.py',
   'test_resize.py',
@@ -48,6 +50,7 @@ cli_tests = [
   'test_usage.py',
   'test_video.py',
   'test_visibility.py',
+  'test_xmp.py',
 ]
 # These take a minute or more, and would leave a core idle if they came last.
 longest = ['docs', 'faces', 'id_photos', 'laws', 'people', 'redact', 'tracks', 'video']

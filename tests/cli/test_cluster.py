@@ -54,9 +54,49 @@ def test_doubtful_faces_join_but_never_bridge(facemill, doubt):
 
 
 def test_one_photo_shows_two_people_unless_they_are_nearly_the_same(facemill):
-    assert people(facemill, photos([face(0), face(55)])) == [None, None]
-    assert people(facemill, photos([face(0), face(10)])) == ["p0", "p0"]
+    assert len(set(people(facemill, photos([face(0), face(55)]), "--min-group", "1"))) == 2
+    assert people(facemill, photos([face(0), face(10)], face(5))) == ["p0"] * 3
     assert people(facemill, photos([face(0), face(55)], *[face(20)] * 8)) == ["p0", None, *["p0"] * 8]
+
+
+def test_a_person_needs_several_shots(facemill):
+    assert people(facemill, photos([face(0), face(5), face(10)])) == [None] * 3
+    twins = [
+        record | {"path": path}
+        for record, path in zip(photos(face(0), face(1)), ["a.jpg", "a.nef"], strict=True)
+    ]
+    assert people(facemill, twins) == [None] * 2
+
+
+def test_one_collage_does_not_split_a_person(facemill):
+    found = people(facemill, photos([face(0), face(48)], face(2), face(4), face(46)))
+    assert found[2:] == ["p0"] * 3
+
+
+@pytest.mark.parametrize(
+    "flaw", [{"box": [0, 0, 28, 28]}, {"pose": {"yaw": 66, "pitch": 0, "roll": 0}}, {"sharpness": 0.2}]
+)
+def test_two_poor_faces_must_be_nearer_than_two_good_ones(facemill, flaw):
+    assert people(facemill, photos(face(0), face(57))) == ["p0"] * 2
+    assert people(facemill, photos(face(0), face(57, **flaw))) == ["p0"] * 2
+    assert people(facemill, photos(face(0, **flaw), face(57, **flaw))) == [None] * 2
+    assert people(facemill, photos(face(0, **flaw), face(40, **flaw))) == ["p0"] * 2
+
+
+def test_best_takes_each_persons_best_shots_and_counts_the_rest(facemill, tmp_path):
+    records = photos(
+        *(face(i, quality=quality) for i, quality in enumerate([0.2, 0.9, 0.1, 0.5])), face(180, quality=1)
+    )
+    records[2]["faces"].append(face(90, person="Ann", quality=0.3))
+    for record in records:
+        (tmp_path / record["path"]).write_text(record["path"])
+    result = facemill("cluster", "--best", "2", "-o", "best/{person}/{file}", stdin=records)
+    assert sorted(map(str, (path.relative_to(tmp_path) for path in tmp_path.glob("best/*/*")))) == [
+        "best/Ann/2.jpg",
+        "best/p0/1.jpg",
+        "best/p0/3.jpg",
+    ]
+    assert "photos in no folder: 2" in result.stderr
 
 
 def test_names_spread_stay_apart_and_survive_more_photos(facemill):

@@ -160,3 +160,30 @@ def test_neighbours_do_not_undo_each_other(facemill, tmp_path):
     assert (row[200:255] == [200, 100, 100]).all()
     assert (row[295:350] == [100, 100, 200]).all()
     assert row[200:350].sum(1).min() >= 398
+
+
+def test_kept_parts_agree_with_segment(facemill, paste, photo, models, tmp_path):
+    models("face_landmark.tflite")
+    facemill("segment", photo, "--what", "parts", "-o", "parts.png")
+    parts = pixels(tmp_path / "parts.png")
+    whole, kept = (
+        np.abs(pixels(paste(photo, greener, *words)) - pixels(photo)).sum(2)
+        for words in ([], ["--keep", "skin,nose"])
+    )
+    skin, eyes, brows, lips = (
+        kept[np.isin(parts, own)].sum() / whole[np.isin(parts, own)].sum()
+        for own in ([1], [4, 5], [6, 7], [11, 12])
+    )
+    assert skin > 0.7 and max(eyes, brows, lips) < 0.2
+
+
+@pytest.mark.parametrize(("field", "size", "edge"), [("", 512, 135), ("_{face}", 64, 40)])
+def test_an_own_mask_is_of_the_photo_or_of_the_crop(paste, photo, tmp_path, field, size, edge):
+    (tmp_path / "masks").mkdir()
+    mask = Image.new("L", (size, size))
+    mask.paste(255, (0, edge, size, size))
+    mask.save(tmp_path / f"masks/{photo.stem}{field.format(face=0)}.png")
+    change = np.abs(
+        pixels(paste(photo, greener, "--mask", f"masks/{{stem}}{field}.png")) - pixels(photo)
+    ).sum(2)
+    assert change[EYE] == 0 and change[MOUTH] > 60

@@ -90,3 +90,47 @@ def test_islands_without_a_face_are_dropped(facemill, models, samples, tmp_path)
     facemill("segment", "scene.png", "--segmenter", "bright.json", "--cutout", "-o", "out.png")
     alpha = pixels(tmp_path / "out.png")[..., 3]
     assert (alpha[300, 150], alpha[100, 420], alpha[400:440, 400:440].max()) == (255, 255, 0)
+
+
+def test_a_format_without_transparency_says_what_it_did(facemill, disc, tmp_path):
+    save(disc[..., 0] * 255, tmp_path / "masks/disc.png")
+    assert "on white" in facemill("segment", "in", "--mask", "masks", "--cutout", "-o", "out.jpg").stderr
+    assert pixels(tmp_path / "out.jpg")[:10].min() > 250
+
+
+def test_a_picture_of_nobody_is_rejected(facemill, models, tmp_path):
+    models("selfie_segmentation.tflite")
+    Image.new("RGB", (300, 200), "#d8d4cc").save(tmp_path / "wall.png")
+    assert (
+        facemill("segment", "wall.png", "--cutout", "-o", "out.png", status=1).record["error"]["code"]
+        == "no_person"
+    )
+    assert not (tmp_path / "out.png").exists()
+
+
+@pytest.mark.parametrize("segmenter", ["selfie", "modnet"])
+def test_small_people_keep_their_faces_and_bodies(facemill, models, samples, tmp_path, segmenter):
+    models({"selfie": "selfie_segmentation.tflite", "modnet": "modnet.onnx"}[segmenter])
+    team = Image.new("RGB", (1600, 1000), "#7a9a6a")
+    places = [(60 + 260 * i, 80 + 330 * (i % 3)) for i in range(6)]
+    for place in places:
+        team.paste(Image.open(samples / "hopper.jpg").resize((128, 150)), place)
+    team.save(tmp_path / "team.png")
+    facemill("segment", "team.png", "--segmenter", segmenter, "--cutout", "-o", "out.png")
+    alpha = pixels(tmp_path / "out.png")[..., 3]
+    assert [(alpha[y + 55, x + 66] > 240, alpha[y + 125, x + 90] > 200) for x, y in places] == [
+        (True, True)
+    ] * 6
+    assert (alpha > 127).mean() < 0.1
+
+
+def test_a_face_that_cannot_be_kept_rejects_the_photo(facemill, models, samples):
+    models("selfie_segmentation.tflite")
+    record = {
+        "path": str(samples / "hopper.jpg"),
+        "faces": [{"box": [180, 110, 170, 220]}, {"box": [440, 20, 50, 60]}],
+    }
+    assert (
+        facemill("segment", "--cutout", "-o", "out.png", stdin=[record], status=1).record["error"]["code"]
+        == "loses_person"
+    )

@@ -3,8 +3,8 @@
 import json
 
 import pytest
-from pictures import Image, np, pixels
-from PIL import ImageFilter
+from pictures import Image, np, pixels, swapped_profile
+from PIL import ImageDraw, ImageFilter
 
 PRESETS = [
     "us-passport",
@@ -42,13 +42,13 @@ def test_the_list_names_every_preset(facemill):
 @pytest.mark.parametrize("name", PRESETS)
 def test_a_ruler_agrees_with_the_checks(facemill, studio, root, tmp_path, name):
     preset = json.loads((root / f"presets/{name}.json").read_text())
-    done = facemill("segment", "studio.png", *PLAIN, "--preset", name, "-o", "id.png", "--max-bytes", "9M")
+    done = facemill("segment", "studio.png", *PLAIN, "--preset", name, "-o", "id.jpg", "--max-bytes", "9M")
     assert "not checked" in done.stderr
-    photo = Image.open(tmp_path / "id.png")
+    photo = Image.open(tmp_path / "id.jpg")
     mm = 25.4 / photo.info["dpi"][0]
     assert np.multiply(photo.size, mm) == pytest.approx(preset["size"], abs=0.05)
-    points = np.array(facemill("landmarks", "id.png").record["faces"][0]["landmarks"])
-    crown = (pixels(tmp_path / "id.png").min(2) < 128).any(1).argmax()
+    points = np.array(facemill("landmarks", "id.jpg").record["faces"][0]["landmarks"])
+    crown = (pixels(tmp_path / "id.jpg").min(2) < 128).any(1).argmax()
     ruler = {
         "head": points[8, 1] - crown,
         "room_above": crown,
@@ -60,6 +60,12 @@ def test_a_ruler_agrees_with_the_checks(facemill, studio, root, tmp_path, name):
         assert preset["limits"].get(rule, {}).items() <= check.items()
 
 
+def with_dark_glasses(photo):
+    for left in (192, 272):
+        ImageDraw.Draw(photo).rounded_rectangle((left, 174, left + 64, 220), 14, "#202020")
+    return photo
+
+
 SPOILERS = {
     "roll": lambda photo: photo.rotate(14, Image.BICUBIC, fillcolor="#f0f0f0"),
     "sharpness": lambda photo: photo.filter(ImageFilter.GaussianBlur(5)),
@@ -67,6 +73,8 @@ SPOILERS = {
     "burnt_out": lambda photo: photo.point(lambda value: min(255, value * 2)),
     "resolution": lambda photo: photo.resize((256, 300)),
     "head_cut": lambda photo: photo.crop((0, 100, 512, 600)),
+    "colour": lambda photo: photo.convert("L"),
+    "eye_light": with_dark_glasses,
 }
 
 
@@ -104,6 +112,44 @@ def test_shut_eyes_and_a_turned_head(facemill, studio):
     assert failures_of(
         facemill("crop", "--preset", "uk-passport", "-o", "x.jpg", stdin=[record], status=1).record
     ) == {"eyes_open", "yaw"}
+
+
+@pytest.mark.parametrize(
+    ("colour", "fits"), [("#faf8f0", True), ("#ffff00", False), ("#ffc0cb", False), ("#d0e4ff", False)]
+)
+def test_a_white_background_may_have_no_tint(facemill, samples, colour, fits):
+    words = ("--background", colour, "+", "crop", "--preset", "us-passport", "-o", "x.jpg")
+    record = facemill("segment", samples / "hopper.jpg", *words, status=0 if fits else 1).record
+    assert ("background_tint" in failures_of(record)) != fits
+
+
+def test_a_preset_can_demand_a_jpeg_in_srgb(facemill, studio, tmp_path):
+    red, green, blue = studio.split()
+    Image.merge("RGB", (green, red, blue)).save(tmp_path / "swapped.png", icc_profile=swapped_profile())
+    facemill("crop", "studio.png", "swapped.png", "--preset", "us-visa", "-o", "ids/")
+    plain, converted = (Image.open(tmp_path / f"ids/{name}_0.jpg") for name in ("studio", "swapped"))
+    assert (converted.format, converted.mode, converted.info.get("icc_profile")) == ("JPEG", "RGB", None)
+    assert np.abs(np.asarray(plain, int) - np.asarray(converted)).mean() < 4
+    assert "JPEG" in facemill("crop", "studio.png", "--preset", "us-visa", "-o", "x.png", status=2).stderr
+
+
+def test_a_preset_of_ones_own_checks_only_what_it_lists(facemill, samples, tmp_path):
+    school = {"size": [30, 40], "limits": {"head": {"min": 24, "max": 28}}}
+    for more, failures in (({}, set()), ({"strict": True}, {"mouth_open"})):
+        (tmp_path / "school.json").write_text(json.dumps(school | more))
+        words = (samples / "astronaut.jpg", "--preset", "school.json", "--existing", "replace", "-o", "x.jpg")
+        assert failures_of(facemill("crop", *words, status=None).record) == failures
+
+
+def test_a_preset_of_the_first_version_opens_whole(facemill, root, studio):
+    result = facemill("crop", "studio.png", "--preset", root / "tests/fixtures/preset-v1.json", "-o", "x.jpg")
+    checks = result.record["faces"][0]["checks"]
+    assert (checks["head"]["min"], checks["eye_height"]["max"], checks["background_lightness"]["min"]) == (
+        25.4,
+        34.9,
+        0.8,
+    )
+    assert result.record["faces"][0]["align"]["size"] == [600, 600] and "warning" not in result.stderr
 
 
 def test_a_preset_of_ones_own_keeps_the_background(facemill, samples, tmp_path):
@@ -196,8 +242,8 @@ def test_largest_passes_over_a_doubtful_face(facemill, samples):
 )
 @pytest.mark.parametrize("name", ["x.png", "x.jpg"])
 def test_print_lays_copies_out_at_true_size(facemill, tmp_path, paper, inches, copies, name):
-    Image.new("RGB", (413, 531), "red").save(tmp_path / "id.png", dpi=(300, 300))
-    facemill("print", "id.png", "--paper", paper, "-o", name)
+    Image.new("RGB", (413, 531), "red").save(tmp_path / "id.jpg", dpi=(300, 300))
+    facemill("print", "id.jpg", "--paper", paper, "-o", name)
     sheet = Image.open(tmp_path / name)
     assert sheet.info["dpi"] == pytest.approx((300, 300), abs=0.01)
     assert sorted(sheet.size) == pytest.approx(np.multiply(inches, 300), abs=1)

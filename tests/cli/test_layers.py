@@ -54,7 +54,7 @@ ALLOWED = {
     "pipeline/sources",
     "collection/report": "vision/models pipeline/records pipeline/step collection/review",
     "train": f"ops {ENGINE} engine/cpu engine/tensor codec/image {VISION}",
-    "steps": f"ops {VISION} vision/portrait pipeline/records pipeline/step pipeline/plan "
+    "steps": f"ops codec/image {VISION} vision/portrait pipeline/records pipeline/step pipeline/plan "
     "pipeline/sources pipeline/faces",
     "cli": f"{ENGINE} engine/devices codec/video vision/models pipeline/records pipeline/step pipeline/plan "
     "pipeline/run pipeline/sources pipeline/faces pipeline/resume pipeline/sinks "

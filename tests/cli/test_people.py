@@ -230,6 +230,20 @@ def test_real_photos_are_grouped(facemill, data, score):
     assert figures["tar"] >= 0.995
 
 
+def test_strangers_in_the_wild_make_no_person(facemill, data, score):
+    strangers = facemill("embed", data / "detect/images").records
+    known = facemill("embed", data / "identity/images").records
+    for others in ([], known):
+        records = facemill("cluster", stdin=strangers + others).records
+        assert [
+            face for record in records[: len(strangers)] for face in record["faces"] if "person" in face
+        ] == []
+    assert (
+        score("people", data / "identity", stdin="\n".join(map(json.dumps, records[len(strangers) :])))["f1"]
+        >= 0.99
+    )
+
+
 def test_other_photos_of_a_person_are_no_repeats(facemill, data):
     records = facemill("detect", data / "identity/images", "--unique").records
     assert [record["name"] for record in records if record["dropped"]] == []

@@ -126,3 +126,24 @@ def test_a_background_is_never_overwritten(facemill, models, samples, tmp_path):
     result = facemill("segment", samples / "hopper.jpg", *options, status=1)
     assert result.record["error"]["code"] == "overwrites_input"
     assert (tmp_path / "wall.png").read_bytes() == before
+
+
+@pytest.mark.parametrize("sheet", [[], ["--sheet"]])
+def test_draw_colours_a_parts_mask(facemill, models, samples, tmp_path, sheet):
+    models("face_landmark.tflite")
+    facemill(
+        "align",
+        samples / "hopper.jpg",
+        "+",
+        "segment",
+        "--what",
+        "parts",
+        "+",
+        "draw",
+        *sheet,
+        "-o",
+        "out.png",
+    )
+    drawn = pixels(tmp_path / "out.png")[..., :3].reshape(-1, 3)
+    colours, counts = np.unique(drawn[np.ptp(drawn, axis=1) > 80], axis=0, return_counts=True)
+    assert counts.sum() > len(drawn) / 8 and len(colours[counts > 15]) >= 5

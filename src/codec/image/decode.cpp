@@ -39,7 +39,7 @@ Format require_image(ByteView start) {
   // gzip, xz, Zstandard, bzip2 and zip.
   for (const std::string_view magic : {"\x1f\x8b", "\3757zXZ", "\x28\xb5\x2f\xfd", "BZh", "PK\3\4"}) {
     if (has_text(start, 0, magic))
-      throw InputError("not_an_image", "a compressed file; unpack it to pictures or to a plain .tar");
+      throw InputError("not_an_image", "a compressed file; unpack it, unless it is a .tar.gz or .tar.zst");
   }
   throw InputError("not_an_image", fmt::format("not a {} picture", format_names()));
 }
@@ -47,7 +47,8 @@ Format require_image(ByteView start) {
 Info probe(ByteView file, Index max_pixels, int frame) {
   if (file.empty()) throw InputError("empty", "the file is empty");
   const StderrMute mute;
-  const Codec& codec = codec_of(require_image(file));
+  const Format format = require_image(file);
+  const Codec& codec = codec_of(format == Format::tiff && is_raw_tiff(file) ? Format::raw : format);
   Info info = codec.probe(file);
   if (const int frames = info.frames; frame > 0 && frames > 1) {
     if (frame >= frames)

@@ -37,7 +37,11 @@ struct Info {
   PixelFormat pixel_format;
   /// How the stored pixels lie, as in EXIF: 1 is upright, and 5 to 8 swap width and height.
   int orientation = 1;
+  /// The turn that the decoder makes by itself, as that of HEIC does. XMP's regions are of the picture before
+  /// it.
+  int built_in_orientation = 1;
   Metadata metadata;
+  Bytes xmp;  ///< For reading face regions. It is never written to a picture.
   /// Of a JPEG that a back end can decode: baseline, one scan, 8-bit grey or YCbCr with ordinary
   /// subsampling, and with nothing odd in its markers, tables or restart intervals.
   std::optional<JpegScan> plain_jpeg;

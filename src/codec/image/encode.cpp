@@ -46,6 +46,8 @@ Bytes encode_to_fit(const Pixels& pixels, const Metadata& metadata, const Encode
 
 }  // namespace
 
+bool holds_alpha(Format format) { return codec_of(format).writer.nearest({4}).has_alpha(); }
+
 Bytes encode(const Pixels& pixels, const Metadata& metadata, const EncodeOptions& options) {
   const Writer& writer = codec_of(options.format).writer;
   if (writer.encode == nullptr)

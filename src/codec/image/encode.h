@@ -15,6 +15,8 @@ struct EncodeOptions {
   Keep keep;
 };
 
+bool holds_alpha(Format format);
+
 /// Encodes upright u8 or u16 pixels in host memory. Where the format lacks them, alpha is flattened onto
 /// white and 16 bits are scaled to 8; where it cannot hold the profile, the colours are converted to sRGB.
 /// Throws InputError: `max_bytes` if no quality fits, `too_large` if the format cannot hold the size.

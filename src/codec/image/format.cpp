@@ -3,14 +3,17 @@
 #include <algorithm>
 
 #include "codec/image/formats/codecs.h"
+#include "core/paths.h"
 #include "core/text.h"
 
 namespace facemill::image {
 
 namespace {
 
-constexpr std::array codecs{&jpeg_codec, &png_codec,  &webp_codec,     &tiff_codec,    &bmp_codec, &gif_codec,
-                            &heic_codec, &avif_codec, &jpeg2000_codec, &jpeg_xl_codec, &pnm_codec};
+// Some raw files start as TIFFs do, so they are asked for first.
+constexpr std::array codecs{&jpeg_codec, &png_codec,      &raw_codec,     &webp_codec,
+                            &tiff_codec, &bmp_codec,      &gif_codec,     &heic_codec,
+                            &avif_codec, &jpeg2000_codec, &jpeg_xl_codec, &pnm_codec};
 
 template <class Wanted>
 std::optional<Format> find_format(const Wanted& wanted) {
@@ -34,11 +37,12 @@ std::optional<Format> format_of_extension(std::string_view extension) {
   if (extension.empty()) return {};
   const std::string lower = lower_case(extension);
   return find_format([&](const Codec& codec) {
-    return std::count(codec.extensions.begin(), codec.extensions.end(), lower) != 0;
+    const std::string_view all = codec.extensions;
+    return all.find(lower) != std::string_view::npos && std::ranges::count(split(all, ' '), lower) != 0;
   });
 }
 
-std::string_view extension_of(Format format) { return codec_of(format).extensions[0]; }
+std::string_view extension_of(Format format) { return split(codec_of(format).extensions, ' ').front(); }
 
 std::string_view name_of(Format format) { return codec_of(format).name; }
 
@@ -47,6 +51,10 @@ std::string format_names() {
   for (const Codec* codec : codecs)
     names.append(names.empty() ? "" : codec == codecs.back() ? " or " : ", ").append(codec->name);
   return names;
+}
+
+std::string_view stem_of(std::string_view path) {
+  return is_named_like_a_raw_file(path) ? path : without_extension(path);
 }
 
 Format written_as(Format format) { return codec_of(format).written_as; }

@@ -75,12 +75,13 @@ class Reader : public pugi::xml_tree_walker {
 
 }  // namespace
 
-void read_xmp(ByteView packet, Metadata& metadata) {
+void read_xmp(ByteView packet, Info& info) {
   constexpr std::size_t longest = 1U << 20U;
   pugi::xml_document document;
   if (packet.empty() || packet.size() > longest || !document.load_buffer(packet.data(), packet.size()))
     return;
-  Reader reader(metadata);
+  info.xmp.assign(packet.begin(), packet.end());
+  Reader reader(info.metadata);
   document.traverse(reader);
 }
 

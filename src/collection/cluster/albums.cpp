@@ -85,6 +85,7 @@ void Albums::add(Record& record) try {
     notice(with_cure("the hidden faces of redacted records go into no album", Cure::use_originals));
   std::erase_if(record.outputs, [](const Output& output) { return output.step == "cluster"; });
   for (const std::string& person : people) {
+    if (best_ && !(*best_)[person].contains(shot_of(record))) continue;
     if (const auto obstacle = obstacles_.find(person); obstacle != obstacles_.end())
       throw InputError("exists", with_cure(obstacle->second + " exists", Cure::skip_or_replace));
     const Record source = source_of(record);

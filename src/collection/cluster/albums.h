@@ -6,6 +6,7 @@
 #include <vector>
 
 #include "collection/cluster/numbered_albums.h"
+#include "collection/cluster/shots.h"
 #include "core/system/publish.h"
 #include "pipeline/plan/path_template.h"
 #include "pipeline/records/record.h"
@@ -38,6 +39,8 @@ class Albums {
   void find_earlier_copies(const Record& record);
   /// The numbers that no group may get.
   std::set<std::string> occupied_numbers() const;
+  /// From now on, a person gets no other photos than these.
+  void take_only(BestShots best) { best_ = std::move(best); }
   /// Lists the files among the record's outputs, or else fails it. Throws FatalError.
   void add(Record& record);
   /// Call it once all records have been added. Returns how many files it has removed.
@@ -57,6 +60,7 @@ class Albums {
   void place(const Record& record, const std::string& path);
 
   Settings settings_;
+  std::optional<BestShots> best_;
   const InputGuard& inputs_;
   pipeline::RecordPictures pictures_;
   NumberedAlbums numbered_;

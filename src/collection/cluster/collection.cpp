@@ -2,24 +2,21 @@
 
 #include <fmt/format.h>
 
+#include <numeric>
 #include "collection/cluster/numbered_albums.h"
 #include "core/boxes.h"
 #include "core/error.h"
 #include "core/hash.h"
+#include "core/paths.h"
 #include "core/system/lines.h"
 #include "core/system/signals.h"
 #include "pipeline/records/json.h"
+#include "vision/face/quality.h"
 
 namespace facemill::cluster {
 namespace {
 
 using people::nobody;
-
-/// Embeddings of such faces resemble each other more than they do their people.
-bool is_doubtful(const FaceRecord& face) {
-  return longer_side(face.box) < 32 || face.score.value_or(1) < 0.5F || face.presence.value_or(1) < 0.1F ||
-         face.sharpness.value_or(1) < 0.1F;
-}
 
 /// The value that occurs most often.
 int commonest(const std::vector<int>& values) {
@@ -56,8 +53,8 @@ void Collection::add(Record& record) {
     const std::string name = is_numbered || is_ruled_out ? "" : face.person;
     if (is_numbered && !is_ruled_out) earlier_groups_[face.person].push_back(members_.size());
     if (!face.not_person.empty() && name.empty()) exclusions_[members_.size()] = face.not_person;
-    add_member(std::move(embeddings[i]), {.photo = photo, .doubtful = name.empty() && is_doubtful(face)},
-               name);
+    add_member(std::move(embeddings[i]), {.photo = photo, .vagueness = 1 - face::legibility_of(face)}, name);
+    shots_.push_back({face.quality.value_or(0), shot_of(record), record.frame.value_or(0)});
   }
   spool_.write(bytes_of(format_record(record)));
 }
@@ -102,8 +99,9 @@ std::vector<people::Membership> Collection::link(const Grouping& grouping) {
   std::vector<people::Member> ordered;
   for (const auto& key : keys) ordered.push_back(members_[order_.emplace_back(std::get<2>(key))]);
 
-  return people::link_members(ordered, {embeddings_.front().size(), grouping.max_distance,
-                                        std::bind_front(&Collection::share_out, this), grouping.gpu});
+  return people::link_members(
+      ordered, {embeddings_.front().size(), grouping.max_distance,
+                std::bind_front(&Collection::share_out, this), grouping.gpu, grouping.distrusts_pairs});
 }
 
 /// Takes faces out of the groups that they were taken out of before, and groups those among themselves. A
@@ -132,8 +130,8 @@ void Collection::obey_exclusions(std::vector<people::Membership>& memberships, c
   std::vector<people::Member> apart;
   for (const std::size_t place : expelled) apart.push_back(members_[order_[place]]);
   const std::vector<people::Membership> regrouped = people::link_members(
-      apart,
-      {embeddings_.front().size(), grouping.max_distance, std::bind_front(&Collection::share_out, this)});
+      apart, {embeddings_.front().size(), grouping.max_distance,
+              std::bind_front(&Collection::share_out, this), nullptr, grouping.distrusts_pairs});
   for (std::size_t i = 0; i < expelled.size(); ++i) {
     people::Membership& own = memberships[expelled[i]] = regrouped[i];
     if (own.group != nobody) own.group += static_cast<int>(members_.size());
@@ -161,8 +159,15 @@ Collection::Summary Collection::group(const Grouping& grouping) {
   std::vector<people::Membership> memberships = link(grouping);
   obey_exclusions(memberships, grouping);
   std::vector<int> sizes(members_.size() + exclusions_.size());
-  for (const people::Membership& one : memberships) {
-    if (one.group != nobody && one.name == nobody) ++sizes[one.group];
+  // Look-alikes in one picture, such as masks or posters, are no person who recurs.
+  HashSet counted;
+  for (std::size_t i = 0; i < memberships.size(); ++i) {
+    const people::Membership& one = memberships[i];
+    if (one.group == nobody || one.name != nobody) continue;
+    const Shot& shot = shots_[order_[i] - references_];
+    const std::uint64_t key = hash_of(fmt::format("{} {}", one.group, shot.frame), shot.id);
+    if (!counted.contains(key)) ++sizes[one.group];
+    counted.insert(key);
   }
   std::vector<int> unnamed;
   for (int group = 0; group < std::ssize(sizes); ++group) {
@@ -196,6 +201,19 @@ Collection::Summary Collection::group(const Grouping& grouping) {
   }
   summary.people = std::count(present.begin(), present.end(), true);
   return summary;
+}
+
+BestShots Collection::best_shots(std::size_t count) const {
+  std::vector<std::size_t> ranked(shots_.size());
+  std::iota(ranked.begin(), ranked.end(), 0);
+  std::ranges::sort(ranked, std::greater<>(), [&](std::size_t i) { return shots_[i]; });
+  BestShots best;
+  for (const std::size_t i : ranked) {
+    const int person = assignments_[references_ + i].person;
+    if (person == nobody) continue;
+    if (std::set<std::uint64_t>& own = best[names_[person]]; own.size() < count) own.insert(shots_[i].id);
+  }
+  return best;
 }
 
 void Collection::for_each_record(const std::function<void(Record&)>& visit) {

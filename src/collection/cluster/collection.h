@@ -3,6 +3,7 @@
 #include <deque>
 #include <map>
 
+#include "collection/cluster/shots.h"
 #include "collection/cluster/stored_embeddings.h"
 #include "engine/cpu/thread_pool.h"
 #include "vision/people/gallery.h"
@@ -16,9 +17,10 @@ class Collection {
  public:
   struct Grouping {
     float max_distance = 0;
-    int min_group = 2;  ///< Of faces. A group with a name may be smaller.
+    int min_group = 2;  ///< Of pictures. A group with a name may be smaller.
     Backend* gpu = nullptr;
     std::set<std::string> occupied_numbers;  ///< No group gets one of these.
+    bool distrusts_pairs = false;            ///< As in people::Linkage.
   };
 
   struct Summary {
@@ -35,10 +37,20 @@ class Collection {
   std::size_t face_count() const { return members_.size(); }
 
   Summary group(const Grouping& grouping);
+  /// Call it after `group`.
+  BestShots best_shots(std::size_t count) const;
   /// In the order in which they were added. Call it after `group`.
   void for_each_record(const std::function<void(Record&)>& visit);
 
  private:
+  struct Shot {
+    float quality = 0;
+    std::uint64_t id = 0;
+    int frame = 0;
+
+    auto operator<=>(const Shot&) const = default;
+  };
+
   struct Assignment {
     int person = people::nobody;  ///< In `names_`.
     float distance = 0;
@@ -60,6 +72,7 @@ class Collection {
   std::deque<people::Embedding> embeddings_;
   std::vector<people::Member> members_;  ///< The references, then the records' faces.
   std::size_t references_ = 0;
+  std::vector<Shot> shots_;  ///< Of each of the records' faces.
   std::vector<std::string> names_;
   std::map<std::string, int> numbers_;
   std::vector<std::size_t> order_;  ///< The members, in an order that owes nothing to that of the records.

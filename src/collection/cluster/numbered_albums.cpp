@@ -4,13 +4,9 @@
 #include <filesystem>
 
 #include "core/paths.h"
+#include "pipeline/records/record.h"
 
 namespace facemill::cluster {
-
-bool is_group_number(std::string_view person) {
-  return person.starts_with('p') && person.size() > 1 &&
-         person.find_first_not_of("0123456789", 1) == std::string_view::npos;
-}
 
 std::vector<NumberedAlbums::Entry> NumberedAlbums::claim(std::string_view name) {
   const auto path_in = [&](std::string_view person) {

@@ -10,9 +10,6 @@
 
 namespace facemill::cluster {
 
-/// Whether it is one of p0, p1 and so on.
-bool is_group_number(std::string_view person);
-
 /// The files that are in the albums p0, p1 and so on before a run, which gives those numbers anew.
 class NumberedAlbums {
  public:

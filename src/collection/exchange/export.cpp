@@ -44,7 +44,7 @@ bool may_lack_faces(const Record& record) {
 }  // namespace
 
 std::string Exporter::file_name(const Record& record) const {
-  const std::string_view stem = without_extension(record.name);
+  const std::string_view stem = image::stem_of(record.name);
   if (record.frame && !settings_.format.has_frames) return fmt::format("{}_{}.jpg", stem, *record.frame);
   return settings_.format.write == nullptr && !can_link(record) ? fmt::format("{}.jpg", stem) : record.name;
 }

@@ -71,25 +71,20 @@ FaceRecord face_of(const labels::Face& labelled, const Affine& map) {
   return face;
 }
 
-void add_faces(Record& record, const labels::Photo& photo, const Stored& stored,
-               const std::set<std::string>& kinds) {
-  const Affine map = map_of(photo, stored);
-  std::vector<FaceRecord> faces;
-  for (const labels::Face& face : photo.faces) {
-    if (kinds.contains(face.kind)) faces.push_back(face_of(face, map));
-  }
-  if (faces.size() > max_faces)
+}  // namespace
+
+void take_faces(Record& record, std::span<const labels::Face> labelled, const Affine& map, Size upright) {
+  if (labelled.size() > max_faces)
     throw InputError("too_large", fmt::format("it has more than {} faces", max_faces));
+  std::vector<FaceRecord> faces;
+  for (const labels::Face& face : labelled) faces.push_back(face_of(face, map));
   std::stable_sort(faces.begin(), faces.end(),
                    [](const FaceRecord& a, const FaceRecord& b) { return a.box.area() > b.box.area(); });
   for (std::size_t i = 0; i < faces.size(); ++i) faces[i].id = static_cast<int>(i);
   record.status = faces.empty() ? Status::no_face : Status::ok;
   record.faces = std::move(faces);
-  if (photo.may_lack_faces) record.search = "normal";
-  pipeline::fit_to_picture(record, upright_size(stored.size, stored.orientation));
+  pipeline::fit_to_picture(record, upright);
 }
-
-}  // namespace
 
 void import_labels(const ImportSettings& settings, const std::function<void(const Record&)>& visit) {
   std::vector<labels::Photo> photos;
@@ -113,7 +108,10 @@ void import_labels(const ImportSettings& settings, const std::function<void(cons
       if (!photo.fault.empty()) labels::refuse(fmt::format("{}: {}", settings.path, photo.fault));
       const Stored stored = record.path == last_clip.first ? last_clip.second : look_at(record);
       if (pipeline::is_clip(record)) last_clip = {record.path, stored};
-      add_faces(record, photo, stored, kinds);
+      std::vector<labels::Face> faces = photo.faces;
+      std::erase_if(faces, [&](const labels::Face& face) { return !kinds.contains(face.kind); });
+      take_faces(record, faces, map_of(photo, stored), upright_size(stored.size, stored.orientation));
+      if (photo.may_lack_faces) record.search = "normal";
     } catch (const InputError& error) {
       record.fail(error.code(), fmt::format("{}: {}", record.path, error.what()));
     }

@@ -16,6 +16,9 @@ struct ImportSettings {
   std::vector<std::string> kinds;  ///< Those that are faces. Empty: the only one, or those named so.
 };
 
+/// Gives a record these faces, the largest first. `map` leads to its coordinates. Throws InputError.
+void take_faces(Record& record, std::span<const labels::Face> labelled, const Affine& map, Size upright);
+
 /// Visits a record for each photo. Throws InputError, naming the file, if the labels cannot be read at all.
 void import_labels(const ImportSettings& settings, const std::function<void(const Record&)>& visit);
 

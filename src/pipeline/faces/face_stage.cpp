@@ -17,7 +17,7 @@
 #include "vision/face/framing.h"
 #include "vision/face/landmarker.h"
 #include "vision/face/mesh.h"
-#include "vision/face/sharpness.h"
+#include "vision/face/quality.h"
 #include "vision/people/embedder.h"
 #include "vision/people/repeats.h"
 #include "vision/picture/crop.h"
@@ -80,14 +80,14 @@ void look_at_sources(Gathered& gathered) {
   }
 }
 
-void measure_sharpness(Backend& backend, Gathered& gathered) {
+void measure_quality(Backend& backend, Gathered& gathered) {
   look_at_sources(gathered);
-  face::measure_sharpness(backend, gathered.scenes);
+  face::measure_quality(backend, gathered.scenes);
 }
 
 void fit(Backend& backend, face::Landmarker& landmarker, int points, Gathered& gathered) {
   landmarker.fit(gathered.scenes, points);
-  measure_sharpness(backend, gathered);
+  measure_quality(backend, gathered);
   gathered.hand_back([](face::Face& origin, face::Face& fitted) { origin = std::move(fitted); });
   for (Item* item : gathered.items) item->record.landmarker = landmarker.manifest().name;
 }
@@ -168,22 +168,27 @@ void fit_landmarks(FaceTools& tools, Items items, const FaceWork& work) {
   fit(tools.backend(), chosen, std::min(chosen.manifest().output.points, 68), lacking);
 }
 
-/// Gives faces the poses and sharpnesses that these filters go by.
+/// Gives faces the measures that these filters go by.
 void measure_missing(FaceTools& tools, Items items, const face::Filters& filters) {
   Gathered unposed(items, [&](const FaceRecord& face) {
-    return (filters.need_pose() && !face.pose) || (filters.min_presence && !face.presence);
+    return (filters.need_pose() && !face.pose) || (filters.min_presence && !face.presence) ||
+           ((filters.min_eyes_open || filters.min_quality) && !face.eyes_open);
   });
   if (!unposed.scenes.empty()) tools.landmarker(face::mesh_points).fit(unposed.scenes, 5);
   unposed.hand_back([](FaceRecord& origin, const face::Face& fitted) {
     if (!origin.pose) origin.pose = fitted.pose;
+    if (!origin.eyes_open) origin.eyes_open = fitted.eyes_open;
     origin.presence = fitted.presence;
   });
 
-  Gathered unmeasured(items,
-                      [&](const FaceRecord& face) { return filters.min_sharpness && !face.sharpness; });
-  measure_sharpness(tools.backend(), unmeasured);
-  unmeasured.hand_back(
-      [](FaceRecord& origin, const face::Face& measured) { origin.sharpness = measured.sharpness; });
+  Gathered unmeasured(items, [&](const FaceRecord& face) {
+    return (filters.min_sharpness && !face.sharpness) || (filters.min_quality && !face.quality);
+  });
+  measure_quality(tools.backend(), unmeasured);
+  unmeasured.hand_back([](FaceRecord& origin, const face::Face& measured) {
+    if (!origin.sharpness) origin.sharpness = measured.sharpness;
+    origin.quality = measured.quality;
+  });
 }
 
 void forget_embeddings(Record& record) {
@@ -205,7 +210,7 @@ void embed(FaceTools& tools, Items items, bool signs) {
     look_at_sources(lacking);
     // These landmarks stay out of the record, so that naming a face changes neither its cover nor its crop.
     if (needs_fit) tools.landmarker(points).fit(lacking.scenes, points);
-    face::measure_sharpness(tools.backend(), lacking.scenes);
+    face::measure_quality(tools.backend(), lacking.scenes);
     std::vector<people::Embedding> embeddings = tools.embedder().embed(lacking.scenes);
     const std::vector<Image> thumbnails =
         signs ? tools.embedder().thumbnails(lacking.scenes, people::signature_thumbnail)
@@ -220,8 +225,11 @@ void embed(FaceTools& tools, Items items, bool signs) {
         origin.signature =
             to_base64(people::signature_of(origin.box, photos[i], thumbnails[i], embeddings[i]));
       if (origin.embedding.empty()) origin.embedding = std::move(embeddings[i]);
-      if (!origin.sharpness) origin.sharpness = fitted.sharpness;
-      if (!origin.presence) origin.presence = fitted.presence;
+      if (!origin.pose) origin.pose = fitted.pose;
+      using face::Face;
+      for (const auto measure : {&Face::sharpness, &Face::presence, &Face::eyes_open, &Face::quality}) {
+        if (!(origin.*measure)) origin.*measure = fitted.*measure;
+      }
       // The fit has slid onto a neighbour, so the embedding is not to be taken for this face's.
       if (face::points_are_astray({.box = origin.box, .landmarks = fitted.landmarks})) origin.presence = 0;
       ++i;
@@ -328,7 +336,7 @@ void provide_faces(FaceTools& tools, Items all, const FaceWork& work) {
     apply_filters(items, filters, true);
   }
 
-  if (work.quality) measure_missing(tools, items, {.max_yaw = 180, .min_sharpness = 0});
+  if (work.quality) measure_missing(tools, items, {.min_sharpness = 0, .min_quality = 0});
   if (work.embeddings != Embeddings::none) embed(tools, items, false);
   for (Item* item : items) {
     Record& record = item->record;

@@ -37,12 +37,14 @@ struct Explanation {
   Cure cure;
 };
 
-constexpr std::array<Explanation, 8> explanations{{
+constexpr std::array<Explanation, 10> explanations{{
     {"min_size", "the face is too small", Cure::lower_min_size},
     {"min_presence", "the landmarker does not believe that this is a face", Cure::lower_min_presence},
     {"max_yaw", "the head is turned too far to the side", Cure::raise_max_yaw},
     {"max_pitch", "the head is tilted too far up or down", Cure::raise_max_pitch},
     {"min_sharpness", "the face is not sharp enough", Cure::lower_min_sharpness},
+    {"min_eyes_open", "the eyes are not open enough", Cure::lower_min_eyes_open},
+    {"min_quality", "the shot is not good enough", Cure::lower_min_quality},
     {"max_upscale", "too little resolution: the face would be enlarged too much", Cure::raise_max_upscale},
     {"head_cut", "the photo cuts the head off", Cure::allow_cut_heads},
     {"max_padded", "too little room around the head: too much of the crop is outside the photo",

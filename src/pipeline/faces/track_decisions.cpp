@@ -29,16 +29,11 @@ bool is_crossed(const FaceRecord& face, const std::vector<FaceRecord>& faces) {
   });
 }
 
-/// A good face is sharp, faces the camera, is surely a face, and is large enough to fill a crop. One that
+/// The detector's score falls where something covers a face, which its quality does not see. A face that
 /// should give no crop has no merit.
 std::optional<float> merit_of(const FaceRecord& face, const face::Filters& filters) {
   if (!face.score || face::objection_to(filters, face)) return {};
-  constexpr float radians_a_degree = std::numbers::pi_v<float> / 180;
-  const face::Pose pose = face.pose.value_or(face::Pose{});
-  const float frontal =
-      std::max(0.F, std::cos(pose.yaw * radians_a_degree) * std::cos(pose.pitch * radians_a_degree));
-  return *face.score * face.presence.value_or(1) * face.sharpness.value_or(1) * frontal * frontal *
-         std::sqrt(std::min(longer_side(face.box), 512.F));
+  return *face.score * face.quality.value_or(std::min(longer_side(face.box) / 512, 1.F));
 }
 
 }  // namespace

@@ -27,8 +27,9 @@ constexpr std::array<Keyword<Field>, 10> fields{{{"{dir}", Field::dir},
                                                  {"{part}", Field::part}}};
 
 /// What follows the last dot of "Dr. G. Hopper" or "10.15.30" is no extension.
-std::string_view stem_of(std::string_view file) {
+std::string_view stem_of(std::string_view file, std::string_view next_extension) {
   const std::string_view extension = extension_of(file);
+  if (extension != next_extension && image::format_of_extension(extension)) return image::stem_of(file);
   const auto is_letter = [](unsigned char c) { return std::isalpha(c) != 0; };
   const auto is_plain = [](unsigned char c) { return std::isalnum(c) != 0; };
   const bool is_extension =
@@ -57,7 +58,7 @@ std::string value_of(Field field, const PathTemplate::Values& values) {
       return std::string(file_of(values.name));
     case Field::stem: {
       // Of the names "..jpg" and "...jpg", the stems would lead to other folders.
-      const std::string_view stem = stem_of(file_of(values.name));
+      const std::string_view stem = stem_of(file_of(values.name), values.ext);
       return stem == "." || stem == ".." ? std::string(stem.size(), '_') : std::string(stem);
     }
     case Field::face:

@@ -110,6 +110,9 @@ void visit_fields(auto& visit, Either<FaceRecord> auto& face) {
   visit({"pose", "In degrees", geometry}, face.pose);
   visit({"sharpness", "0 to 1", geometry}, face.sharpness);
   visit({"presence", "The landmarker's belief in the face, 0 to 1", geometry}, face.presence);
+  visit({"eyes_open", "The narrower eye's height over its width", shared | geometry, true, 0, 1},
+        face.eyes_open);
+  visit({"quality", "How good a shot it is, 0 to 1", shared | geometry, true, 0, 1}, face.quality);
   visit({"keep", "Whether redact leaves the face visible"}, face.keep);
   visit({"track", "The same for one face through a shot", shared}, face.track);
   visit({"person", "A name, or p0, p1 and so on", shared | identity}, face.person);

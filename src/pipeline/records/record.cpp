@@ -19,6 +19,11 @@ void round_coordinates(Floats&... values) {
 
 }  // namespace
 
+bool is_group_number(std::string_view person) {
+  return person.starts_with('p') && person.size() > 1 &&
+         person.find_first_not_of("0123456789", 1) == std::string_view::npos;
+}
+
 void Record::fail(std::string code, std::string message) {
   status = Status::error;
   error = {std::move(code), std::move(message)};
@@ -72,9 +77,10 @@ void round_as_written(face::Face& face) {
   for (Point& point : face.keypoints) round_coordinates(point.x, point.y);
   for (face::Landmark& point : face.landmarks) round_coordinates(point.x, point.y, point.z);
   if (face.pose) round_coordinates(face.pose->yaw, face.pose->pitch, face.pose->roll);
-  if (face.score) round_to(*face.score, ratio_decimals);
-  if (face.presence) round_to(*face.presence, ratio_decimals);
-  if (face.sharpness) round_to(*face.sharpness, ratio_decimals);
+  for (std::optional<float>* ratio :
+       {&face.score, &face.presence, &face.sharpness, &face.eyes_open, &face.quality}) {
+    if (*ratio) round_to(**ratio, ratio_decimals);
+  }
 }
 
 void round_as_written(std::vector<float>& embedding) {

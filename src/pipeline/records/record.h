@@ -70,6 +70,9 @@ struct FaceRecord : face::Face {
   }
 };
 
+/// Whether a person is p0, p1 and so on: a group that nobody has named.
+bool is_group_number(std::string_view person);
+
 struct DroppedFace {
   int id = 0;
   std::string reason;

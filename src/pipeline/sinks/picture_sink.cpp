@@ -11,6 +11,7 @@
 #include "core/boxes.h"
 #include "core/cure.h"
 #include "core/paths.h"
+#include "core/system/messages.h"
 #include "engine/import/npy.h"
 #include "pipeline/records/redaction.h"
 #include "pipeline/sinks/page_muxer.h"
@@ -173,6 +174,11 @@ Bytes PictureSink::contents_of(const Task& task, const Product& product,
   if (product.form == Product::Form::patch)
     return image::patch_jpeg(source.bytes, source.info, product.patch, keep);
   if (format == image::Format::jpeg || format == image::Format::webp) stats.meet(Subject::lossy_picture);
+  if (view.content == Content::cutout && product.image.pixels.format.has_alpha() &&
+      !image::holds_alpha(*format))
+    notice(with_cure(
+        fmt::format("{} has no transparency, so the cut-outs are put on white", image::name_of(*format)),
+        Cure::keep_transparency));
   const image::Metadata metadata = metadata_for(product, source.info);
   if (product.form == Product::Form::scan)
     return image::with_headers(product.scan, destination().quality, metadata, keep);

@@ -42,39 +42,54 @@ Image as_mask(const Pixels& file) {
   return mask;
 }
 
-bool is_file(const std::string& path) {
-  return status_of(path).value_or(FileStatus{}).type == FileStatus::Type::regular;
+PathTemplate names_at(const std::string& where, bool per_face) {
+  const bool is_file = status_of(where).value_or(FileStatus{}).type == FileStatus::Type::regular;
+  return where.find('{') == std::string::npos && !is_file ? PathTemplate::in_folder(where, per_face)
+                                                          : PathTemplate(where);
+}
+
+/// The mask's path, or else the one that it would most likely have.
+std::string find_mask(const PathTemplate& names, const Record& record, std::optional<int> face) {
+  const auto path_with = [&](std::string_view extension) {
+    return names.fill({.name = record.name, .face = face, .ext = extension, .frame = record.page()});
+  };
+  for (const std::string_view extension : picture_extensions) {
+    if (exists(path_with(extension))) return path_with(extension);
+  }
+  const std::string as_photo = path_with(extension_of(record.name));
+  return !record.time && exists(as_photo) ? as_photo : path_with(picture_extensions.front());
+}
+
+/// Lays it over a picture of this size, which messages call `kind`.
+picture::Layer load_mask(Workbench& workbench, const std::string& path, Size wanted, std::string_view kind) {
+  if (!exists(path)) throw InputError("not_found", "there is no mask " + path);
+  const Image mask = as_mask(workbench.load_image(path).pixels);
+  const Size size = mask.pixels.size;
+  const Affine to_mask = Affine::stretching(wanted, size);
+  if (std::fabs(to_mask.a / to_mask.e - 1) > 0.02F) {
+    throw InputError("size_mismatch",
+                     fmt::format("{} is {}x{}, which is not the shape of the {}x{} {}", path, size.width,
+                                 size.height, wanted.width, wanted.height, kind));
+  }
+  return {workbench.backend().upload(mask), to_mask};
 }
 
 }  // namespace
 
 OwnMasks::OwnMasks(const std::string& where)
-    : names_(where.find('{') == std::string::npos && !is_file(where) ? PathTemplate::in_folder(where, false)
-                                                                     : PathTemplate(where)) {}
-
-std::string OwnMasks::find(const Record& record) const {
-  const auto path_with = [&](std::string_view extension) {
-    return names_.fill({.name = record.name, .ext = extension, .frame = record.page()});
-  };
-  for (const std::string_view extension : picture_extensions) {
-    if (exists(path_with(extension))) return path_with(extension);
-  }
-  if (!record.time && exists(path_with(extension_of(record.name))))
-    return path_with(extension_of(record.name));
-  throw InputError("not_found", "there is no mask " + path_with(picture_extensions.front()));
-}
+    : names_(names_at(where, false)), crop_names_(names_at(where, true)) {}
 
 picture::Layer OwnMasks::load(Workbench& workbench, const Item& item) const {
-  const std::string path = find(item.record);
-  const Image mask = as_mask(workbench.load_image(path).pixels);
-  const Size photo = item.source.pixels.size;
-  const Size size = mask.pixels.size;
-  const Affine to_mask = Affine::stretching(photo, size);
-  if (std::fabs(to_mask.a / to_mask.e - 1) > 0.02F) {
-    throw InputError("size_mismatch", fmt::format("{} is {}x{}, which is not the shape of the {}x{} photo",
-                                                  path, size.width, size.height, photo.width, photo.height));
-  }
-  return {workbench.backend().upload(mask), to_mask};
+  return load_mask(workbench, find_mask(names_, item.record, {}), item.source.pixels.size, "photo");
+}
+
+picture::Layer OwnMasks::load_for_crop(Workbench& workbench, const Item& item, const FaceRecord& face) const {
+  const Alignment& crop = face.align.value();
+  const std::string path = find_mask(crop_names_, item.record, face.id);
+  const bool is_of_crop =
+      crop_names_.has(PathTemplate::Field::face) && (exists(path) || names_.has(PathTemplate::Field::face));
+  return is_of_crop ? load_mask(workbench, path, crop.size, "crop")
+                    : load(workbench, item).through(crop.matrix.inverse());
 }
 
 }  // namespace facemill::pipeline

@@ -14,11 +14,12 @@ class OwnMasks {
 
   /// One u8 channel, laid over the item's source. Throws InputError.
   picture::Layer load(Workbench& workbench, const Item& item) const;
+  /// The same for the pixels of a face's crop: the mask that is named like the crop, or else the photo's.
+  picture::Layer load_for_crop(Workbench& workbench, const Item& item, const FaceRecord& face) const;
 
  private:
-  std::string find(const Record& record) const;
-
   PathTemplate names_;
+  PathTemplate crop_names_;
 };
 
 }  // namespace facemill::pipeline

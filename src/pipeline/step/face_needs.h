@@ -25,7 +25,7 @@ struct FaceNeeds {
   bool fresh_boxes = false;  ///< The record's own faces are replaced.
   bool thorough = false;     ///< A record from a normal search is rejected, unless somebody has approved it.
   int landmarks = 0;         ///< Exactly so many, fitted afresh.
-  bool quality = false;      ///< A pose and a sharpness.
+  bool quality = false;      ///< A pose, a sharpness and a quality.
   Embeddings embeddings = Embeddings::none;
   bool redacts = false;  ///< The step hides faces, so what an earlier redaction left in the record is void.
   /// The people who may stay visible, if the step covers faces.

@@ -9,6 +9,7 @@
 #include <typeindex>
 #include <vector>
 
+#include "codec/image/format.h"
 #include "engine/runtime/backend.h"
 #include "pipeline/step/face_needs.h"
 #include "pipeline/step/item.h"
@@ -94,7 +95,8 @@ struct StepPlan {
   bool sanitises = false;
   /// For `per_photo`: whether it may leave parts of a face as they were, or take its crops from elsewhere.
   bool may_uncover = false;
-  Size sheet{8, 8};  ///< For `cells`: columns, and rows on a page.
+  Size sheet{8, 8};                     ///< For `cells`: columns, and rows on a page.
+  std::optional<image::Format> format;  ///< The only one in which its pictures may be written.
   /// The fingerprints of the step's own models, which the face stage does not run. --resume refuses a change.
   std::vector<std::string> models;
   double cpu_seconds = 0;  ///< What those take of a core for one picture, roughly.

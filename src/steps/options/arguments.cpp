@@ -29,6 +29,12 @@ void Arguments::set_fallback(std::string_view name, std::string_view value) {
   if (!chosen.given) chosen.value = value;
 }
 
+Arguments Arguments::without(const OptionInfo& option) const {
+  Arguments rest = *this;
+  rest.declare({option});
+  return rest;
+}
+
 const OptionInfo* Arguments::find(std::string_view name) const {
   for (const auto& [key, candidate] : entries_) {
     if (key == name || (!name.empty() && candidate.option.alias == name)) return &candidate.option;

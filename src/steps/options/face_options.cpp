@@ -47,6 +47,10 @@ const auto min_sharpness_option =
                    0, 1e6);
 const auto min_presence_option = option::number(
     {"--min-presence", "BELIEF", "Drop faces that the landmarker believes in less, 0 to 1"}, 0, 1);
+const auto min_eyes_open_option = option::number(
+    {"--min-eyes-open", "RATIO", "Drop faces with an eye that is less open; 0.13 removes blinks"}, 0, 1);
+const auto min_quality_option = option::number(
+    {"--min-quality", "QUALITY", "Drop worse shots, 0 to 1, by sharpness, pose, light, size and eyes"}, 0, 1);
 const auto max_upscale_option =
     option::number({"--max-upscale", "FACTOR", "Drop faces that align or crop would enlarge more"}, 0, 1e6);
 const auto max_padded_option = option::number(
@@ -78,7 +82,7 @@ Options face_options() {
   return about(search, {detector_option}) + about(landmarks, {landmarker_option}) +
          about(search, {min_score_option, search_option, min_face_option, rotations_option}) +
          about(faces, {faces_option, min_size_option, max_yaw_option, max_pitch_option, min_sharpness_option,
-                       min_presence_option}) +
+                       min_presence_option, min_eyes_open_option, min_quality_option}) +
          about(crops, {max_upscale_option, max_padded_option}) + about(embeddings, {embedder_option}) +
          about(faces, {references_option, person_option, unique_option});
 }
@@ -97,6 +101,8 @@ face::Options read_face_options(const Arguments& arguments) {
                       .max_pitch = arguments.if_given(max_pitch_option),
                       .min_sharpness = arguments.if_given(min_sharpness_option),
                       .min_presence = arguments.if_given(min_presence_option),
+                      .min_eyes_open = arguments.if_given(min_eyes_open_option),
+                      .min_quality = arguments.if_given(min_quality_option),
                       .max_upscale = arguments.if_given(max_upscale_option),
                       .max_padded = arguments.if_given(max_padded_option)},
           .people = read_people(arguments)};

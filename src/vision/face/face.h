@@ -32,7 +32,9 @@ struct Face {
   std::vector<Landmark> landmarks;  ///< Their number tells the scheme: 5, 68, 468 or 478.
   std::optional<Pose> pose;
   std::optional<float> sharpness;
-  std::optional<float> presence;  ///< 0 to 1: the landmarker's belief that it was shown a face.
+  std::optional<float> presence;   ///< 0 to 1: the landmarker's belief that it was shown a face.
+  std::optional<float> eyes_open;  ///< The narrower eye's height over its width.
+  std::optional<float> quality;    ///< 0 to 1: how good a shot it is.
 };
 
 }  // namespace facemill::face

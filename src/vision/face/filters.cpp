@@ -29,6 +29,8 @@ std::optional<Objection> objection_to(const Filters& filters, const Face& face) 
   if (!found && face.pose) found = above("max_yaw", std::fabs(face.pose->yaw), filters.max_yaw);
   if (!found && face.pose) found = above("max_pitch", std::fabs(face.pose->pitch), filters.max_pitch);
   if (!found && face.sharpness) found = below("min_sharpness", *face.sharpness, filters.min_sharpness);
+  if (!found && face.eyes_open) found = below("min_eyes_open", *face.eyes_open, filters.min_eyes_open);
+  if (!found && face.quality) found = below("min_quality", *face.quality, filters.min_quality);
   return found;
 }
 

@@ -17,7 +17,7 @@ struct Objection {
 /// Its area, less for a doubtful face, so that a large false one does not pass for a photo's subject.
 float prominence_of(const Face& face);
 
-/// By size, and by pose and sharpness where the face has them.
+/// By size, and by the other measures where the face has them.
 std::optional<Objection> objection_to(const Filters& filters, const Face& face);
 /// By the crop that would be made: its pixels per source pixel, and its share outside the photo.
 std::optional<Objection> objection_to(const Filters& filters, float scale, float padded);

@@ -10,6 +10,7 @@
 #include "vision/face/framing.h"
 #include "vision/face/mesh.h"
 #include "vision/face/outputs.h"
+#include "vision/face/quality.h"
 #include "vision/picture/layer.h"
 
 namespace facemill::face {
@@ -242,6 +243,9 @@ void Landmarker::fit_round(std::vector<Subject> subjects, int points) {
     }
     face.presence =
         output.presence >= 0 ? std::optional(ops::Activation::sigmoid(subject.belief)) : std::nullopt;
+    const std::vector<Point> contours = ibug_points({.landmarks = subject.points});
+    face.eyes_open = contours.empty() ? std::nullopt : std::optional(eyes_open_of(contours));
+    face.quality.reset();
     keep_points(subject.points, points, face);
     if (!face.keypoints.empty()) continue;
     if (const auto five = five_points(face)) face.keypoints.assign(five->begin(), five->end());

@@ -33,10 +33,12 @@ struct Filters {
   std::optional<float> max_pitch;
   std::optional<float> min_sharpness;
   std::optional<float> min_presence;
+  std::optional<float> min_eyes_open;
+  std::optional<float> min_quality;
   std::optional<float> max_upscale;  ///< Crop pixels per source pixel.
   std::optional<float> max_padded;   ///< The share of a crop that lies outside the photo.
 
-  bool need_pose() const { return max_yaw || max_pitch || min_presence; }
+  bool need_pose() const { return max_yaw || max_pitch || min_presence || min_eyes_open || min_quality; }
   bool need_quality() const { return need_pose() || min_sharpness; }
 };
 

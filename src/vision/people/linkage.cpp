@@ -17,7 +17,15 @@ constexpr std::size_t neighbours = 12;
 constexpr int most_rounds = 8;
 // Shares of the limit. A face and its mirror image are nearly the same.
 constexpr float nearly_the_same = 0.4F;
-constexpr float share_for_doubtful = 0.85F;
+// The embeddings of vague faces all lean one way, so two of them come far nearer by chance than one of them
+// and a plain face do. tests/bench/strangers.py measures how near.
+constexpr float share_for_both_vague = 0.5F;
+constexpr float share_for_one_vague = 0.08F;
+// A mean over many pairs hardly strays, but the distance of a single pair does.
+constexpr float share_for_one_pair = 0.1F;
+
+/// So vague a face may join a group, but has no say in how groups form.
+bool is_doubtful(const Member& member) { return member.name == nobody && member.vagueness > 0.7F; }
 
 struct Edge {
   float distance = 0;
@@ -60,6 +68,7 @@ class EdgeQueue {
 struct Group {
   int size = 1;
   int name = nobody;
+  float vagueness = 0;                           ///< The mean of its members.
   std::vector<float> sum;                        ///< Empty while it has one member.
   std::multimap<std::uint64_t, int> in_company;  ///< By photo, the members whose photo has other faces.
 };
@@ -72,7 +81,8 @@ class Linker {
     by_photo_ = parents_;
     std::stable_sort(by_photo_.begin(), by_photo_.end(),
                      [&](int a, int b) { return members[a].photo < members[b].photo; });
-    for (std::size_t i = 0; i < members.size(); ++i) groups_[i].name = members[i].name;
+    for (std::size_t i = 0; i < members.size(); ++i)
+      groups_[i] = {.name = members[i].name, .vagueness = members[i].vagueness};
     for_each_company([&](std::span<const int> company) {
       for (const int member : company) groups_[member].in_company.emplace(members[member].photo, member);
     });
@@ -111,7 +121,7 @@ class Linker {
   std::vector<int> sure_roots() const {
     std::vector<int> roots;
     for (int i = 0; i < std::ssize(members_); ++i) {
-      if (parents_[i] == i && !members_[i].doubtful) roots.push_back(i);
+      if (parents_[i] == i && !is_doubtful(members_[i])) roots.push_back(i);
     }
     return roots;
   }
@@ -190,12 +200,19 @@ class Linker {
       // The groups may have grown since it was queued.
       if (const Edge now = edge(a, b); now.distance > queued.distance) {
         if (now.distance < linkage_.max_distance) queue.push(now);
-      } else if (may_merge(groups_[a], groups_[b])) {
+      } else if (now.distance < limit_for(groups_[a], groups_[b]) && may_merge(groups_[a], groups_[b])) {
         groups_[a].size < groups_[b].size ? absorb(b, a) : absorb(a, b);
         ++merges;
       }
     }
     return merges;
+  }
+
+  float limit_for(const Group& a, const Group& b) const {
+    const float pairs = static_cast<float>(a.size) * static_cast<float>(b.size);
+    return linkage_.max_distance * (1 - share_for_both_vague * a.vagueness * b.vagueness -
+                                    share_for_one_vague * (a.vagueness + b.vagueness) -
+                                    (linkage_.distrusts_pairs ? share_for_one_pair / std::sqrt(pairs) : 0));
   }
 
   bool are_two_people(int a, int b) const {
@@ -211,7 +228,8 @@ class Linker {
       const auto other = b.in_company.find(photo);
       if (other != b.in_company.end() && are_two_people(member, other->second)) ++clashes;
     }
-    return 4 * clashes <= std::min(a.size, b.size);
+    const int smaller = std::min(a.size, b.size);
+    return clashes <= std::max(smaller / 4, smaller > 1 ? 1 : 0);
   }
 
   void absorb(int root, int other) {
@@ -221,6 +239,8 @@ class Linker {
                    std::plus<>());
     Group gone = std::exchange(groups_[other], {});
     group.size += gone.size;
+    group.vagueness = std::lerp(group.vagueness, gone.vagueness,
+                                static_cast<float>(gone.size) / static_cast<float>(group.size));
     group.name = std::max(group.name, gone.name);
     group.in_company.merge(gone.in_company);
     parents_[other] = root;
@@ -230,13 +250,13 @@ class Linker {
   void admit_doubtful() {
     std::vector<int> doubtful;
     for (int i = 0; i < std::ssize(members_); ++i) {
-      if (members_[i].doubtful) doubtful.push_back(i);
+      if (is_doubtful(members_[i])) doubtful.push_back(i);
     }
     if (doubtful.empty()) return;
     std::vector<Edge> edges = edges_to(sure_roots(), doubtful);
     std::sort(edges.begin(), edges.end(), std::greater<>());
     for (const Edge& nearer : edges) {
-      if (nearer.distance < share_for_doubtful * linkage_.max_distance) parents_[nearer.a] = nearer.b;
+      if (nearer.distance < limit_for(groups_[nearer.a], groups_[nearer.b])) parents_[nearer.a] = nearer.b;
     }
   }
 

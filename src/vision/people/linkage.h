@@ -19,7 +19,8 @@ struct Member {
   const float* embedding = nullptr;
   std::uint64_t photo = 0;  ///< The same for the faces of one picture.
   int name = nobody;        ///< A number for each name that is known beforehand.
-  bool doubtful = false;    ///< It may join a group, but has no say in how groups form.
+  float vagueness =
+      0;  ///< From 0 for a face that plainly shows who it is, to 1 for one that could be anybody.
 };
 
 struct Membership {
@@ -33,12 +34,14 @@ struct Linkage {
   float max_distance = 0;
   /// Calls `part` with each number below `parts`, on any threads.
   std::function<void(std::size_t parts, const std::function<void(std::size_t)>& part)> share_out;
-  Backend* gpu = nullptr;  ///< If there is one, it finds the neighbours, and misses none.
+  Backend* gpu = nullptr;        ///< If there is one, it finds the neighbours, and misses none.
+  bool distrusts_pairs = false;  ///< Whether small groups must be nearer than the limit, to rule chance out.
 };
 
-/// Merges groups, the nearest first, while the mean distance between their members is under the limit. Groups
-/// of different names stay apart, and so do the faces of one photo unless they are nearly the same. The
-/// result depends on the members' order only through ties and the approximate search.
+/// Merges groups, the nearest first, while the mean distance between their members is under the limit, which
+/// is lower for vague faces. Groups of different names stay apart, and so do the faces of one photo unless
+/// they are nearly the same. The result depends on the members' order only through ties and the approximate
+/// search.
 std::vector<Membership> link_members(std::span<const Member> members, const Linkage& linkage);
 
 }  // namespace facemill::people

@@ -34,6 +34,27 @@ Blending erasing(const Picture& mask, const Picture& by, ops::MaskSense sense) {
   return {mask, Layer::solid(black), Layer::exact(by), sense};
 }
 
+/// Copies of the masks that fade beyond their edges, by a blur of this share of each paste's feather.
+std::vector<Picture> faded_outwards(Backend& backend, std::span<const Paste> pastes,
+                                    std::span<const Picture> masks, float share) {
+  // Blurring leaves an edge half covered, and that of a thin part less.
+  constexpr float gain = 3;
+  std::vector<Blurring> blurrings;
+  for (std::size_t i = 0; i < masks.size(); ++i) blurrings.push_back({masks[i], pastes[i].feather * share});
+  const std::vector<Layer> blurred = blur(backend, blurrings);
+  std::vector<Picture> faded;
+  std::vector<Blending> fadings;
+  for (std::size_t i = 0; i < masks.size(); ++i) {
+    fadings.push_back({.target = faded.emplace_back(picture::copy_of(backend, masks[i])),
+                       .top = blurred[i],
+                       .mask = Layer::exact(masks[i]),
+                       .sense = ops::MaskSense::keep,
+                       .tint = {{gain, gain, gain}}});
+  }
+  blend(backend, fadings);
+  return faded;
+}
+
 /// For the pixels of a coarse picture over `owner`'s crop: its half of the plane between the two subjects.
 Painting territory_of(Backend& backend, const Paste& owner, const Paste& other, bool lies_on_top) {
   constexpr Size coarse{96, 96};
@@ -140,25 +161,25 @@ void match_colours(Backend& backend, std::span<Paste> pastes) {
   for (std::size_t i = 0; i < pastes.size(); ++i) pastes[i].tint = tints[i];
 }
 
-void narrow(Backend& backend, std::span<Paste> pastes, std::span<const Picture> parts, bool to_the_rest) {
-  std::vector<Blurring> blurrings;
-  for (std::size_t i = 0; i < pastes.size(); ++i) blurrings.push_back({parts[i], pastes[i].feather / 8});
-  const std::vector<Layer> blurred = blur(backend, blurrings);
-  std::vector<Blending> featherings;
+void narrow(Backend& backend, std::span<Paste> pastes, std::span<const Picture> parts,
+            std::span<const Picture> features, bool to_the_rest) {
+  const std::vector<Picture> faded = faded_outwards(backend, pastes, parts, 1.F / 8);
+  const std::vector<Picture> holes = faded_outwards(backend, pastes, features, 1.F / 40);
   std::vector<Blending> erasures;
-  for (std::size_t i = 0; i < pastes.size(); ++i) {
-    // Blurring leaves an edge half covered, and that of a thin part less.
-    constexpr float gain = 3;
-    const Picture feathered = copy_of(backend, parts[i]);
-    featherings.push_back({.target = feathered,
-                           .top = blurred[i],
-                           .mask = Layer::exact(parts[i]),
-                           .sense = ops::MaskSense::keep,
-                           .tint = {{gain, gain, gain}}});
+  for (std::size_t i = 0; i < holes.size(); ++i)
+    erasures.push_back(erasing(faded[i], holes[i], ops::MaskSense::replace));
+  blend(backend, erasures);
+  erasures.clear();
+  for (std::size_t i = 0; i < pastes.size(); ++i)
     erasures.push_back(
-        erasing(pastes[i].mask, feathered, to_the_rest ? ops::MaskSense::replace : ops::MaskSense::keep));
-  }
-  blend(backend, featherings);
+        erasing(pastes[i].mask, faded[i], to_the_rest ? ops::MaskSense::replace : ops::MaskSense::keep));
+  blend(backend, erasures);
+}
+
+void narrow(Backend& backend, std::span<Paste> pastes, std::span<const Layer> masks) {
+  std::vector<Blending> erasures;
+  for (std::size_t i = 0; i < pastes.size(); ++i)
+    erasures.push_back({pastes[i].mask, Layer::solid(black), masks[i], ops::MaskSense::keep});
   blend(backend, erasures);
 }
 

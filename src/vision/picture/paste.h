@@ -32,8 +32,12 @@ void prepare(Backend& backend, std::span<Paste> pastes);
 void match_colours(Backend& backend, std::span<Paste> pastes);
 
 /// Narrows each mask to a part of the crop, or to the rest. `parts` are masks like it; each part is taken or
-/// left whole, and fades outwards over a quarter of the feather.
-void narrow(Backend& backend, std::span<Paste> pastes, std::span<const Picture> parts, bool to_the_rest);
+/// left whole, and fades outwards over a quarter of the feather, but not into `features`, of which there may
+/// be none.
+void narrow(Backend& backend, std::span<Paste> pastes, std::span<const Picture> parts,
+            std::span<const Picture> features, bool to_the_rest);
+/// Narrows each mask to a mask for the crop's pixels, with the edges that that has.
+void narrow(Backend& backend, std::span<Paste> pastes, std::span<const Layer> masks);
 
 /// Where the edit is marked, the edited crop replaces the target. Where it is slight, only the difference is
 /// added, so the detail that cutting lost stays, and an unedited crop changes nothing. Earlier ones lie on

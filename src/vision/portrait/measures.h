@@ -21,12 +21,15 @@ enum class Measure : std::uint8_t {
   yaw,
   pitch,
   eyes_open,
+  eye_light,
   mouth_open,
+  colour,
   exposure,
   burnt_out,
   sharpness,
   background_unevenness,
   background_lightness,
+  background_tint,
   resolution,
   padded,
   head_cut,
@@ -34,12 +37,12 @@ enum class Measure : std::uint8_t {
 };
 
 struct Rule : Keyword<Measure> {
-  Range usual;  ///< Ours, where a standard gives no figure.
+  Range usual;  ///< Ours, for a strict preset that gives no figure.
   std::string_view too_low, too_high;
 };
 
 /// docs/id-photos.md has their units.
-inline constexpr std::array<Rule, 17> rules{{
+inline constexpr std::array<Rule, 20> rules{{
     {{"head", Measure::head}, {}, "the head is too small", "the head is too large"},
     {{"room_above", Measure::room_above},
      {.low = 1},
@@ -50,7 +53,12 @@ inline constexpr std::array<Rule, 17> rules{{
     {{"yaw", Measure::yaw}, {-10, 10}, "the head is turned", "the head is turned"},
     {{"pitch", Measure::pitch}, {-15, 15}, "the head is lowered", "the head is raised"},
     {{"eyes_open", Measure::eyes_open}, {.low = 0.13F}, "the eyes are not open", "the eyes are too wide"},
+    {{"eye_light", Measure::eye_light},
+     {.low = 0.42F},
+     "the eyes are hidden, as by dark glasses",
+     "the eyes are too bright"},
     {{"mouth_open", Measure::mouth_open}, {.high = 0.06F}, "the mouth is shut", "the mouth is open"},
+    {{"colour", Measure::colour}, {.low = 0.02F}, "the photo is not in colour", "the photo is in colour"},
     {{"exposure", Measure::exposure}, {.low = 0.3F}, "the face is too dark", "the face is too bright"},
     {{"burnt_out", Measure::burnt_out}, {.high = 0.1F}, "the face is too dark", "the face is overexposed"},
     {{"sharpness", Measure::sharpness}, {.low = 0.3F}, "the face is blurred", "the face is too sharp"},
@@ -62,6 +70,10 @@ inline constexpr std::array<Rule, 17> rules{{
      {.low = 0.6F},
      "the background is too dark",
      "the background is too light"},
+    {{"background_tint", Measure::background_tint},
+     {.high = 0.23F},
+     "the background has too little colour",
+     "the background is coloured"},
     {{"resolution", Measure::resolution},
      {.low = 150},
      "the head has too few pixels",

@@ -20,13 +20,14 @@ using models::Section;
 
 constexpr std::size_t max_file_bytes = 1U << 16U;
 
-void read_limits(const Section& section, Preset& preset, std::vector<std::string>& unknown) {
+void read_limits(const Section& section, bool is_strict, Preset& preset, std::vector<std::string>& unknown) {
   std::vector<std::string_view> names;
   for (const Rule& rule : rules) {
     const std::string name(names.emplace_back(rule.word));
     Range& range = preset.limits[rule.value] = rule.usual;
     const Section own = section.section(name.c_str());
-    if (section.has(name.c_str())) range = {};
+    const bool is_listed = section.has(name.c_str());
+    if (is_listed || !is_strict) range = {};
     // Reading takes no infinity.
     const auto read = [&](const char* key, float& limit) {
       if (own.has(key)) own.read(key, limit = 0, -1e6, 1e6);
@@ -34,6 +35,7 @@ void read_limits(const Section& section, Preset& preset, std::vector<std::string
     read("min", range.low);
     read("max", range.high);
     own.check(range.low <= range.high, "max", "at least the min");
+    if (rule.value == Measure::room_above) preset.room = is_listed ? range : rule.usual;
     own.note_unknown_keys({"min", "max"}, unknown);
   }
   section.note_unknown_keys(names, unknown);
@@ -55,9 +57,16 @@ Preset parse(std::string_view text, const std::string& source) {
   top.read_pair("size", preset.size.x, preset.size.y, 5, 500);
   top.read("dpi", preset.dpi, 30, 2400);
   top.read("max_bytes", preset.max_bytes, 1, 1e9);
+  top.read("format", preset.format);
+  top.check(preset.format.empty() || preset.format == "jpg" || preset.format == "png", "format",
+            "jpg or png");
+  top.read("srgb", preset.is_srgb);
+  bool is_strict = false;
+  top.read("strict", is_strict);
   std::vector<std::string> unknown;
-  read_limits(top.section("limits"), preset, unknown);
-  top.note_unknown_keys(split("v name summary sources unchecked size dpi max_bytes limits", ' '), unknown);
+  read_limits(top.section("limits"), is_strict, preset, unknown);
+  top.note_unknown_keys(
+      split("v name summary sources unchecked size dpi max_bytes format srgb strict limits", ' '), unknown);
   for (const std::string& warning : unknown) say("warning: " + warning);
   return preset;
 }
@@ -71,20 +80,19 @@ Size Preset::pixels() const {
 
 Composition Preset::composition() const {
   // A tenth of a millimetre within each limit, so that a ruler agrees.
-  const auto in_pixels = [&](Measure measure) {
-    const Range mm = limits.at(measure);
+  const auto in_pixels = [&](Range mm) {
     const float inset = std::min(0.1F, (mm.high - mm.low) / 2);
     return Range{(mm.low + inset) * dpi / mm_an_inch,
                  std::max(mm.low + inset, mm.high - inset) * dpi / mm_an_inch};
   };
-  const Range heads = in_pixels(Measure::head);
-  const Range eyes = in_pixels(Measure::eye_height);
+  const Range heads = in_pixels(limits.at(Measure::head));
+  const Range eyes = in_pixels(limits.at(Measure::eye_height));
   const auto height = static_cast<float>(pixels().height);
   return {.size = pixels(),
           .head = std::midpoint(heads.low, heads.high),
           .heads = heads,
           .eye_lines = {height - eyes.high, height - eyes.low},
-          .crowns = in_pixels(Measure::room_above),
+          .crowns = in_pixels(room),
           .avoids_padding = true};
 }
 

@@ -17,7 +17,10 @@ struct Preset {
   Point size;             ///< In millimetres.
   float dpi = 600;
   int max_bytes = 0;
+  std::string format;               ///< The extension of the only format that it allows; empty for any.
+  bool is_srgb = false;             ///< Whether the file must have three channels of 8 bits, in sRGB.
   std::map<Measure, Range> limits;  ///< Of every measure.
+  Range room;                       ///< What to leave above the head, even where no rule checks it.
 
   Size pixels() const;
   Composition composition() const;

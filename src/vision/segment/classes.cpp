@@ -41,6 +41,14 @@ std::vector<std::uint8_t> class_numbers(const models::Manifest& manifest) {
   return numbers;
 }
 
+ClassSet features_besides(const models::Manifest& manifest, const ClassSet& chosen) {
+  using enum Part;
+  ClassSet features;
+  for (const Part part : {nose, glasses, l_eye, r_eye, l_brow, r_brow, mouth, u_lip, l_lip})
+    features.set(static_cast<std::size_t>(part), manifest.output.as_parts);
+  return features & ~chosen;
+}
+
 ClassSet find_classes(const models::Manifest& manifest, const std::vector<std::string>& names) {
   const std::vector<std::string>& own = manifest.output.classes;
   const std::vector<std::uint8_t> numbers = class_numbers(manifest);

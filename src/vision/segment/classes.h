@@ -22,6 +22,10 @@ std::vector<std::uint8_t> class_numbers(const models::Manifest& manifest);
 /// parts named, but not all.
 ClassSet find_classes(const models::Manifest& manifest, const std::vector<std::string>& names);
 
+/// The parts within a face that are not `chosen`, whose outlines an edit must respect. A model with classes
+/// of its own has none.
+ClassSet features_besides(const models::Manifest& manifest, const ClassSet& chosen);
+
 /// Every class but the background.
 inline ClassSet foreground() { return ClassSet{}.set().reset(0); }
 

@@ -70,8 +70,6 @@ struct Survey {
       kept.push_back(static_cast<float>(area) >= least_share_without_face * static_cast<float>(largest));
   }
 
-  bool has_islands() const { return std::count(kept.begin(), kept.end(), false) != 0; }
-
   /// White on the islands, and on any haze that touches no patch. Nothing if there is neither.
   std::optional<Image> eraser(const Pixels& mask) const {
     Image image = Image::allocate(patches.size, picture::mask_format);
@@ -88,7 +86,8 @@ struct Survey {
 
 }  // namespace
 
-void drop_islands(Backend& backend, std::span<const Subject> subjects, const FindFaces& find_faces) {
+void drop_islands(Backend& backend, std::span<const Subject> subjects, std::span<const Scene> scenes,
+                  Faceless large) {
   std::vector<picture::Rendering> shrinkings;
   for (const Subject& subject : subjects) {
     const Size size = subject.mask.pixels.size;
@@ -101,20 +100,14 @@ void drop_islands(Backend& backend, std::span<const Subject> subjects, const Fin
   }
   const std::vector<Image> coarse = backend.download(picture::render(backend, shrinkings));
 
-  std::vector<Survey> surveys;
-  std::vector<Scene> scenes;
-  for (std::size_t i = 0; i < subjects.size(); ++i) {
-    if (surveys.emplace_back(coarse[i].pixels).has_islands()) scenes.push_back({subjects[i].picture});
-  }
-  if (!scenes.empty()) find_faces(scenes);
-
   std::vector<picture::Blending> erasures;
-  auto scene = scenes.begin();
   for (std::size_t i = 0; i < subjects.size(); ++i) {
-    Survey& survey = surveys[i];
+    Survey survey(coarse[i].pixels);
+    if (large == Faceless::dropped) survey.kept.assign(survey.kept.size(), false);
     const Affine to_coarse = shrinkings[i].layer.to_picture.inverse();
-    for (const Face& face : survey.has_islands() ? scene++->faces : std::vector<Face>()) {
-      if (const int patch = survey.patches.at(to_coarse(face.box.centre())); patch >= 0)
+    for (const Face& face : scenes[i].faces) {
+      if (const int patch = survey.patches.at(to_coarse(scenes[i].from_source(face.box.centre())));
+          patch >= 0)
         survey.kept[patch] = true;
     }
     if (const std::optional<Image> eraser = survey.eraser(coarse[i].pixels)) {

@@ -1,17 +1,16 @@
 #pragma once
 
-#include <functional>
-
 #include "vision/face/scene.h"
 #include "vision/segment/backdrop.h"
 
 namespace facemill::face {
 
-/// Gives each scene its faces.
-using FindFaces = std::function<void(std::span<Scene>)>;
+/// What becomes of a patch without a face that is not much smaller than the largest.
+enum class Faceless : bool { dropped, kept };
 
-/// Clears the patches of each person mask, in place, that are much smaller than its largest and hold no face.
-/// Faces are looked for only where there is such a patch. Waits for the back end.
-void drop_islands(Backend& backend, std::span<const Subject> subjects, const FindFaces& find_faces);
+/// Clears the patches of each person mask, in place, that hold none of its scene's faces. Waits for the back
+/// end.
+void drop_islands(Backend& backend, std::span<const Subject> subjects, std::span<const Scene> scenes,
+                  Faceless large);
 
 }  // namespace facemill::face

@@ -145,11 +145,12 @@ TEST_CASE("sharpness is 0 when flat, 1 for a hard edge, and the root of 1 / widt
     patches.values[2 * side * side + i] = std::clamp(static_cast<float>(row - 6) / 4, 0.F, 1.F);
   }
   for (Backend& backend : test::backends()) {
-    const test::Guarded in{backend, patches}, columns{backend, test::nans({3, side - 2, 2})},
-        out{backend, test::nans({3})};
+    const test::Guarded in{backend, patches}, columns{backend, test::nans({3, side - 2, 5})},
+        out{backend, test::nans({3, 3})};
     backend.run(ColumnDetail{in.floats(), side, 3, static_cast<Detail*>(columns.data())});
-    backend.run(Sharpness{static_cast<Detail*>(columns.data()), side, 3, out.floats()});
-    CHECK(test::relative_error(out.download().values, std::array{0.F, 1.F, 0.5F}) < 1e-3);
+    backend.run(Sharpness{static_cast<Detail*>(columns.data()), side, 3, static_cast<Clarity*>(out.data())});
+    const std::array expected{0.F, 0.F, 0.F, 1.F, 1.F, 0.5F, 0.5F, 1.F, 5.F / 14};
+    CHECK(test::relative_error(out.download().values, expected) < 1e-3);
     CHECK(columns.guards_intact());
   }
 }

@@ -169,7 +169,7 @@ bool is_bmp(ByteView start) {
 
 const Codec bmp_codec{.format = Format::bmp,
                       .name = "BMP",
-                      .extensions = {"bmp"},
+                      .extensions = "bmp",
                       .recognises = is_bmp,
                       .probe = probe_bmp,
                       .writer = {.encode = encode_bmp, .nearest = opaque_8_bits, .holds_profile = false}};

@@ -23,7 +23,7 @@ struct Writer {
 struct Codec {
   Format format;
   std::string_view name;
-  std::array<std::string_view, 4> extensions;  ///< The usual one first.
+  std::string_view extensions;  ///< With spaces between them, the usual one first.
   /// Is given at least `signature_bytes`, or all of the file.
   bool (*recognises)(ByteView start);
   /// Gives the profile and density as they are stored; decode.cpp turns them upright.
@@ -36,12 +36,16 @@ struct Codec {
 
 /// Each is defined in the file of its name, and listed in format.cpp.
 extern const Codec jpeg_codec, png_codec, webp_codec, tiff_codec, bmp_codec, gif_codec, heic_codec,
-    avif_codec, jpeg2000_codec, jpeg_xl_codec, pnm_codec;
+    avif_codec, jpeg2000_codec, jpeg_xl_codec, pnm_codec, raw_codec;
 
 const Codec& codec_of(Format format);
 
 // For the formats that take several files.
 Info probe_jpeg(ByteView file);
+/// Most cameras write their raw files as TIFFs, whose first picture is only a thumbnail.
+bool is_raw_tiff(ByteView file);
+/// Whether LibRaw finds the name of a camera in the file.
+bool names_a_camera(ByteView file);
 /// Requires `info.unclosed_length`.
 Bytes with_end_marker(ByteView file, const Info& info);
 Bytes encode_png(const Pixels& pixels, const Metadata& metadata, const EncodeOptions& options);

@@ -182,7 +182,7 @@ Info probe_gif(ByteView file) {
 const Codec gif_codec{
     .format = Format::gif,
     .name = "GIF",
-    .extensions = {"gif"},
+    .extensions = "gif",
     .recognises = [](ByteView start) { return has_text(start, 0, "GIF87a") || has_text(start, 0, "GIF89a"); },
     .probe = probe_gif,
     .written_as = Format::png};

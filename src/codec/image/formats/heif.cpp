@@ -109,7 +109,10 @@ void read_exif_item(const heif_image_handle* handle, Info& info) {
   if (item.size() < 4) return;
   const std::size_t start = std::size_t{4} + big_endian(item, 0, 4);
   read_exif(ByteView(item).subspan(std::min(start, item.size())), info);
-  info.orientation = 1;
+  // The standard turns a picture by its boxes. EXIF should say the same, and is believed if the sizes agree.
+  const int tagged = std::exchange(info.orientation, 1);
+  const Size coded{heif_image_handle_get_ispe_width(handle), heif_image_handle_get_ispe_height(handle)};
+  if (upright_size(coded, tagged) == info.stored_size) info.built_in_orientation = tagged;
 }
 
 heif_chroma chroma_of(PixelFormat format) {
@@ -170,7 +173,7 @@ Info probe_heif_image(ByteView file, int page) {
   info.frames = static_cast<int>(reader.pages().size());
   read_colours(handle, info);
   read_exif_item(handle, info);
-  read_xmp(item_of(handle, "mime"), info.metadata);
+  read_xmp(item_of(handle, "mime"), info);
   return info;
 }
 
@@ -194,7 +197,7 @@ std::optional<Format> format_of_brands(ByteView start) {
 
 const Codec heic_codec{.format = Format::heic,
                        .name = "HEIC",
-                       .extensions = {"heic", "heif", "hif"},
+                       .extensions = "heic heif hif",
                        .recognises = [](ByteView start) { return format_of_brands(start) == Format::heic; },
                        .probe = probe_heif,
                        .probe_page = probe_heif_image,
@@ -202,7 +205,7 @@ const Codec heic_codec{.format = Format::heic,
 
 const Codec avif_codec{.format = Format::avif,
                        .name = "AVIF",
-                       .extensions = {"avif"},
+                       .extensions = "avif",
                        .recognises = [](ByteView start) { return format_of_brands(start) == Format::avif; },
                        .probe = probe_heif,
                        .probe_page = probe_heif_image,

@@ -89,7 +89,7 @@ Bytes with_end_marker(ByteView file, const Info& info) {
 const Codec jpeg_codec{
     .format = Format::jpeg,
     .name = "JPEG",
-    .extensions = {"jpg", "jpeg", "jfif"},
+    .extensions = "jpg jpeg jfif",
     .recognises = [](ByteView start) { return has_text(start, 0, "\xff\xd8\xff"); },
     .probe = probe_and_choose,
     .writer = {

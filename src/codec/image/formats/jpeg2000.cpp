@@ -68,7 +68,7 @@ Info probe_jpeg2000(ByteView file) {
 
 const Codec jpeg2000_codec{.format = Format::jpeg2000,
                            .name = "JPEG 2000",
-                           .extensions = {"jp2", "j2k"},
+                           .extensions = "jp2 j2k",
                            .recognises =
                                [](ByteView start) {
                                  return has_text(start, 0, file_signature) ||

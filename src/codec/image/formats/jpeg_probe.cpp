@@ -210,7 +210,7 @@ class MarkerWalk {
     } else if (code == marker::exif && has_text(body, 0, exif_prefix)) {
       read_exif(body, info_);
     } else if (code == marker::exif && has_text(body, 0, xmp_prefix)) {
-      read_xmp(body.subspan(xmp_prefix.size()), info_.metadata);
+      read_xmp(body.subspan(xmp_prefix.size()), info_);
     } else if (code == marker::photoshop) {
       offer_caption(info_.metadata, iptc_caption(body));
     } else if (code == marker::profile && has_text(body, 0, profile_prefix) && body.size() > 14) {

@@ -102,7 +102,7 @@ Info probe_jxl(ByteView file) {
   read_jxl_colours(reader.get(), info);
   for (const IsoBox& box : has_text(file, 0, boxed_signature) ? boxes_in(file) : std::vector<IsoBox>()) {
     if (box.type == "Exif" && box.body.size() > 4) read_exif(box.body.subspan(4), info);
-    if (box.type == "xml ") read_xmp(box.body, info.metadata);
+    if (box.type == "xml ") read_xmp(box.body, info);
   }
   info.orientation = basics.orientation;
   // Reading even a frame's header takes memory by its size.
@@ -117,7 +117,7 @@ Info probe_jxl(ByteView file) {
 
 const Codec jpeg_xl_codec{.format = Format::jpeg_xl,
                           .name = "JPEG XL",
-                          .extensions = {"jxl"},
+                          .extensions = "jxl",
                           .recognises =
                               [](ByteView start) {
                                 return has_text(start, 0, bare_signature) ||

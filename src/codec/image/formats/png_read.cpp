@@ -108,7 +108,7 @@ class ChunkWalk {
       info_.transfer = transfer_of(body[1]);
       info_.metadata.profile = profile_of_primaries(body[0]);
     } else if (type == "iTXt" && has_text(body, 0, xmp_start) && is_first(type)) {
-      read_xmp(body.subspan(xmp_start.size()), info_.metadata);
+      read_xmp(body.subspan(xmp_start.size()), info_);
     } else if (type == "eXIf") {
       read_exif(body, info_);
     } else if (type == "iCCP" && is_first(type)) {
@@ -199,7 +199,7 @@ Info probe_png(ByteView file) {
 
 const Codec png_codec{.format = Format::png,
                       .name = "PNG",
-                      .extensions = {"png"},
+                      .extensions = "png",
                       .recognises = [](ByteView start) { return has_text(start, 0, "\x89PNG\r\n\x1a\n"); },
                       .probe = probe_png,
                       .probe_page = [](ByteView /*file*/, int /*page*/) -> Info {

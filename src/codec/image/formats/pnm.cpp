@@ -71,7 +71,7 @@ bool is_pnm(ByteView start) {
 
 const Codec pnm_codec{.format = Format::pnm,
                       .name = "PNM",
-                      .extensions = {"pnm", "ppm", "pgm", "pbm"},
+                      .extensions = "pnm ppm pgm pbm",
                       .recognises = is_pnm,
                       .probe = probe_pnm,
                       .written_as = Format::png};

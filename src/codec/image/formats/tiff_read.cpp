@@ -271,9 +271,7 @@ bool is_tiff(ByteView start) {
 
 Info probe_page(ByteView file, int page) {
   const TiffFile tiff(file, page);
-  if (tiff.is_thumbnail()) {
-    throw_unsupported("a camera's raw file, or another TIFF that starts with a thumbnail");
-  }
+  if (tiff.is_thumbnail()) throw_unsupported("a TIFF that starts with a thumbnail");
   const Layout layout = layout_of(tiff);
   std::array<char, 1024> reason{};
   if (!layout.direct && TIFFRGBAImageOK(tiff.get(), reason.data()) == 0) throw_unsupported(reason.data());
@@ -289,7 +287,7 @@ Info probe_page(ByteView file, int page) {
                    unit == RESUNIT_CENTIMETER ? 2.54 : 1);
   }
   read_exif(file, info);
-  read_xmp(tiff.list<std::uint8_t, std::uint32_t>(TIFFTAG_XMLPACKET), info.metadata);
+  read_xmp(tiff.list<std::uint8_t, std::uint32_t>(TIFFTAG_XMLPACKET), info);
   info.orientation = tiff.field(TIFFTAG_ORIENTATION);
   if (page == 0) info.frames = tiff.count_pages();
   return info;
@@ -297,9 +295,28 @@ Info probe_page(ByteView file, int page) {
 
 }  // namespace
 
+bool is_raw_tiff(ByteView file) try {
+  const TiffFile tiff(file, 0);
+  const auto has_sensor_data = [&] {
+    constexpr int linear_raw = 34892;
+    const int photometric = tiff.field(TIFFTAG_PHOTOMETRIC);
+    return photometric == PHOTOMETRIC_CFA || photometric == linear_raw;
+  };
+  const bool is_of_a_camera = tiff.field<const char*>(TIFFTAG_MAKE) != nullptr;
+  if (has_sensor_data() || tiff.field<const std::uint8_t*>(TIFFTAG_DNGVERSION) != nullptr) return true;
+  if (!is_of_a_camera || tiff.is_thumbnail()) return is_of_a_camera;
+  const auto listed = tiff.list<toff_t, std::uint16_t>(TIFFTAG_SUBIFD);
+  // A camera may not mark its thumbnail, and libtiff cannot read the directories of some.
+  return std::ranges::any_of(std::vector(listed.begin(), listed.end()), [&](toff_t offset) {
+    return TIFFSetSubDirectory(tiff.get(), offset) == 0 || has_sensor_data();
+  });
+} catch (const InputError& error) {
+  return error.code() != "truncated" && names_a_camera(file);
+}
+
 const Codec tiff_codec{.format = Format::tiff,
                        .name = "TIFF",
-                       .extensions = {"tif", "tiff"},
+                       .extensions = "tif tiff",
                        .recognises = is_tiff,
                        .probe = [](ByteView file) { return probe_page(file, 0); },
                        .probe_page = probe_page,

@@ -106,7 +106,7 @@ Info probe_webp(ByteView file) {
   const ByteView profile = find_chunk(riff, "ICCP");
   info.metadata.profile.assign(profile.begin(), profile.end());
   read_exif(find_chunk(riff, "EXIF"), info);
-  read_xmp(find_chunk(riff, "XMP "), info.metadata);
+  read_xmp(find_chunk(riff, "XMP "), info);
   if (features.has_animation != 0) info.frames = count_frames(riff);
   constexpr std::size_t least_for_opencv = 32;
   if (features.has_animation != 0 || file.size() < least_for_opencv) info.decoder = {"libwebp", decode_frame};
@@ -122,7 +122,7 @@ Bytes encode_webp(const Pixels& pixels, const Metadata& metadata, const EncodeOp
 const Codec webp_codec{
     .format = Format::webp,
     .name = "WebP",
-    .extensions = {"webp"},
+    .extensions = "webp",
     .recognises = [](ByteView start) { return has_text(start, 0, "RIFF") && has_text(start, 8, "WEBP"); },
     .probe = probe_webp,
     .writer = {.encode = encode_webp,
