@@ -11,6 +11,7 @@
 #include "core/system/file.h"
 #include "core/system/messages.h"
 #include "core/system/signals.h"
+#include "core/version.h"
 #include "engine/devices/devices.h"
 #include "pipeline/records/json.h"
 #include "pipeline/run/run.h"
@@ -75,8 +76,8 @@ int dispatch(Words words) {
     fmt::print(stderr, "{}", overview());
     return wrong_usage;
   }
-  if (words[0] == "--help" || words[0] == "-h" || words[0] == "help") {
-    return print(words.size() > 1 ? help(find_topic(words[1])) : overview());
+  if (words[0] == "--help" || words[0] == "-h" || words[0] == "help" || words[0] == "--help-all") {
+    return print(words.size() > 1 ? help(find_topic(words[1]), words[0] == "--help-all") : overview());
   }
   if (words[0] == "--version") return print("facemill " FACEMILL_VERSION "\n");
   if (words[0] == "--generate") return print(generated(words));
@@ -86,7 +87,7 @@ int dispatch(Words words) {
     }
     return run_chain(words);
   } catch (const HelpRequest& request) {
-    return print(help(find_topic(request.topic)));
+    return print(help(find_topic(request.topic), request.wants_all));
   }
 }
 

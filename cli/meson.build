@@ -6,10 +6,7 @@ cli_deps = [
   report_dep,
   steps_dep,
   train_dep,
-  declare_dependency(
-    include_directories: '..',
-    compile_args: '-DFACEMILL_VERSION="@0@"'.format(meson.project_version()),
-  ),
+  declare_dependency(include_directories: '..'),
 ]
 cli_units = {
   'chain': files(
@@ -36,6 +33,7 @@ cli_units = {
     'help/help.cpp',
     'help/man_page.cpp',
     'parse.cpp',
+    'terminal.cpp',
   ),
 }
 

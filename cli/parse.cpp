@@ -28,7 +28,7 @@ namespace {
       hint = fmt::format("; {0} has, so put it after '+ {0}'", other.usage.name);
     }
   }
-  if (hint.empty()) hint = fmt::format("; see 'facemill {} --help'", topic.usage.name);
+  if (hint.empty()) hint = fmt::format("; see 'facemill {} --help-all'", topic.usage.name);
   throw UsageError(fmt::format("{} has no option {}{}", topic.usage.name, name, hint));
 }
 
@@ -36,7 +36,8 @@ namespace {
 std::size_t parse_option(Words words, const Topic& topic, Arguments& arguments) {
   const std::size_t equals = words[0].find('=');
   const std::string_view name = words[0].substr(0, equals);
-  if (name == "--help" || name == "-h") throw HelpRequest(topic.usage.name);
+  if (name == "--help" || name == "-h" || name == "--help-all")
+    throw HelpRequest(topic.usage.name, name == "--help-all");
   const OptionInfo* option = arguments.find(name);
   if (option == nullptr) refuse_option(name, topic);
   if (equals != std::string_view::npos && option->value.empty()) {
@@ -111,7 +112,10 @@ Topic topic_of(const steps::StepType& type) {
       if (option.name == name && type.defaults_flag == nullptr) option.fallback = value;
     }
   }
-  topic.groups.insert(topic.groups.begin(), {"Options", type.usage.options + output_options()});
+  topic.groups.insert(topic.groups.begin(),
+                      {{"Options", type.usage.options},
+                       {"Output options", output_options(),
+                        "-o DIR|FILE|TEMPLATE, --format, --quality, --keep-metadata, --sidecar"}});
   return topic;
 }
 
@@ -124,9 +128,10 @@ Options Topic::options() const {
 }
 
 std::vector<OptionGroup> chain_groups() {
-  return {{"Face options", steps::face_options() + no_face_options()},
-          {"Video options", video_options()},
-          {"Run options", run_options()}};
+  return {{"Face options", steps::face_options() + no_face_options(),
+           "--search, --faces, --min-size, --max-yaw, --min-quality, --people, ..."},
+          {"Video options", video_options(), "--every, --best, --audio, --codec, --crf, --salvage, ..."},
+          {"Run options", run_options(), "--records, --existing, --resume, --shard, --device, --quiet, ..."}};
 }
 
 std::vector<Topic> all_topics() {

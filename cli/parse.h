@@ -14,6 +14,7 @@ namespace facemill::cli {
 struct OptionGroup {
   std::string_view title;
   Options options;
+  std::string_view gist;  ///< What --help says in place of a shared group's options.
 };
 
 /// A step or a command, with all that it takes.
@@ -35,8 +36,9 @@ Topic find_topic(std::string_view name);
 
 /// Thrown where --help stands among the options.
 struct HelpRequest : std::exception {
-  explicit HelpRequest(std::string_view about) : topic(about) {}
+  HelpRequest(std::string_view about, bool everything) : topic(about), wants_all(everything) {}
   std::string_view topic;
+  bool wants_all;
 };
 
 using Words = std::span<const std::string_view>;

@@ -1,5 +1,5 @@
 #!/usr/bin/env python3
-"""Remakes the pictures in docs/images from samples/. Needs Pillow, Selenium, Chromium and facemill."""
+"""Remakes the pictures in docs/images from samples/. Needs Pillow, Selenium, Chromium, ffmpeg and facemill."""
 
 import io
 import json
@@ -75,9 +75,10 @@ def paste_back(folder: Path) -> None:
 def faces(folder: Path) -> None:
     Image.open(SAMPLES / "astronaut.jpg").crop(HEAD).rotate(90).save(folder / "turned.png")
     turned = made_by(folder, "landmarks turned.png --rotations + draw")
-    options = ["--keep skin,nose", "--background #cfe0f0", "--background blur"]
+    options = ["--background #cfe0f0", "--background blur"]
     pictures = [made_by(folder, f"segment samples/astronaut.jpg {option}").crop(HEAD) for option in options]
-    save_row("faces.jpg", [turned, *pictures], 220)
+    parts = made_by(folder, "align samples/astronaut.jpg + segment --what parts + draw --sheet --cell 512 --grid 1")
+    save_row("faces.jpg", [turned, parts.crop((0, 0, 512, 512)), *pictures], 220)
 
 
 def id_photos(folder: Path) -> None:
@@ -89,14 +90,16 @@ def id_photos(folder: Path) -> None:
 
 
 def review(folder: Path) -> None:
-    records = [
-        json.loads(line)
-        for line in facemill(folder, "detect samples/group.jpg samples/hopper.jpg").splitlines()
-    ]
-    records[0]["faces"][1]["keep"] = True
+    pan = "scale=1100:-2,crop=640:360:5*n:60"
+    making = f"ffmpeg -v error -loop 1 -i samples/group.jpg -t 3.6 -vf {pan} -pix_fmt yuv420p interview.mp4"
+    subprocess.run(making.split(), cwd=folder, check=True)
+    records = [json.loads(line) for line in facemill(folder, "detect interview.mp4").splitlines()]
+    host = records[len(records) // 2]["faces"][0]["track"]
+    for face in (face for record in records for face in record["faces"] if face["track"] == host):
+        face |= {"keep": True, "person": "Grace Hopper"}
     (folder / "found.jsonl").write_text("".join(json.dumps(record) + "\n" for record in records))
-    options = webdriver.ChromeOptions()
-    for word in ("--headless", "--no-sandbox", "--disable-background-networking", "--window-size=1000,720"):
+options = webdriver.ChromeOptions()
+    for word in ("--headless", "--no-sandbox", "--disable-background-networking", "--window-size=1200,880"):
         options.add_argument(word)
     with (
         subprocess.Popen(
@@ -106,7 +109,7 @@ def review(folder: Path) -> None:
     ):
         assert server.stdout
         browser.get(server.stdout.readline().strip())
-        for keys in ("\n", "n"):
+        for keys in ("\n", " ", " ", "nn"):
             time.sleep(1)
             browser.find_element("tag name", "body").send_keys(keys)
         time.sleep(1)

@@ -1,10 +1,10 @@
 #include "cli/chain/output_options.h"
 
 #include <fmt/format.h>
-#include <unistd.h>
 
 #include <algorithm>
 
+#include "cli/terminal.h"
 #include "codec/video/clip.h"
 #include "core/error.h"
 #include "core/keywords.h"
@@ -176,7 +176,7 @@ Destination read_destination(const Arguments& arguments, const Yield& yield, int
     throw UsageError(fmt::format("--format {0} is for -o -; for a file, end its name with .{0}", format));
   const std::string name = names_stream ? "stdout." + format : text;
   if (names_stream && video::is_named_like_a_clip(name)) destination.video_extension = format;
-  if (text == "-" && ::isatty(STDOUT_FILENO) != 0)
+  if (text == "-" && stdout_is_a_terminal())
     throw UsageError("-o -: stdout is a terminal; pipe or redirect it, or give -o a file");
   if (const std::string objection = pipeline::objection_to(name, tensor, destination.format);
       !objection.empty()) {

@@ -8,11 +8,13 @@
 #include "cli/chain/output_options.h"
 #include "cli/chain/video_options.h"
 #include "cli/common_options.h"
+#include "cli/terminal.h"
 #include "core/error.h"
 #include "core/paths.h"
 #include "core/system/messages.h"
 #include "core/system/resources.h"
 #include "core/text.h"
+#include "core/version.h"
 #include "pipeline/resume/resumed_plan.h"
 #include "steps/options/face_options.h"
 #include "steps/registry.h"
@@ -32,8 +34,8 @@ constexpr std::size_t usual_max_memory = 4'000'000'000;
 const auto no_face_option = option::choice<NoFace>(
     "--no-face", {{"skip", NoFace::skip}, {"copy", NoFace::copy}, {"fail", NoFace::fail}},
     "When no face is left: write nothing, pass the picture on as it is, or reject it", "skip");
-const auto records_option =
-    option::text({"--records", "FILE", "Write the records there instead of to stdout"});
+const auto records_option = option::text(
+    {"--records", "FILE", "Write the records there instead of to stdout; - shows them even on a terminal"});
 
 const auto resume_option =
     option::flag("--resume", "Go on from where the --records file ends, and retry its failures");
@@ -183,7 +185,7 @@ std::vector<std::string> run_files(const Plan& plan) {
 std::string read_records(const Arguments& arguments, const Plan& plan) {
   std::vector<std::string> paths = run_files(plan);
   const bool stdout_taken = std::find(paths.begin(), paths.end(), "-") != paths.end();
-  std::string records = stdout_taken ? "" : "-";
+  std::string records = stdout_taken || stdout_is_a_terminal() ? "" : "-";
   if (arguments.given(records_option)) {
     records = arguments[records_option];
     if (records.empty()) arguments.refuse(records_option, "a file");

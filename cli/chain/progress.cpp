@@ -8,6 +8,7 @@
 #include <csignal>
 #include <fstream>
 
+#include "cli/terminal.h"
 #include "core/cure.h"
 #include "core/system/messages.h"
 #include "core/system/signals.h"
@@ -59,10 +60,12 @@ std::size_t peak_host_kib() {
 
 }  // namespace
 
-Progress::Progress(const Plan& plan, bool quiet)
+Progress::Progress(const Plan& plan, bool quiet, bool shows_records)
     : plan_(plan),
+      lists_inputs_(plan.records.empty() && stdout_is_a_terminal()),
+      shows_records_(shows_records),
       shows_progress_(!quiet && ::isatty(STDERR_FILENO) != 0 &&
-                      (plan.records != "-" || ::isatty(STDOUT_FILENO) == 0)) {}
+                      (plan.records != "-" || !stdout_is_a_terminal())) {}
 
 void Progress::finished(Record& record, const Outcome& outcome) {
   ++inputs_;
@@ -82,7 +85,8 @@ void Progress::finished(Record& record, const Outcome& outcome) {
   }
   written_ += outcome.written;
   kept_ += outcome.kept;
-  if (!record.failed()) return;
+  if (lists_inputs_ && shows_records_) show_record(record);
+  if (!record.failed() || lists_inputs_) return;
   const std::string message = (record.error.earlier ? "failed earlier: " : "") + record.error.message;
   if (plan_.records.empty()) {
     say(message);
@@ -130,7 +134,7 @@ void Progress::mention_idle_options(const Stats& stats) const {
 }
 
 void Progress::summarise(const Stats& stats, bool complete) const {
-  if (plan_.records.empty() || (!complete && inputs_ == 0)) return;
+  if ((plan_.records.empty() && !lists_inputs_) || (!complete && inputs_ == 0)) return;
   std::string text =
       fmt::format("{}{}: {} ok, {} no face{}, {} rejected, {}", complete ? "" : "stopped after ",
                   counted(inputs_ - later_frames_, "input") +
@@ -146,6 +150,8 @@ void Progress::summarise(const Stats& stats, bool complete) const {
   if (unread_pages_ != 0) text += fmt::format("; {} passed over", counted(unread_pages_, "later page"));
   if (complete) text += passed_over(stats.passed_over);
   notice(fmt::format("{}; {:.2f} s, {:.1f}/s", text, seconds(), rate()));
+  if (lists_inputs_ && shows_records_ && !plan_.writes())
+    notice("a pipe or a file gets the full records, as in '> faces.jsonl'; --records - shows them here");
 }
 
 void Progress::print_stats(const Stats& stats) const {

@@ -11,7 +11,11 @@ namespace facemill::cli {
 
 class Progress final : public pipeline::Observer {
  public:
-  Progress(const pipeline::Plan& plan, bool quiet);
+  /// A command that changes records after the run shows them itself.
+  Progress(const pipeline::Plan& plan, bool quiet, bool shows_records = true);
+
+  /// Whether a terminal gets a line for each input, and nothing gets the records.
+  bool lists_inputs() const { return lists_inputs_; }
 
   bool wants_total() const override { return shows_progress_; }
   void finished(Record& record, const pipeline::Outcome& outcome) override;
@@ -31,6 +35,8 @@ class Progress final : public pipeline::Observer {
   double rate() const { return static_cast<double>(inputs_ - replayed_) / seconds(); }
 
   const pipeline::Plan& plan_;
+  bool lists_inputs_;
+  bool shows_records_;
   bool shows_progress_;  ///< There is a terminal to show it on, which records do not go to.
   Clock::time_point start_ = Clock::now();
   Clock::time_point shown_ = start_;

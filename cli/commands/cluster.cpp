@@ -5,6 +5,7 @@
 #include "cli/commands/commands.h"
 #include "cli/exit_status.h"
 #include "cli/parse.h"
+#include "cli/terminal.h"
 #include "collection/cluster/albums.h"
 #include "collection/cluster/collection.h"
 #include "core/error.h"
@@ -136,7 +137,7 @@ struct Unplaced {
 };
 
 Unplaced write_results(cluster::Collection& collection, const face::People& people, cluster::Albums* albums,
-                       pipeline::RecordLog& log) {
+                       pipeline::RecordLog& log, bool lists_inputs) {
   Unplaced unplaced;
   // A clip has many records.
   std::map<std::uint64_t, bool> is_placed;
@@ -151,7 +152,7 @@ Unplaced write_results(cluster::Collection& collection, const face::People& peop
       is_placed[hash_of(record.member, hash_of(record.path))] |=
           record.failed() || std::ranges::count(record.outputs, "cluster", &Output::step) != 0;
     }
-    log.add(format_record(record));
+    lists_inputs ? show_record(record) : log.add(format_record(record));
     if (++count % 256 == 0) log.flush();
   });
   log.flush();
@@ -183,7 +184,7 @@ int run(const Arguments& arguments) try {
     return finish_unread(record, options, takes_best(arguments));
   };
   if (albums) gathering.inputs.skipped_folder = albums->folder();
-  Progress progress(plan, is_quiet(arguments));
+  Progress progress(plan, is_quiet(arguments), false);
   Gatherer gatherer(progress, collection, albums ? &*albums : nullptr, inputs);
   if (const int signal = pipeline::run(gathering, gatherer); signal != 0) return by_signal + signal;
 
@@ -194,7 +195,7 @@ int run(const Arguments& arguments) try {
                         albums ? albums->occupied_numbers() : std::set<std::string>(), !max_distance});
   if (albums && takes_best(arguments)) albums->take_only(collection.best_shots(arguments[best_option]));
   const auto [failures, left_out] =
-      write_results(collection, options.people, albums ? &*albums : nullptr, log);
+      write_results(collection, options.people, albums ? &*albums : nullptr, log, progress.lists_inputs());
   notice(fmt::format("people: {}, within a distance of {:.3f}; faces of nobody: {}{}{}", found, limit,
                      strangers, albums ? fmt::format("; photos in no folder: {}", left_out) : "",
                      failures == 0 ? "" : fmt::format("; photos that could not be placed: {}", failures)));

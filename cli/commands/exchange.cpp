@@ -7,6 +7,7 @@
 #include "cli/commands/commands.h"
 #include "cli/common_options.h"
 #include "cli/exit_status.h"
+#include "cli/terminal.h"
 #include "collection/exchange/export.h"
 #include "collection/exchange/import.h"
 #include "collection/exchange/xmp_export.h"
@@ -111,11 +112,12 @@ int run_import(const Arguments& arguments) {
     throw UsageError("import takes one file or folder, as in 'import labels.json --from coco'");
   DraftFile out("-", Replace::no);
   std::size_t photos = 0, faces = 0, failed = 0;
+  const bool lists_inputs = stdout_is_a_terminal();
   const auto write = [&](const Record& record) {
-    out.write(format_record(record));
+    lists_inputs ? show_record(record) : out.write(format_record(record));
     ++photos;
     if (!record.failed() && record.faces) faces += record.faces->size();
-    if (record.failed() && failed++ < failures_shown) say(record.error.message);
+    if (record.failed() && failed++ < failures_shown && !lists_inputs) say(record.error.message);
   };
   const std::string root = arguments.if_given(root_option).value_or("");
   const std::vector<std::string> classes =

@@ -20,11 +20,17 @@ const auto report_output_option =
 const auto pictures_option = option::integer(
     {"--max-pictures", "N", "The most failures, and the most results, that are shown", "200"}, 0, 10'000);
 
+std::string command_of(const Arguments& arguments) {
+  std::string command = "facemill report -o " + arguments[report_output_option];
+  if (arguments.given(pictures_option)) command += " --max-pictures " + arguments.spelled(pictures_option);
+  return arguments.given(originals_option) ? command + " --originals" : command;
+}
+
 int run_report(const Arguments& arguments) {
   const report::Settings settings{
       arguments[report_output_option], arguments.given(originals_option),
       Replace{arguments[replace_option] || report::holds_incomplete_report(arguments[report_output_option])},
-      steps::plan_grey_covers()};
+      steps::plan_grey_covers(), command_of(arguments)};
   if (settings.folder.empty() || settings.folder == "-" || has_extension(settings.folder, "html"))
     arguments.refuse(report_output_option, "a folder");
   InputGuard inputs;

@@ -40,7 +40,7 @@ std::string choose() {
   std::string cases;
   for (const Topic& topic : all_topics()) {
     names += fmt::format("{} ", topic.usage.name);
-    std::string flags = "--help";
+    std::string flags = "--help --help-all";
     cases += fmt::format("    {})\n      case $previous in\n", topic.usage.name);
     for (const OptionInfo& option : topic.options()) {
       flags += fmt::format(" {}", option.name);

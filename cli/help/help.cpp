@@ -46,7 +46,8 @@ std::string examples(const Usage& usage) {
 const Usage& program_usage() {
   static const Usage usage{
       .description =
-          "An INPUT is an image, a video, a folder, a .tar shard, or - for one image on stdin. Without any, "
+          "An INPUT is an image, a video, a folder, a .tar shard, or - for pictures, a tar or a video on "
+          "stdin. Without any, "
           "stdin holds paths or records, one a line. Each photo or frame gives one record, a line of JSON, "
           "on stdout.\n"
           "A step runs what it needs, so align alone detects faces first. + chains steps on one decoded "
@@ -89,15 +90,22 @@ std::string overview() {
       examples(program_usage()), wrapped("", exit_statuses, 2));
 }
 
-std::string help(const Topic& topic) {
+std::string help(const Topic& topic, bool lists_all) {
   std::string out = fmt::format("Usage: facemill {}\n{}{}", synopsis(topic),
                                 paragraphs(topic.usage.description), examples(topic.usage));
-  for (const auto& [title, options] : topic.groups) {
+  std::string gists;
+  for (const auto& [title, options, gist] : topic.groups) {
+    if (!gist.empty() && !lists_all) {
+      gists += fmt::format("  {:<16}{}\n", title, gist);
+      continue;
+    }
     if (!options.empty()) out += fmt::format("\n{}:\n", title);
     for (const OptionInfo& option : options)
       out += wrapped("  " + spelling(option), meaning(option), option_width);
   }
-  return out;
+  return gists.empty()
+             ? out
+             : fmt::format("{}\nShared with other steps, and explained by --help-all:\n{}", out, gists);
 }
 
 }  // namespace facemill::cli

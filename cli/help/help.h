@@ -23,7 +23,8 @@ std::string meaning(const OptionInfo& option);
 // The texts.
 
 std::string overview();
-std::string help(const Topic& topic);
+/// Unless it is to list all, a group of shared options gets one line.
+std::string help(const Topic& topic, bool lists_all);
 /// In roff.
 std::string man_page();
 

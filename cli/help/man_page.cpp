@@ -4,6 +4,7 @@
 #include "cli/exit_status.h"
 #include "cli/help/help.h"
 #include "core/text.h"
+#include "core/version.h"
 
 namespace facemill::cli {
 namespace {
@@ -56,7 +57,7 @@ std::string man_page() {
                     roff_paragraphs(topic.usage.description), roff_options(own), roff_examples(topic.usage));
   }
   out += ".SH OPTIONS OF EVERY STEP\n.SS Output options\n" + roff_options(output_options());
-  for (const auto& [title, options] : chain_groups())
+  for (const auto& [title, options, gist] : chain_groups())
     out += fmt::format(".SS {}\n{}", title, roff_options(options));
   return out +
          fmt::format(

@@ -16,6 +16,17 @@ import { byId, complain } from "./dom.js";
  * @property {Face[]} faces
  * @property {{box: number[], reason: string, visible: boolean}[]} dropped
  * @typedef {{first: number, count: number, isClip: boolean, approved: boolean, shown: Photo}} Item a photo, or a clip
+ * @typedef {object} Track
+ * @property {number} track its number
+ * @property {string} person
+ * @property {[number, number, boolean][]} spans the first frame, the last, and whether it stays visible
+ * @property {number} frame the one that shows it best
+ * @property {number} face its place in that frame
+ * @typedef {object} Timeline of a clip. Here a frame is a record's place in the clip
+ * @property {number[]} times in seconds
+ * @property {string} approved a 1 or a 0 for each frame
+ * @property {Track[]} tracks
+ * @property {{frame: number, track: number, why: string}[]} doubts in order
  * @typedef {{file: string, items: number, approved: number, failed: number, revision: number}} State
  * @typedef {Record<string, string | number>} Query
  */

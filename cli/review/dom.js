@@ -44,6 +44,36 @@ export function complain(message) {
   Object.assign(byId("problem"), { textContent: message, hidden: !message });
 }
 
+/**
+ * Resolves to the place of the chosen answer, or to -1 after Escape. The first has the focus.
+ * @param {Node | string} question
+ * @param {string[]} answers
+ * @returns {Promise<number>}
+ */
+export function ask(question, answers) {
+  const dialog = /** @type {HTMLDialogElement} */ (byId("dialog"));
+  const buttons = answers.map((answer, place) => make("button", { value: String(place) }, answer));
+  const form = make("form", {}, ...buttons);
+  // The page may submit no form, so the buttons close the dialog themselves.
+  form.onsubmit = (event) => {
+    event.preventDefault();
+    dialog.close(/** @type {HTMLButtonElement} */ (event.submitter).value);
+  };
+  dialog.replaceChildren(question, form);
+  dialog.returnValue = "-1";
+  dialog.showModal();
+  return new Promise((resolve) => dialog.onclose = () => resolve(Number(dialog.returnValue)));
+}
+
+/** @param {string} message what the user is to know or do next; empty to clear it */
+export const hint = (message) => byId("hint").textContent = message;
+
+/** @param {number} seconds */
+export function timeCode(seconds) {
+  const code = new Date(Math.round(seconds * 1000)).toISOString();
+  return code.slice(seconds < 3600 ? 14 : 11, 22);
+}
+
 /** @typedef {"grid" | "photo" | "people"} View */
 
 /** @param {View} view */

@@ -8,11 +8,11 @@ const ROW_HEIGHT = 190;
 const MAX_HEIGHT = 15_000_000;
 
 /** @param {import("./api.js").Item} item */
-function contentsOf({ shown, isClip, count, approved }) {
+function contentsOf({ shown, isClip, approved }) {
   const image = make("img", { alt: "", src: address("picture", { record: shown.index, side: 400 }) });
   image.onerror = () => image.remove();
-  const boxes = shown.faces.map(({ box: [x, y, width, height], keep }) =>
-    makeSvg("rect", { x, y, width, height, class: keep ? "kept" : "" })
+  const boxes = shown.faces.map(({ box: [x, y, width, height], keep, spared }) =>
+    makeSvg("rect", { x, y, width, height, class: keep || spared ? "kept" : "" })
   );
   const overlay = shown.width
     ? [makeSvg("svg", { viewBox: `0 0 ${shown.width} ${shown.height}` }, ...boxes)]
@@ -20,7 +20,7 @@ function contentsOf({ shown, isClip, count, approved }) {
   const notes = approved ? ["✓ approved"] : [shown.review === "edited" ? "edited" : "", ...shown.reasons];
   return [
     make("div", { className: "thumbnail" }, image, ...overlay),
-    make("span", { title: shown.error ?? shown.name }, shown.name, isClip ? ` (${count} frames)` : ""),
+    make("span", { title: shown.error ?? shown.name }, shown.name, isClip ? " (clip)" : ""),
     make("span", { className: approved ? "reasons approved" : "reasons" }, notes.filter(Boolean).join(", ")),
   ];
 }

@@ -26,7 +26,7 @@ function nameOf({ key, shiftKey }) {
 /** @param {string} key */
 function obey(key) {
   if (key === "z") return undo();
-  if (isShown("photo")) return viewer.available.find(({ keys }) => keys.includes(key))?.run();
+  if (isShown("photo")) return viewer.commands.find(({ keys }) => keys.includes(key))?.run();
   if (key === "Enter" && isShown("grid")) {
     return viewer.open(viewer.position < grid.items.length ? viewer.position : 0);
   }
@@ -36,23 +36,32 @@ document.onkeydown = (event) => {
   const key = nameOf(event);
   const focused = /** @type {HTMLElement} */ (event.target);
   const isForFocused = focused.matches("input:not([type=range]), select") ||
-    (key === "Enter" && focused.matches("button"));
+    (["Enter", " "].includes(key) && focused.matches("button")) || byId("dialog").hasAttribute("open");
   if (isForFocused || event.altKey || ((event.ctrlKey || event.metaKey) && key !== "z")) return;
-  if (!viewer.commands.some(({ keys }) => keys.includes(key))) return;
-  event.preventDefault();
+  const keys = isShown("photo") ? viewer.commands.flatMap(({ keys }) => keys) : ["z", "Enter"];
+  // While the page is busy, a key may be meant for the view that is about to open.
+  if (keys.includes(key)) event.preventDefault();
+  else if (!isBusy()) return;
   // A key that is held must not run ahead of the pictures.
   if (!event.repeat || !isBusy()) act(() => obey(key));
 };
 
 // After a click, Enter is to approve, and not to press that button again.
 document.onclick = (event) => {
-  if (event.detail > 0 && document.activeElement instanceof HTMLButtonElement) document.activeElement.blur();
+  if (
+    event.detail > 0 && !byId("dialog").hasAttribute("open") &&
+    document.activeElement instanceof HTMLButtonElement
+  ) document.activeElement.blur();
 };
 addEventListener("beforeunload", (event) => {
   if (isBusy()) event.preventDefault();
 });
-byId("show-grid").onclick = () => act(() => grid.show(viewer.position));
-byId("show-people").onclick = () => act(() => people.show());
+byId("show-grid").onclick = () => act(() => viewer.leave());
+byId("show-people").onclick = () =>
+  act(() => {
+    viewer.close();
+    return people.show();
+  });
 byId("undo").onclick = () => act(undo);
 
 act(async () => {

@@ -1,4 +1,4 @@
-// A row for each person: naming, merging, and taking faces out.
+// A row for each person: naming, merging, and taking faces out. The last row has the faces without a group.
 import { act, address, edit, get } from "./api.js";
 import { byId, complain, make, showView } from "./dom.js";
 
@@ -34,16 +34,18 @@ export class People {
   async show() {
     /** @type {{name: string, count: number}[]} */
     const people = await get("people");
-    byId("people-help").textContent = people.length
+    byId("people-help").textContent = people.some(({ name }) => name)
       ? "Type a name and press Enter. Giving a group another's name merges the two."
-      : "These records name nobody. facemill cluster groups faces by person.";
+      : "Type a name below a face, or let facemill cluster group the faces first.";
     byId("names").replaceChildren(
-      ...people.slice(0, 2000).map(({ name }) => make("option", { value: name })),
+      ...people.slice(0, 2000).filter(({ name }) => name).map(({ name }) => make("option", { value: name })),
     );
     const scrolled = byId("people-view").scrollTop;
     const rows = Math.max(ROWS_AT_ONCE, byId("people").childElementCount);
     byId("people").replaceChildren();
-    addSome(byId("people"), people, rows, ({ name, count }) => this.row(name, count));
+    const groups = people.filter(({ name }) => name);
+    addSome(byId("people"), groups, rows, ({ name, count }) => this.row(name, count));
+    byId("strangers").replaceChildren(...people.slice(groups.length).map(({ count }) => this.row("", count)));
     showView("people");
     byId("people-view").scrollTop = scrolled;
   }
@@ -71,28 +73,48 @@ export class People {
             faces,
             all,
             FACES_AT_ONCE,
-            (one) => this.portrait(one, () => counter.textContent = `faces: ${--count}`),
+            (one) =>
+              name ? this.member(one, () => counter.textContent = `faces: ${--count}`) : this.stranger(one),
           ),
         (error) => complain(error.message),
       );
     });
     watcher.observe(faces);
-    return make("div", { className: "person" }, make("label", {}, input, counter), faces);
+    return make("div", { className: "person" }, make("label", {}, name ? input : "No group", counter), faces);
+  }
+
+  /** @param {Appearance} appearance */
+  portrait(appearance) {
+    const src = address("picture", { ...appearance, side: 176 });
+    return make("img", {
+      loading: "lazy",
+      alt: "",
+      src,
+      onclick: () => act(() => this.open(appearance.record)),
+    });
+  }
+
+  /** @param {Appearance} appearance */
+  stranger(appearance) {
+    const input = make("input", { placeholder: "Name", ariaLabel: "Name" });
+    input.setAttribute("list", "names");
+    input.onchange = () =>
+      act(async () => {
+        if (input.value.trim()) {
+          await edit({ do: "name", person: input.value.trim(), whole: true, ...appearance });
+        }
+        await this.show();
+      });
+    return make("div", { className: "face" }, this.portrait(appearance), input);
   }
 
   /**
    * @param {Appearance} appearance
    * @param {() => void} takenOut
    */
-  portrait(appearance, takenOut) {
-    const image = make("img", {
-      loading: "lazy",
-      alt: "",
-      src: address("picture", { ...appearance, side: 176 }),
-    });
-    image.onclick = () => act(() => this.open(appearance.record));
+  member(appearance, takenOut) {
     const button = make("button", { title: "Take out of this group" }, "×");
-    const element = make("div", { className: "face" }, image, button);
+    const element = make("div", { className: "face" }, this.portrait(appearance), button);
     button.onclick = () =>
       act(async () => {
         await edit({ do: "name", person: "", whole: true, ...appearance });

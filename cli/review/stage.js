@@ -4,7 +4,11 @@ import { byId, make, place } from "./dom.js";
 /**
  * @typedef {import("./api.js").Photo} Photo
  * @typedef {{x: number, y: number}} Point
- * @typedef {{drawn: (box: number[]) => void, moved: (face: number, box: number[]) => void}} Listener
+ * @typedef {object} Listener
+ * @property {(box: number[]) => void} drawn
+ * @property {(face: number, box: number[]) => void} moved
+ * @property {() => boolean} pressed says whether the boxes may be changed now
+ * @property {() => void} selected
  */
 
 /** In CSS pixels. Anything shorter is a click. */
@@ -111,19 +115,24 @@ export class Stage {
 
   draw() {
     const { width, height, faces, dropped } = this.photo;
-    place(byId("picture"), this.shown([-0.5, -0.5, width, height]));
+    for (const id of ["picture", "film"]) place(byId(id), this.shown([-0.5, -0.5, width, height]));
     const boxes = dropped.map(({ box, reason, visible }, index) => {
-      const element = this.outline(box, "dropped", `${reason}: click to ${visible ? "cover" : "edit"}`);
+      const element = this.outline(
+        box,
+        "dropped",
+        `${reason}, ${visible ? "visible: click to hide" : "hidden"}`,
+      );
       element.dataset.dropped = String(index);
       return element;
     });
     // The smallest lie on top, so that each can be reached.
     for (const [index, face] of [...faces.entries()].sort(([, a], [, b]) => b.box[2] - a.box[2])) {
-      const kind = face.keep || face.spared ? "kept" : (face.score ?? 1) < DOUBTFUL_SCORE ? "doubtful" : "";
+      const isDoubtful = (face.score ?? 1) < DOUBTFUL_SCORE;
+      const kind = face.keep || face.spared ? "kept" : isDoubtful ? "hidden doubtful" : "hidden";
       const element = this.outline(
         face.box,
         index === this.selected ? `${kind} selected` : kind,
-        labelOf(face, kind === "doubtful" || index === this.selected),
+        labelOf(face, isDoubtful || index === this.selected),
       );
       element.dataset.face = String(index);
       for (const corner of index === this.selected ? ["nw", "ne", "sw", "se"] : []) {
@@ -133,7 +142,7 @@ export class Stage {
     }
     byId("boxes").replaceChildren(
       ...boxes,
-      ...(this.sketch ? [this.outline(this.sketch, "selected", "")] : []),
+      ...(this.sketch ? [this.outline(this.sketch, "hidden selected", "")] : []),
     );
   }
 
@@ -162,12 +171,14 @@ export class Stage {
   press(start) {
     const target = /** @type {HTMLElement} */ (start.target);
     if (start.shiftKey || start.button !== 0) return this.pan(start);
+    if (!this.listener.pressed()) return;
     const face = /** @type {HTMLElement?} */ (target.closest("[data-face]"))?.dataset.face;
 
     this.selected = Number(face ?? -1);
     if (face !== undefined) this.reshape(start, target.dataset.corner);
     else this.sketchFrom(start, target.dataset.dropped);
     this.draw();
+    this.listener.selected();
   }
 
   /** @param {PointerEvent} start */

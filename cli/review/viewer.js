@@ -1,12 +1,11 @@
-// One photo or frame, large, and the commands that change it.
+// One photo or frame, large, and the changes that can be made to it.
 import { act, address, edit, get, request } from "./api.js";
-import { byId, inputById, make, showView } from "./dom.js";
+import { Clip } from "./clip.js";
+import { offerCommands } from "./commands.js";
+import { byId, hint, make, showView } from "./dom.js";
 import { Stage } from "./stage.js";
 
-/**
- * @typedef {import("./api.js").Photo} Photo
- * @typedef {{keys: string[], title: string, run: () => unknown, forClips?: boolean}} Command
- */
+/** @typedef {import("./api.js").Photo} Photo */
 
 const PHOTO_SIDE = 6000;
 
@@ -30,54 +29,41 @@ export class Viewer {
   drawing = null;
   /** @type {Map<string, Promise<HTMLImageElement>>} this picture and the next */
   images = new Map();
+  /** @type {Clip?} */
+  clip = null;
+  /** @type {import("./commands.js").Command[]} */
+  commands = [];
+
   stage = new Stage({
     drawn: (box) => act(() => this.add(box)),
     moved: (face, box) => act(() => this.change({ do: "move", face, box })),
-  });
-
-  /** @type {Command[]} */
-  commands = [
-    { keys: ["Enter", "a"], title: "Approve, and go on", run: () => this.approve(false) },
-    { keys: ["Shift+Enter"], title: "Approve the clip", run: () => this.approve(true), forClips: true },
-    { keys: ["r"], title: "Show it redacted", run: () => this.flip() },
-    { keys: ["n"], title: "Select next face", run: () => this.selectNext() },
-    { keys: ["k"], title: "Keep face visible", run: () => this.keep(false) },
-    { keys: ["Shift+K"], title: "Keep its track", run: () => this.keep(true), forClips: true },
-    { keys: ["Delete", "Backspace"], title: "Delete box", run: () => this.remove(false) },
-    {
-      keys: ["Shift+Delete", "Shift+Backspace"],
-      title: "Delete its track",
-      run: () => this.remove(true),
-      forClips: true,
+    pressed: () => {
+      if (!this.clip?.player.isPlaying) return true;
+      act(() => this.clip?.pause());
+      return false;
     },
-    { keys: ["."], title: "Next frame", run: () => this.step(1), forClips: true },
-    { keys: [","], title: "Frame before", run: () => this.step(-1), forClips: true },
-    { keys: ["t"], title: "Draw another track", run: () => this.drawing = null, forClips: true },
-    { keys: ["ArrowRight"], title: "Next", run: () => this.open(this.position + 1) },
-    { keys: ["ArrowLeft"], title: "Back", run: () => this.open(Math.max(this.position - 1, 0)) },
-    { keys: ["z"], title: "Undo", run: () => this.undo() },
-    { keys: ["+", "="], title: "Zoom in", run: () => this.stage.zoom(1.5) },
-    { keys: ["-"], title: "Zoom out", run: () => this.stage.zoom(1 / 1.5) },
-    { keys: ["0"], title: "Fit", run: () => this.stage.fit() },
-    { keys: ["Escape"], title: "To the grid", run: () => this.grid.show(this.position) },
-  ];
+    selected: () => this.noteSelection(),
+  });
 
   /** @param {import("./grid.js").Grid} grid */
   constructor(grid) {
     this.grid = grid;
-    const slider = inputById("frame");
-    slider.oninput = () => act(() => this.item && this.goTo(this.item.first + slider.valueAsNumber));
-    slider.onpointerup = () => slider.blur();
   }
 
-  get available() {
-    return this.commands.filter((command) => !command.forClips || this.item?.isClip);
+  /** Stops any clip. Call it before another view is shown. */
+  close() {
+    this.clip?.player.close();
+  }
+
+  leave() {
+    this.close();
+    return this.grid.show(this.position);
   }
 
   /** @param {number} position */
   async open(position) {
     const index = this.grid.items[position];
-    if (index === undefined) return this.grid.show(this.position);
+    if (index === undefined) return this.leave();
     this.position = position;
     await this.enter(index);
     const next = this.grid.items[position + 1];
@@ -98,16 +84,17 @@ export class Viewer {
    * @param {number} [record] by default a clip's first
    */
   async enter(index, record) {
-    const item = this.item = await get("item", { index });
+    this.close();
+    const item = await get("item", { index });
+    const timeline = item.isClip && await get("timeline", { item: index });
+    this.item = item;
     this.drawing = null;
     this.stage.selected = -1;
     byId("timeline").hidden = byId("clip-help").hidden = !item.isClip;
-    inputById("frame").max = String(item.count - 1);
-    byId("commands").replaceChildren(...this.available.map(({ keys, title, run }) => {
-      const key = keys[0].replace("ArrowRight", "→").replace("ArrowLeft", "←").replace("Shift+", "⇧ ");
-      return make("button", { onclick: () => act(run) }, title, make("kbd", {}, key));
-    }));
+    hint("");
     showView("photo");
+    this.clip = timeline ? new Clip(this, item, timeline) : null;
+    this.commands = offerCommands(this);
     await this.show(record ?? item.first, true);
   }
 
@@ -136,9 +123,33 @@ export class Viewer {
     this.stage.photo = this.photo = photo;
     this.stage.element.classList.toggle("redacted", hidden);
     if (anew) this.stage.fit();
-    this.stage.draw();
+    this.selectTrack();
     this.describe(photo, hidden);
+    if (this.clip && loaded.status === "fulfilled") this.clip.noteStill(record - this.clip.item.first);
+    else this.clip?.player.hide();
     if (loaded.status === "rejected" && !photo.error) throw loaded.reason;
+  }
+
+  /** @param {Photo | undefined} photo that of the frame which the video shows */
+  showPlaying(photo) {
+    byId("picture").replaceChildren();
+    this.photo = photo ?? this.photo;
+    this.stage.photo = { ...this.stage.photo, faces: photo?.faces ?? [], dropped: photo?.dropped ?? [] };
+    this.selectTrack();
+    if (photo) this.describe(photo, this.redacted);
+  }
+
+  /** In a clip, the selection stays with its track. */
+  selectTrack() {
+    const track = this.clip?.rows.selected;
+    if (track !== undefined) {
+      this.stage.selected = this.stage.photo.faces.findIndex((face) => face.track === track);
+    }
+    this.stage.draw();
+  }
+
+  noteSelection() {
+    this.clip?.rows.select(this.photo?.faces[this.stage.selected]?.track ?? -1);
   }
 
   /**
@@ -155,10 +166,6 @@ export class Viewer {
     byId("name").textContent = photo.name;
     byId("about").textContent = photo.error ??
       [...notes, hidden && "as redact would write it"].filter(Boolean).join(" · ");
-    byId("frame-number").textContent = `frame ${photo.frame}`;
-    if (!byId("frame").matches(":active")) {
-      inputById("frame").value = String(photo.index - (this.item?.first ?? 0));
-    }
   }
 
   /** @param {object} change */
@@ -167,7 +174,7 @@ export class Viewer {
     try {
       return await edit({ ...change, record });
     } finally {
-      await this.show(record);
+      await Promise.all([this.show(record), this.clip?.reload()]);
     }
   }
 
@@ -175,32 +182,35 @@ export class Viewer {
   async add(box) {
     this.stage.selected = this.photo?.faces.length ?? -1;
     const { track } = await this.change({ do: "add", box, ...this.drawing });
-    if (this.item?.isClip && this.photo) this.drawing = { track, from: this.photo.index };
+    if (!this.clip || !this.photo) return;
+    this.drawing = { track, from: this.photo.index };
+    this.clip.rows.select(track);
+    this.selectTrack();
   }
 
-  selectedFace() {
+  async selectedFace() {
+    await this.clip?.pause();
     const face = this.photo?.faces[this.stage.selected];
     if (!face) throw new Error("Select a face first: click it, or press N.");
     return face;
   }
 
-  /** @param {boolean} whole its track */
-  keep(whole) {
-    const { keep, spared } = this.selectedFace();
-    return this.change({ do: "keep", face: this.stage.selected, visible: !keep && !spared, whole });
+  async keep() {
+    const { keep, spared } = await this.selectedFace();
+    await this.change({ do: "keep", face: this.stage.selected, visible: !keep && !spared });
   }
 
-  /** @param {boolean} whole its track */
-  remove(whole) {
-    this.selectedFace();
+  async remove() {
+    await this.selectedFace();
     const face = this.stage.selected;
     this.stage.selected = -1;
-    return this.change({ do: "remove", face, whole });
+    await this.change({ do: "remove", face });
   }
 
   selectNext() {
     this.stage.selected = this.photo?.faces.length ? (this.stage.selected + 1) % this.photo.faces.length : -1;
     this.stage.draw();
+    this.noteSelection();
   }
 
   async flip() {
@@ -208,42 +218,26 @@ export class Viewer {
     if (this.photo) await this.show(this.photo.index);
   }
 
-  /** @param {number} record of this clip. The selection stays with its track. */
-  async goTo(record) {
-    if (record === this.photo?.index) return;
-    const track = this.photo?.faces[this.stage.selected]?.track ?? -1;
-    this.stage.selected = -1;
-    await this.show(record);
-    this.stage.selected = this.stage.photo.faces.findIndex((face) => face.track === track);
-    this.stage.draw();
-  }
-
-  /**
-   * Says whether the clip has such a frame.
-   * @param {number} frames
-   */
-  async step(frames) {
-    const record = (this.photo?.index ?? 0) + frames;
-    const exists = this.item !== null && record >= this.item.first &&
-      record < this.item.first + this.item.count;
-    if (exists) await this.goTo(record);
-    return exists;
-  }
-
-  /** @param {boolean} whole the clip */
-  async approve(whole) {
+  async approve() {
+    await this.clip?.pause();
     if (this.photo && !this.photo.error) {
       if (!byId("picture").firstChild) throw new Error("A picture that cannot be shown cannot be approved.");
-      await edit({ do: "approve", record: this.photo.index, whole });
+      await edit({ do: "approve", record: this.photo.index });
     }
-    if (whole || !await this.step(1)) await this.open(this.position + 1);
+    if (!await this.clip?.goTo(this.clip.frame + 1)) await this.open(this.position + 1);
+  }
+
+  async approveClip() {
+    await this.clip?.pause();
+    if (await this.clip?.approve()) await this.open(this.position + 1);
   }
 
   async undo() {
+    await this.clip?.pause();
     const { record } = await edit({ do: "undo" });
     this.stage.selected = -1;
     this.drawing = null;
     const isInSight = this.item && record >= this.item.first && record < this.item.first + this.item.count;
-    await (isInSight ? this.show(record) : this.openRecord(record));
+    await (isInSight ? Promise.all([this.show(record), this.clip?.reload()]) : this.openRecord(record));
   }
 }

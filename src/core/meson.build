@@ -6,6 +6,8 @@ modules_from_program = run_command(
   check: true,
 ).stdout().strip()
 
+configure_file(input: 'version.h.in', output: 'version.h', configuration: {'VERSION': meson.project_version()})
+
 core_sources = files(
   'boxes.cpp',
   'cure.cpp',

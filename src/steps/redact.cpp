@@ -1,9 +1,11 @@
 #include "steps/redact.h"
 
+#include <fmt/format.h>
 #include <algorithm>
 
 #include "core/boxes.h"
 #include "core/error.h"
+#include "core/version.h"
 #include "pipeline/faces/covers.h"
 #include "pipeline/faces/face_tools.h"
 #include "pipeline/step/views.h"
@@ -42,6 +44,7 @@ struct RedactSettings {
   Style style;
   pipeline::CoverStyle cover;
   picture::Colour colour;
+  std::string command;  ///< For the records.
 };
 
 /// One face in one view.
@@ -72,7 +75,10 @@ class Redact : public pipeline::Step {
     hide(patches_of(coverings, results));
     uncover_spared(coverings, results);
     for (std::size_t i = 0; i < views.size(); ++i) *views[i] = std::move(results[i]);
-    for (pipeline::Item* item : items) item->record.redacted = true;
+    for (pipeline::Item* item : items) {
+      item->record.redacted = true;
+      item->record.redacted_by = settings_.command;
+    }
   }
 
  private:
@@ -207,8 +213,20 @@ RedactSettings read_look(const Arguments& arguments, pipeline::CoverStyle cover)
   return settings;
 }
 
+/// The names after --spare are left out, since one of those people may have been hidden after all.
+std::string command_of(const Arguments& arguments) {
+  std::string command = "facemill " FACEMILL_VERSION " redact";
+  for (const OptionInfo& option : look_options() + Options{trust_option}) {
+    if (!arguments.given(option)) continue;
+    command += fmt::format(" {}", option.name);
+    if (!option.value.empty()) command += ' ' + arguments.spelled(option);
+  }
+  return arguments.given(*arguments.find("--spare")) ? command + " --spare ..." : command;
+}
+
 pipeline::StepPlan plan_redact(const Arguments& arguments, const pipeline::FacePlan& faces) {
-  const RedactSettings settings = read_look(arguments, read_cover_style(arguments, faces));
+  RedactSettings settings = read_look(arguments, read_cover_style(arguments, faces));
+  settings.command = command_of(arguments);
   return {.makes = pipeline::StepPlan::Makes::per_view,
           .faces = pipeline::FaceNeeds{.thorough = !arguments.given(trust_option),
                                        .redacts = true,

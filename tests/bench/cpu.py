@@ -1,7 +1,7 @@
 #!/usr/bin/env python3
-"""Times whole facemill processes on the CPU, beside ONNX Runtime, OpenCV and MediaPipe.
+"""Times whole facemill processes on the CPU, beside ONNX Runtime, OpenVINO, OpenCV and MediaPipe.
 
-DATA has the folders detect and portrait, each with images/*.jpg. Every listed path is read and
+DATA has the folders detect, landmarks and portrait, each with images/*.jpg. Every listed path is read and
 decoded anew. facemill's time includes its start-up. The peers' leaves it out, and they run as one
 process on each core, so that none of them waits for another thread. They are installed from pip
 into an environment of their own on the first run.
@@ -24,7 +24,7 @@ from dataclasses import dataclass
 from pathlib import Path
 from typing import Any
 
-from inputs import find_photos, find_yunet
+from inputs import find_photos, find_yunet, make_phone_photos
 
 HERE = Path(__file__).resolve().parent
 ROOT = HERE.parents[1]
@@ -41,12 +41,21 @@ class Job:
 
 
 JOBS = {
-    "detect": Job("detect", "detect", {"ONNX Runtime": "onnx_runtime", "OpenCV FaceDetectorYN": "opencv"}),
+    "detect": Job(
+        "detect",
+        "detect",
+        {
+            "ONNX Runtime": "onnx_runtime",
+            "OpenVINO, network alone": "openvino_alone",
+            "OpenCV FaceDetectorYN": "opencv",
+        },
+    ),
     "landmarks": Job(
         "detect", "landmarks --landmarker facemesh", {"MediaPipe": "mediapipe_mesh"}, given_faces=True
     ),
     "masks": Job("portrait", "segment", {"MediaPipe": "mediapipe_selfie"}, writes=True),
 }
+PARTS = (*JOBS, "multiples", "cold")
 
 
 @dataclass(frozen=True)
@@ -74,6 +83,8 @@ def install_peers(folder: Path) -> Path:
     if not python.exists():
         subprocess.run([sys.executable, "-m", "venv", folder], check=True)
     subprocess.run([python, "-m", "pip", "install", "-q", "-r", HERE / "cpu-requirements.txt"], check=True)
+    # Its only further dependency sends usage statistics.
+    subprocess.run([python, "-m", "pip", "install", "-q", "--no-deps", "openvino"], check=True)
     return python
 
 
@@ -158,7 +169,21 @@ class Bench:
     def show(title: str, result: Result, count: int, remark: str = "") -> None:
         faces = f", {result.faces / count:.1f} faces" if result.faces else ""
         cost = f"{1000 * result.cpu_seconds / count:.1f} ms of CPU{faces} a photo"
-        print(f"  {title:22}{count / result.seconds:7.1f} img/s, {cost}{remark}", flush=True)
+        print(f"  {title:24}{count / result.seconds:7.1f} img/s, {cost}{remark}", flush=True)
+
+    def multiples(self) -> None:
+        """Start-up is a small share of each, since every list takes seconds."""
+        make_phone_photos(self.photos("landmarks")[:8], self.scratch / "phone")
+        wider, phone = self.photos("detect"), sorted((self.scratch / "phone").iterdir())
+
+        def cost(photos: list[Path], *words: object) -> float:
+            runs = [self.facemill(*words, *photos, "--threads", 1)[0] for _ in range(self.options.rounds)]
+            return best_of(runs).cpu_seconds / len(photos)
+
+        unit = cost(wider * 2, "detect")
+        print(f"CPU time as a multiple of detect's {1000 * unit:.1f} ms a photo")
+        print(f"  redact {cost(wider, 'redact', '-o', self.out) / unit:.1f}")
+        print(f"  detect of a 12 MP photo {cost(phone * 4, 'detect') / unit:.1f}", flush=True)
 
     def cold_start(self) -> None:
         records = [record for record in self.detected("detect") if len(record["faces"]) == 1]
@@ -186,7 +211,7 @@ def main() -> None:
         "--rounds", type=int, default=3, help="turns that each takes; its best counts (%(default)s)"
     )
     parser.add_argument("--threads", type=int, nargs="+", default=sorted({1, len(cores)}))
-    parser.add_argument("--only", nargs="+", choices=[*JOBS, "cold"], default=[*JOBS, "cold"])
+    parser.add_argument("--only", nargs="+", choices=PARTS, default=PARTS)
     options = parser.parse_args()
     processor = re.search(r"model name\s*: (.*)", Path("/proc/cpuinfo").read_text())
     print(f"{processor[1] if processor else os.uname().machine}, {len(cores)} cores")
@@ -198,6 +223,8 @@ def main() -> None:
                 if name in options.only:
                     bench.compare(name, cores[:threads])
         os.sched_setaffinity(0, cores)
+        if "multiples" in options.only:
+            bench.multiples()
         if "cold" in options.only:
             bench.cold_start()
 

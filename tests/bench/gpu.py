@@ -11,28 +11,26 @@ import argparse
 import json
 import os
 import re
+import statistics
 import subprocess
 import sys
 import tempfile
-from concurrent.futures import ThreadPoolExecutor
+import time
 from dataclasses import dataclass
 from pathlib import Path
 from typing import Any
 
-import numpy as np
 from chart import bar_chart
-from inputs import find_photos, find_yunet
-from PIL import Image, ImageOps
+from inputs import find_photos, find_yunet, make_phone_photos
 from timing import Result, run_facemill
 
 HERE = Path(__file__).resolve().parent
 BUILD = HERE.parents[1] / "build"
-PHONE_SIZE = (4032, 3024)
 CHARTED = {
+    "PyTorch, CUDA graphs": "PyTorch, CUDA graphs",
     "nvJPEG alone for detect": "nvJPEG alone",
     "detect": "facemill detect",
     "detect-4-cores": "facemill detect, 4 cores",
-    "landmarks": "facemill landmarks",
 }
 
 
@@ -56,6 +54,8 @@ JOBS = {
     "cutout-selfie": Job("portrait", "segment --cutout --segmenter selfie", 2_000, writes=True),
     "cutout-modnet": Job("portrait", "segment --cutout --segmenter modnet", 1_200, writes=True),
     "redact": Job("detect", "redact", 1_500, writes=True),
+    "detect-2g": Job("detect", "detect --max-gpu-memory 2G", 14_000),
+    "redact-2g": Job("detect", "redact --max-gpu-memory 2G", 1_400, writes=True),
     "resize": Job("detect", "resize --size 512", 30_000, writes=True),
     "detect-4-cores": Job("detect", "detect", 15_000, cores=4),
     "host": Job("detect", "detect --decoder opencv", 2_500),
@@ -65,28 +65,13 @@ JOBS = {
     "phone-redact-4-cores": Job("phone", "redact", 170, writes=True, cores=4),
     "phone-host": Job("phone", "detect --decoder opencv", 160),
 }
-PARTS = (*JOBS, "decoding", "encoding", "torch", "kernels", "memory")
+PARTS = (*JOBS, "decoding", "encoding", "torch", "kernels", "memory", "start")
 
 
 def report_of(*command: object) -> Any:
     return json.loads(
         subprocess.run([str(word) for word in command], check=True, stdout=subprocess.PIPE).stdout
     )
-
-
-def make_phone_photos(sources: list[Path], folder: Path) -> None:
-    """Enlarges photos to 12 MP, with the sensor noise that makes a phone's files about 3 MB."""
-    folder.mkdir()
-    noise = np.random.default_rng(0).integers(-5, 6, (*PHONE_SIZE[::-1], 1), np.int16)
-
-    def enlarge(source: Path) -> None:
-        large = np.asarray(
-            ImageOps.fit(Image.open(source).convert("RGB"), PHONE_SIZE, Image.Resampling.BILINEAR)
-        )
-        Image.fromarray((large + noise).clip(0, 255).astype(np.uint8)).save(folder / source.name, quality=92)
-
-    with ThreadPoolExecutor() as pool:
-        list(pool.map(enlarge, sources))
 
 
 class Bench:
@@ -144,12 +129,25 @@ class Bench:
                 print(f"{mode} {folder}: {self.jpeg_rate(mode, folder, self.options.seconds / 5):,.0f} img/s")
 
     def torch(self) -> None:
-        count = 20_000
-        peer = report_of(sys.executable, HERE / "gpu_torch.py", find_yunet(), count, *self.photos("detect"))
-        rate = peer["images_per_second"]
-        print(f"PyTorch detect: {rate:,.0f} img/s, {rate * peer['faces_per_image']:,.0f} faces/s")
-        if "detect" in self.rates:
-            print(f"facemill detect is {self.rates['detect'] / rate:.1f} times as fast")
+        count = int(1_000 * self.options.seconds)
+        peers = report_of(sys.executable, HERE / "gpu_torch.py", find_yunet(), count, *self.photos("detect"))
+        for name, peer in peers.items():
+            rate = self.rates[f"PyTorch, {name}"] = peer["images_per_second"]
+            lead = (
+                f"; facemill is {self.rates['detect'] / rate:.1f} times as fast"
+                if "detect" in self.rates
+                else ""
+            )
+            print(f"PyTorch, {name}: {rate:,.0f} img/s, {peer['faces_per_image']:.1f} faces a photo{lead}")
+
+    def start(self) -> None:
+        command = [self.options.program, "detect", self.photos("detect")[0], "--device", "cuda", "--quiet"]
+        seconds = []
+        for _ in range(5):
+            began = time.perf_counter()
+            subprocess.run(command, stdout=subprocess.DEVNULL, check=True)
+            seconds.append(time.perf_counter() - began)
+        print(f"one photo: {statistics.median(seconds):.2f} s, the median of {len(seconds)} processes")
 
     def kernels(self) -> None:
         rates = report_of(self.options.helpers / "gpu_ceilings")
@@ -164,17 +162,17 @@ class Bench:
             "--format=csv,noheader,nounits",
             "--loop-ms=250",
         ]
-        for count in (30_000, 200_000):
+        for name, count in (("detect", 15_000), ("detect", 100_000), ("redact", 4_000)):
             with subprocess.Popen(query, stdout=subprocess.PIPE, text=True) as watcher:
                 try:
-                    result = self.run(JOBS["detect"], count)
+                    result = self.run(JOBS[name], count)
                 finally:
                     watcher.terminate()
                 card = max(int(line) for line in watcher.communicate()[0].split())
             # The kernel's own figure for a child would include this script's peak.
             (host,) = re.findall(r"(\d+) MiB host", result.stats)
             print(
-                f"detect over {count:,} paths: {count / result.seconds:,.0f} img/s; "
+                f"{name} over {count:,} paths: {count / result.seconds:,.0f} img/s; "
                 f"peak {host} MiB on the host, {card:,} MiB on the card"
             )
 

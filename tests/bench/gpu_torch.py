@@ -3,7 +3,7 @@
 Batched nvJPEG, batches of one padded size, fp16 and channels-last; files are read
 and decoded on a second thread and stream. Start-up and a warm-up pass are left out of its time.
 
-    gpu_torch.py MODEL.onnx COUNT FILE...      prints one JSON object
+    gpu_torch.py MODEL.onnx COUNT FILE...      prints one JSON object, with and without CUDA graphs
 """
 
 from __future__ import annotations
@@ -12,6 +12,7 @@ import json
 import sys
 import time
 from collections import defaultdict
+from collections.abc import Callable
 from concurrent.futures import ThreadPoolExecutor
 from typing import Any
 
@@ -27,8 +28,30 @@ DECODE_BATCH = 120
 BATCH = 32
 SIZE_STEP = 256  # Coarser than the network needs, since cuDNN takes seconds to plan for each new shape.
 
+Network = Callable[[Any], list[Any]]
 
-def find_boxes(network: TorchGraph, photos: list[Any], height: int, width: int) -> tuple[Any, Any]:
+
+class Graphed:
+    """Replays the network as a CUDA graph for each size, which leaves Python out of its layers."""
+
+    def __init__(self, network: Network) -> None:
+        self.network = network
+        self.graphs: dict[tuple[int, ...], tuple[Any, Any, list[Any]]] = {}
+
+    def __call__(self, batch: Any) -> list[Any]:
+        if batch.shape not in self.graphs:
+            graph, fixed = torch.cuda.CUDAGraph(), batch.clone()
+            self.network(fixed)
+            # The decoder's thread goes on meanwhile.
+            with torch.cuda.graph(graph, capture_error_mode="thread_local"):
+                self.graphs[batch.shape] = graph, fixed, self.network(fixed)
+        graph, fixed, outputs = self.graphs[batch.shape]
+        fixed.copy_(batch)
+        graph.replay()
+        return outputs
+
+
+def find_boxes(network: Network, photos: list[Any], height: int, width: int) -> tuple[Any, Any]:
     """Boxes and scores for at most BATCH photos of one padded size."""
     batch = torch.zeros((BATCH, height, width, 3), dtype=torch.half, device="cuda").permute(0, 3, 1, 2)
     for canvas, photo in zip(batch, photos, strict=False):
@@ -67,7 +90,7 @@ def decode(paths: list[str], stream: Any) -> dict[tuple[int, int], list[Any]]:
     return by_size
 
 
-def detect(network: TorchGraph, paths: list[str], cells: dict[tuple[int, int], Any]) -> int:
+def detect(network: Network, paths: list[str], cells: dict[tuple[int, int], Any]) -> int:
     windows = [paths[first : first + WINDOW] for first in range(0, len(paths), WINDOW)]
     stream = torch.cuda.Stream()
     faces = 0
@@ -94,11 +117,15 @@ def main(model: str, count: str, *files: str) -> None:
     network.constants[stem] = network.constants[stem].flip(1)  # YuNet takes BGR, and nvJPEG gives RGB.
     paths = [files[i % len(files)] for i in range(max(int(count) // WINDOW, 1) * WINDOW)]
     cells: dict[tuple[int, int], Any] = {}
-    detect(network, paths[: 2 * WINDOW], cells)
-    start = time.perf_counter()
-    faces = detect(network, paths, cells)
-    seconds = time.perf_counter() - start
-    print(json.dumps({"images_per_second": len(paths) / seconds, "faces_per_image": faces / len(paths)}))
+    peers: dict[str, Network] = {"eager": network, "CUDA graphs": Graphed(network)}
+    report = {}
+    for name, peer in peers.items():
+        detect(peer, paths[: 2 * WINDOW], cells)
+        start = time.perf_counter()
+        faces = detect(peer, paths, cells)
+        rate = len(paths) / (time.perf_counter() - start)
+        report[name] = {"images_per_second": rate, "faces_per_image": faces / len(paths)}
+    print(json.dumps(report))
 
 
 if __name__ == "__main__":

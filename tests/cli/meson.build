@@ -39,6 +39,7 @@ cli_tests = [
   'test_resize.py',
   'test_resume.py',
   'test_review.py',
+  'test_review_clips.py',
   'test_review_page.py',
   'test_segment.py',
   'test_stored_jobs.py',

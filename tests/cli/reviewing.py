@@ -6,6 +6,26 @@ import json
 import subprocess
 from urllib.parse import urlsplit
 
+from clips import ffmpeg
+
+
+def counting_clip(path, sound="", codecs=""):
+    """Two seconds, in which each frame is four levels lighter than the one before."""
+    ffmpeg(
+        "-f lavfi -i color=s=96x64:d=2,geq=lum=20+4*N:cb=128:cr=128",
+        sound,
+        codecs,
+        "-g 10 -pix_fmt yuv420p",
+        path,
+    )
+    return path
+
+
+def frame_records(path, faces_by_frame):
+    return [
+        {"path": path, "frame": i, "time": i / 25, "faces": faces} for i, faces in enumerate(faces_by_frame)
+    ]
+
 
 class Review:
     def __init__(self, process, path):
@@ -22,6 +42,12 @@ class Review:
             response = connection.getresponse()
             response.body = response.read()
         return response
+
+    @contextlib.contextmanager
+    def streaming(self, target):
+        with contextlib.closing(http.client.HTTPConnection(self.host, timeout=60)) as connection:
+            connection.request("GET", self.home + target)
+            yield connection.getresponse()
 
     def get(self, target):
         response = self.request(target)

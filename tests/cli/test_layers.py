@@ -43,7 +43,8 @@ ALLOWED = {
     "pipeline/plan pipeline/faces",
     "pipeline/sinks": "engine/import codec/image codec/video codec/tar vision/face pipeline/records "
     "pipeline/step pipeline/plan pipeline/resume",
-    "pipeline/run": "engine/runtime engine/cpu engine/jpeg engine/devices codec/image vision/picture "
+    "pipeline/run": "engine/runtime engine/cpu engine/jpeg engine/devices codec/image codec/video "
+    "vision/picture "
     "vision/people pipeline/records pipeline/step pipeline/plan pipeline/sources pipeline/faces "
     "pipeline/resume pipeline/sinks",
     "collection/cluster": "engine/cpu engine/import codec/image vision/people pipeline/records pipeline/plan "
@@ -52,7 +53,8 @@ ALLOWED = {
     "pipeline/records pipeline/sources",
     "collection/review": "engine/cpu codec/image codec/video vision/picture pipeline/records pipeline/step "
     "pipeline/sources",
-    "collection/report": "vision/models pipeline/records pipeline/step collection/review",
+    "collection/report": "codec/video vision/models pipeline/records pipeline/step pipeline/sources "
+    "collection/review",
     "train": f"ops {ENGINE} engine/cpu engine/tensor codec/image {VISION}",
     "steps": f"ops codec/image {VISION} vision/portrait pipeline/records pipeline/step pipeline/plan "
     "pipeline/sources pipeline/faces",

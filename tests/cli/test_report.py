@@ -9,7 +9,7 @@ from functools import partial
 
 import numpy as np
 import pytest
-from clips import head, stage, write_clip
+from clips import SOUND, head, stage, write_clip
 from PIL import Image
 
 
@@ -107,3 +107,25 @@ def test_a_report_that_failed_does_not_block_the_next(facemill, tmp_path, cause)
     assert sorted(path.name for path in (tmp_path / "report").iterdir()) == ["SHA256SUMS", "index.html"]
     assert (tmp_path / "report/SHA256SUMS").read_text().endswith("  a.png\n")
     facemill("report", "-o", "report/", stdin=sound, status=2)
+
+
+@pytest.mark.parametrize(("sound", "words"), [("copy", "kept, so voices"), ("drop", "<td>none<")])
+def test_a_clip_is_told_in_people_and_seconds_with_what_was_run(facemill, tmp_path, sound, words):
+    write_clip(tmp_path / "a.mp4", [stage([])] * 25, SOUND)
+    faces = [
+        {"box": [9, 9, 40, 40], "track": 0, "person": "Witness"},
+        {"box": [99, 9, 40, 40], "track": 1, "person": "Host"},
+    ]
+    records = [{"path": "a.mp4", "frame": i, "faces": faces[i // 10 :]} for i in range(25)]
+    done = facemill(
+        "redact", "--style", "solid", "--spare", "Host", "--audio", sound, "-o", "b.mp4", stdin=records
+    )
+    page = report_of(facemill, done.stdout)
+    version = facemill("--version").text.strip()
+    assert (
+        re.search(r"Date</td><td>20\d\d-\d\d-\d\d", page)
+        and f"{version} redact --style solid --spare ..." in page
+    )
+    assert "<td>1.0 s</td><td>2, for 0.80 s</td><td>1, for 0.40 s</td>" in page
+    assert "<td>Host</td><td>spared by name</td><td>0.80 s</td>" in page
+    assert words in page and "Witness" not in page

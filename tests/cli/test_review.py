@@ -210,7 +210,7 @@ def test_people_are_named_merged_and_parted(facemill, photo):
         review.edit("name", record=2, face=0, person="")
         review.edit("rename", **{"from": "p0", "person": "Grace"})
         review.edit("rename", **{"from": "p1", "person": "Grace"})
-        assert review.get("people") == [{"name": "Grace", "count": 3}]
+        assert review.get("people") == [{"name": "Grace", "count": 3}, {"name": "", "count": 1}]
         assert [record["faces"] for record in review.records] == [
             [FACE | ({"person": "Grace"} if i != 2 else {"not_person": ["Grace"]})] for i in range(4)
         ]

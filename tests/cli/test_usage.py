@@ -1,5 +1,7 @@
 """Help, wrong usage, the man page and completions."""
 
+import os
+import pty
 import re
 import shlex
 import shutil
@@ -7,6 +9,7 @@ import subprocess
 
 import pytest
 from batches import photos
+from clips import stage, write_clip
 
 
 def topics(facemill):
@@ -21,10 +24,53 @@ def test_every_option_is_in_the_help_the_man_page_and_the_completions(facemill):
     pages = [facemill("--generate", kind).text.replace("\\-", "-") for kind in ("man", "bash", "zsh")]
     pages.append(facemill("--generate", "fish").text.replace("-l ", "--"))
     for topic in topics(facemill):
-        text = facemill(topic, "--help").text
+        text = facemill(topic, "--help-all").text
         assert "\nExamples:\n" in text
         for option in re.findall(r"^  (?:-\w, )?(--[\w-]+)", text, re.MULTILINE):
             assert all(option in page for page in pages), option
+
+
+def test_help_is_short_and_leads_to_the_rest(facemill):
+    for topic in topics(facemill):
+        short, whole = (facemill(topic, option).text for option in ("--help", "--help-all"))
+        assert short.count("\n") < 50 or topic == "train", topic
+        assert short == whole or "--help-all" in short
+        assert all(option in whole for option in re.findall(r"--[\w-]+", short.replace("--help-all", "")))
+
+
+def on_a_terminal(facemill, *words):
+    screen, terminal = pty.openpty()
+    done = subprocess.run(
+        facemill.command(*words),
+        cwd=facemill.folder,
+        stdout=terminal,
+        stderr=subprocess.PIPE,
+        text=True,
+        check=False,
+    )
+    os.write(terminal, b"end\n")
+    shown = b""
+    while not shown.endswith(b"end\r\n"):
+        shown += os.read(screen, 4096)
+    return shown.decode().splitlines()[:-1], done.stderr
+
+
+def test_a_terminal_gets_a_short_line_for_each_input(facemill, tmp_path):
+    photos(tmp_path, "a.jpg", "b\x1b[2J.jpg")
+    lines, said = on_a_terminal(
+        facemill, "resize", "--size", "8", "a.jpg", "b\x1b[2J.jpg", "c.jpg", "-o", "out"
+    )
+    assert lines[:2] == ["a.jpg: wrote out/a.jpg", "b\\x1b[2J.jpg: wrote out/b\\x1b[2J.jpg"]
+    assert lines[2].startswith("error: c.jpg") and "3 inputs" in said
+    (line,), _ = on_a_terminal(facemill, "resize", "--size", "8", "a.jpg", "-o", "again", "--records", "-")
+    assert line.startswith('{"v":1,')
+
+
+def test_a_short_clip_gives_a_terminal_only_its_summary(facemill, models, tmp_path):
+    models("face_detection_yunet_2023mar.onnx")
+    write_clip(tmp_path / "a.mp4", [stage([])] * 10)
+    lines, said = on_a_terminal(facemill, "redact", "a.mp4", "-o", "b.mp4", "--device", "auto")
+    assert lines == [] and "10 frames" in said and "no GPU" not in said
 
 
 def test_the_examples_of_steps_are_right_usage(facemill, tmp_path):

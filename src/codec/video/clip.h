@@ -39,9 +39,12 @@ struct Info {
   int primaries = 0;
   bool interlaced = false;
   bool has_sound = false;
-  double rate = 0;            ///< Frames a second, on average.
-  int frames_announced = 0;   ///< A guess, from the headers.
-  float pixel_aspect = 1;     ///< An upright pixel's width over its height.
+  double rate = 0;           ///< Frames a second, on average.
+  int frames_announced = 0;  ///< A guess, from the headers.
+  float pixel_aspect = 1;    ///< An upright pixel's width over its height.
+  double start_time = 0;     ///< The time stamp, in seconds, from which the frames' times count.
+  /// FFmpeg's names for the container, and for the codecs of the picture and of the first sound track.
+  std::string container, codec, sound_codec;
   std::optional<int> stream;  ///< The index of the moving picture, where the file has other pictures too.
 
   Size size() const { return upright_size(stored_size, orientation); }

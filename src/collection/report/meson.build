@@ -1,7 +1,7 @@
 report_deps = [review_dep]
 report_lib = static_library(
   'report',
-  files('html.cpp', 'report.cpp', 'tally.cpp'),
+  files('clip_tally.cpp', 'html.cpp', 'report.cpp', 'tally.cpp'),
   override_options: as_one_unit,
   dependencies: [pch_deps['common'], report_deps, crypto_dep],
 )

@@ -2,6 +2,7 @@
 
 #include <fmt/format.h>
 
+#include <fmt/chrono.h>
 #include <string_view>
 #include <vector>
 
@@ -12,8 +13,10 @@
 #include "core/paths.h"
 #include "core/system/draft_file.h"
 #include "core/system/messages.h"
+#include "core/version.h"
 #include "pipeline/records/json.h"
 #include "pipeline/records/redaction.h"
+#include "pipeline/sources/clip_inputs.h"
 #include "vision/models/sha256.h"
 
 namespace facemill::report {
@@ -44,6 +47,8 @@ std::string how_many(std::size_t shown, std::size_t all) {
   return shown == all ? "" : fmt::format("<p>{} of {} are shown.</p>\n", shown, all);
 }
 
+std::string in_seconds(double seconds) { return fmt::format("{:.{}f} s", seconds, seconds < 0.99 ? 2 : 1); }
+
 class Writer {
  public:
   Writer(const Tally& tally, const Settings& settings)
@@ -60,8 +65,9 @@ class Writer {
         "<p>This is a record of what was run and reviewed, not a proof. No detector finds every face, and "
         "hiding a face does not "
         "make a person unrecognisable.</p>\n";
-    for (const auto section : {&Writer::totals, &Writer::failures, &Writer::plots, &Writer::redactions,
-                               &Writer::visible, &Writer::reviews, &Writer::hashes})
+    for (const auto section :
+         {&Writer::origin, &Writer::totals, &Writer::clips, &Writer::failures, &Writer::plots,
+          &Writer::redactions, &Writer::visible, &Writer::reviews, &Writer::hashes})
       body += (this->*section)();
     DraftFile index(join(settings_.folder, "index.html"), settings_.replace);
     index.write(page("facemill report", body, unreadable_ == 0 && !tally_.is_empty()));
@@ -73,14 +79,50 @@ class Writer {
   }
 
  private:
+  std::string origin() {
+    Rows rows{{"Date", fmt::format("{:%F %R} UTC", fmt::gmtime(std::time(nullptr)))},
+              {"Version", "facemill " FACEMILL_VERSION}};
+    for (const std::string& command : tally_.commands) rows.push_back({"Redacted by", command});
+    rows.push_back({"Reported by", settings_.command});
+    return table({"This report", ""}, rows);
+  }
+
+  /// It is read from the file, so it holds whatever options and steps have made that.
+  std::string sound_of(const ClipTally& clip) try {
+    if (!clip.video) return "no redacted video was written";
+    const video::Source source = pipeline::clip_source(clip.video->path, pictures_.contents_of(*clip.video));
+    return video::open_reader(source, std::numeric_limits<Index>::max(), 1)->info().has_sound
+               ? "kept, so voices can be heard"
+               : "none";
+  } catch (const InputError&) {
+    return "unknown, since its video cannot be read";
+  }
+
+  std::string clips() {
+    if (tally_.clips.empty()) return {};
+    Rows rows;
+    for (const ClipTally& clip : std::span(tally_.clips).first(std::min(tally_.clips.size(), max_rows))) {
+      const ClipTally::Seconds seconds = clip.seconds();
+      rows.push_back({clip.name, in_seconds(seconds.all),
+                      fmt::format("{}, for {}", clip.people(), in_seconds(seconds.with_faces)),
+                      fmt::format("{}, for {}", clip.people(true), in_seconds(seconds.with_hidden)),
+                      in_seconds(seconds.approved), sound_of(clip)});
+    }
+    return "<h2>Clips</h2>\n<p>Somebody without a name counts again each time that they come into "
+           "view.</p>\n" +
+           how_many(rows.size(), tally_.clips.size()) +
+           table({"Clip", "Length", "People", "Hidden", "Approved", "Sound"}, rows);
+  }
+
   std::string totals() {
     Rows rows;
-    for (std::size_t i = 0; i < status_names.size(); ++i)
-      rows.push_back({fmt::format("Records with the status {}", status_names.at(i)),
-                      std::to_string(tally_.by_status.at(i))});
-    if (tally_.frames != 0)
-      rows.push_back({"Records that are frames of clips", std::to_string(tally_.frames)});
-    rows.push_back({"Faces", std::to_string(tally_.faces)});
+    for (std::size_t i = 0; i < status_names.size(); ++i) {
+      if (tally_.by_status.at(i) != 0)
+        rows.push_back({fmt::format("Records with the status {}", status_names.at(i)),
+                        std::to_string(tally_.by_status.at(i))});
+    }
+    if (!tally_.clips.empty()) rows.push_back({"Clips", std::to_string(tally_.clips.size())});
+    if (tally_.faces != 0) rows.push_back({"Faces in photos", std::to_string(tally_.faces)});
     for (const auto& [reason, count] : tally_.dropped_by_reason)
       rows.push_back({"Faces dropped for " + reason, std::to_string(count)});
     rows.push_back({"Files written", std::to_string(outputs_.size())});
@@ -113,7 +155,7 @@ class Writer {
   }
 
   std::string plots() {
-    if (tally_.faces == 0) return {};
+    if (tally_.sizes.counts == decltype(tally_.sizes.counts){}) return {};
     return "<h2>Faces</h2>\n<div class=cards>" + plot(tally_.scores) + plot(tally_.sizes) +
            plot(tally_.yaws) + plot(tally_.pitches) + plot(tally_.rolls) + "</div>\n";
   }
@@ -164,19 +206,27 @@ class Writer {
     std::size_t all = 0;
     for (const auto& [name, faces] : tally_.visible) {
       for (const auto& [who, count] : faces) {
-        if (all++ < max_rows) rows.push_back({name, who.first, who.second, std::to_string(count)});
+        if (all++ < max_rows)
+          rows.push_back(
+              {name, who.first, who.second, fmt::format("{} face{}", count, count == 1 ? "" : "s")});
+      }
+    }
+    for (const ClipTally& clip : tally_.clips) {
+      for (const auto& [who, seconds] : clip.seconds().visible) {
+        if (all++ < max_rows) rows.push_back({clip.name, who.first, who.second, in_seconds(seconds)});
       }
     }
     return "<h2>Who stays visible</h2>\n" +
            (all == 0 ? "<p>None of the faces that were found.</p>\n"
-                     : how_many(rows.size(), all) + table({"In", "Person", "Why", "Faces"}, rows));
+                     : how_many(rows.size(), all) + table({"In", "Person", "Why", "How much"}, rows));
   }
 
   std::string reviews() {
+    if (tally_.by_review == decltype(tally_.by_review){}) return {};
     const auto count = [&](ReviewState state) {
       return std::to_string(tally_.by_review.at(static_cast<std::size_t>(state)));
     };
-    return "<h2>Review</h2>\n" + table({"Records that did not fail", "Count"},
+    return "<h2>Review</h2>\n" + table({"Photos that did not fail", "Count"},
                                        {{"Approved", count(ReviewState::approved)},
                                         {"Edited, but not approved", count(ReviewState::edited)},
                                         {"Not reviewed", count(ReviewState::none)}});

@@ -13,6 +13,7 @@ struct Settings {
   bool shows_originals = false;
   Replace replace = Replace::no;
   pipeline::StepPlan cover;  ///< Hides all the faces that it is given.
+  std::string command;       ///< The one that makes the report.
 };
 
 /// Whether the folder holds a report without records, or with unreadable outputs. The next may replace it.

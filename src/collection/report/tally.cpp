@@ -15,37 +15,41 @@ void Histogram::add(float value) {
 }
 
 void Tally::add(const Record& record) {
-  ++by_status.at(static_cast<std::size_t>(record.status));
-  if (record.time) ++frames;
   has_redacted_records |= record.redacted;
+  if (!record.redacted_by.empty()) commands.insert(record.redacted_by);
+  if (record.failed() || !record.time) ++by_status.at(static_cast<std::size_t>(record.status));
   if (record.failed()) {
     ++failures_by_code[record.error.code];
     return failures.add(record);
   }
-  ++by_review.at(static_cast<std::size_t>(record.review));
-  for (const DroppedFace& face : record.dropped) {
-    ++dropped_by_reason[face.reason];
-    if (record.redacted && !is_hidden(face)) ++visible[record.name][{"", "dropped for " + face.reason}];
+  if (record.time) {
+    if (clips.empty() || !clips.back().goes_on_with(record)) clips.emplace_back(record);
+    for (const FaceRecord& face : clips.back().add(record)) plot(face);
+  } else {
+    add_photo(record);
   }
-  for (const FaceRecord& face : record.faces.value_or(std::vector<FaceRecord>())) add_face(record, face);
   for (const Output& output : record.all_outputs())
     (record.redacted && !output.is_redacted() ? unredacted_outputs : outputs).insert(output.path);
   add_redactions(record);
 }
 
-void Tally::add_face(const Record& record, const FaceRecord& face) {
-  ++faces;
+void Tally::add_photo(const Record& photo) {
+  ++by_review.at(static_cast<std::size_t>(photo.review));
+  for (const DroppedFace& face : photo.dropped) ++dropped_by_reason[face.reason];
+  for (const Exemption& who : exemptions_of(photo)) ++visible[photo.name][who];
+  for (const FaceRecord& face : photo.faces.value_or(std::vector<FaceRecord>())) {
+    ++faces;
+    plot(face);
+  }
+}
+
+void Tally::plot(const FaceRecord& face) {
   if (face.score) scores.add(*face.score);
   sizes.add(longer_side(face.box));
-  if (face.pose) {
-    yaws.add(face.pose->yaw);
-    pitches.add(face.pose->pitch);
-    rolls.add(face.pose->roll);
-  }
-  const Visibility visibility = visibility_of(face);
-  if (record.redacted && visibility != Visibility::hidden)
-    ++visible[record.name]
-             [{face.person, visibility == Visibility::kept ? "marked to keep" : "spared by name"}];
+  if (!face.pose) return;
+  yaws.add(face.pose->yaw);
+  pitches.add(face.pose->pitch);
+  rolls.add(face.pose->roll);
 }
 
 void Tally::add_redactions(const Record& record) {

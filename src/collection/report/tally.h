@@ -8,6 +8,7 @@
 #include <utility>
 #include <vector>
 
+#include "collection/report/clip_tally.h"
 #include "pipeline/records/record.h"
 
 namespace facemill::report {
@@ -57,17 +58,19 @@ struct Tally {
   explicit Tally(std::size_t max_pictures) : failures(max_pictures), redactions(max_pictures) {}
 
   void add(const Record& record);
-  bool is_empty() const { return by_status == decltype(by_status){}; }
+  bool is_empty() const { return by_status == decltype(by_status){} && clips.empty(); }
 
   bool has_redacted_records = false;
+  std::set<std::string> commands;  ///< Each `redacted_by`.
+  std::vector<ClipTally> clips;
+  // These count photos, and the records of clips that have failed.
   std::array<std::size_t, 4> by_status{};
-  std::size_t frames = 0;
   std::size_t faces = 0;
   std::map<std::string, std::size_t> failures_by_code;
   std::map<std::string, std::size_t> dropped_by_reason;
   std::array<std::size_t, 3> by_review{};
-  /// Faces that stay visible, by photo or clip, and then by who and why.
-  std::map<std::string, std::map<std::pair<std::string, std::string>, std::size_t>> visible;
+  std::map<std::string, std::map<Exemption, std::size_t>> visible;  ///< By photo.
+
   std::set<std::string> outputs;
   /// What redacted records list of their originals. Even the path of such a file may name a hidden face.
   std::set<std::string> unredacted_outputs;
@@ -77,7 +80,8 @@ struct Tally {
   Sample<Redacted> redactions;
 
  private:
-  void add_face(const Record& record, const FaceRecord& face);
+  void add_photo(const Record& photo);
+  void plot(const FaceRecord& face);
   void add_redactions(const Record& record);
 
   Record fullest_frame_;  ///< Of the current clip.

@@ -92,6 +92,11 @@ void EditedRecord::remove(std::size_t place) {
   note("edited");
 }
 
+void EditedRecord::renumber(std::size_t place, int track) {
+  face_to_change(place)["track"] = track;
+  note("edited");
+}
+
 void EditedRecord::keep(std::size_t place, bool visible) {
   Json& changed = face_to_change(place);
   if (visible) changed["keep"] = true;

@@ -29,6 +29,7 @@ class EditedRecord {
   /// What was measured in the old box goes.
   void move(std::size_t place, const Box& box);
   void remove(std::size_t place);
+  void renumber(std::size_t place, int track);
   void keep(std::size_t place, bool visible);
   /// An empty name takes the face out of its group for good. Unlike the others, it does not take back an
   /// approval.

@@ -5,7 +5,18 @@ cpp.has_header('httplib.h', dependencies: httplib_dep, required: true)
 review_deps = [pipeline_dep, json_dep]
 review_lib = static_library(
   'review',
-  files('doubts.cpp', 'edits.cpp', 'preview.cpp', 'record_file.cpp', 'server.cpp', 'session.cpp', 'session_edits.cpp'),
+  files(
+    'doubts.cpp',
+    'edits.cpp',
+    'playback.cpp',
+    'preview.cpp',
+    'record_file.cpp',
+    'routes.cpp',
+    'server.cpp',
+    'session.cpp',
+    'session_edits.cpp',
+    'timeline.cpp',
+  ),
   override_options: as_one_unit,
   dependencies: [pch_deps['common'], review_deps, crypto_dep, httplib_dep],
 )

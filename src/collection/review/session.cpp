@@ -18,20 +18,21 @@
 
 namespace facemill::review {
 
-Session::Session(const std::string& path) : file_(path), summaries_(file_.size()) {
+Session::Session(const std::string& path) : file_(path), summaries_(file_.size()), moments_(file_.size()) {
   std::vector<Item> singles(file_.size());
   std::vector<std::uint64_t> paths(file_.size());
   cpu::ThreadPool(usable_cores()).for_ranges(std::ssize(singles), 256, [&](Index first, Index last) {
     for (auto i = static_cast<std::size_t>(first); std::cmp_less(i, last); ++i) {
       const Record parsed = record(i);
       summarise(i, parsed);
-      singles[i] = {i,
-                    1,
-                    i,
-                    summaries_[i].doubts.weight,
-                    as_utf8(parsed.name),
-                    parsed.frame && video::is_named_like_a_clip(parsed.path)};
-      paths[i] = hash_of(parsed.path);
+      singles[i] = {
+          i,
+          1,
+          i,
+          summaries_[i].doubts.weight,
+          as_utf8(parsed.name),
+          parsed.frame && video::is_named_like_a_clip(parsed.member.empty() ? parsed.path : parsed.member)};
+      paths[i] = hash_of(parsed.member, hash_of(parsed.path));
     }
   });
   for (std::size_t i = 0; i < singles.size(); ++i) {
@@ -53,34 +54,31 @@ Record Session::record(std::size_t index) const {
   return parsed;
 }
 
+Record Session::record_at_frame(std::size_t index, int frame) const {
+  const Item& clip = items_[summaries_.at(index).item];
+  const std::span<const Summary> frames = summaries_of(clip);
+  const auto later = std::ranges::upper_bound(frames, frame, {}, &Summary::frame);
+  return record(clip.first + std::max<std::ptrdiff_t>(later - frames.begin() - 1, 0));
+}
+
 void Session::summarise(std::size_t index, const Record& parsed) {
-  Summary& summary = summaries_[index] = {
-      .doubts = doubts_of(parsed), .review = parsed.review, .item = summaries_[index].item};
-  if (parsed.failed() || !parsed.faces) return;
-  for (const FaceRecord& face : *parsed.faces) {
-    summary.last_track = std::max(summary.last_track, face.track.value_or(-1));
-    summary.has_exclusions |= !face.not_person.empty();
-  }
-  if (parsed.people().empty()) return;
-  const EditedRecord stored(file_.at(index));
-  for (std::size_t place = 0; place < stored.face_count(); ++place) {
-    const Json person = stored.face(place).value("person", Json());
-    const Json track = stored.face(place).value("track", Json());
-    const bool is_tracked = parsed.frame && track.is_number_unsigned();
-    if (person.is_string() && !person.get_ref<const std::string&>().empty())
-      summary.people.push_back({person, place, is_tracked ? std::optional(track.get<int>()) : std::nullopt});
-  }
+  const auto is_excluded = [](const FaceRecord& face) { return !face.not_person.empty(); };
+  summaries_[index] = {doubts_of(parsed),
+                       !parsed.failed() && parsed.faces && std::ranges::any_of(*parsed.faces, is_excluded),
+                       parsed.frame.value_or(0), summaries_[index].item};
+  moments_[index] = moment_of(parsed);
 }
 
 bool Session::passes(const Item& it, std::string_view filter) const {
-  const auto is_approved = [](const Summary& summary) { return summary.review == ReviewState::approved; };
+  const auto count = [&](ReviewState state) {
+    return std::ranges::count(moments_of(it), state, &Moment::review);
+  };
   const auto has_reason = [&](const Summary& summary) {
     return std::ranges::count(summary.doubts.reasons, filter) != 0;
   };
   if (filter == "approved" || filter == "open")
-    return std::ranges::all_of(summaries_of(it), is_approved) == (filter == "approved");
-  if (filter == "edited")
-    return std::ranges::count(summaries_of(it), ReviewState::edited, &Summary::review) != 0;
+    return std::cmp_equal(count(ReviewState::approved), it.count) == (filter == "approved");
+  if (filter == "edited") return count(ReviewState::edited) != 0;
   return filter == "all" || std::ranges::any_of(summaries_of(it), has_reason);
 }
 
@@ -122,14 +120,15 @@ Json Session::describe(std::size_t index) const {
   const Record parsed = record(index);
   Json faces = Json::array();
   Json dropped = Json::array();
-  if (!parsed.failed()) {
-    const EditedRecord stored(file_.at(index));
-    for (std::size_t place = 0; place < stored.face_count(); ++place) {
-      Json& face = faces.emplace_back(Json{{"box", json_of(stored.box(place))}});
-      for (const char* key : {"score", "keep", "person", "track"})
-        face[key] = stored.face(place).value(key, Json());
-      face["spared"] = stored.face(place).value("spare", Json()) == "spared";
-    }
+  const auto or_null = [](const auto& value) { return value ? Json(*value) : Json(); };
+  for (const FaceRecord& face : parsed.faces.value_or(std::vector<FaceRecord>())) {
+    if (parsed.failed()) break;
+    faces[face.place] = {{"box", json_of(face.box)},
+                         {"score", or_null(face.score)},
+                         {"keep", face.keep},
+                         {"person", face.person.empty() ? Json() : Json(as_utf8(face.person))},
+                         {"track", or_null(face.track)},
+                         {"spared", face.spare == Spare::spared}};
   }
   for (const DroppedFace& face : parsed.dropped) {
     if (face.box)
@@ -142,7 +141,7 @@ Json Session::describe(std::size_t index) const {
           {"name", as_utf8(parsed.name)},
           {"width", size.width},
           {"height", size.height},
-          {"frame", parsed.frame ? Json(*parsed.frame) : Json()},
+          {"frame", or_null(parsed.frame)},
           {"error", parsed.failed() ? Json(as_utf8(parsed.error.message)) : Json()},
           {"review", word_of(review_states, parsed.review)},
           {"reasons", summaries_[index].doubts.reasons},
@@ -150,12 +149,20 @@ Json Session::describe(std::size_t index) const {
           {"dropped", dropped}};
 }
 
+Json Session::describe(std::size_t first, std::size_t count) const {
+  const Item& it = items_[summaries_.at(first).item];
+  Json all = Json::array();
+  for (std::size_t index = first; index < std::min(first + count, it.first + it.count); ++index)
+    all.push_back(describe(index));
+  return all;
+}
+
 /// A track counts once.
-void Session::for_each_appearance(const std::function<void(std::size_t, const Named&)>& visit) const {
+void Session::for_each_appearance(const std::function<void(std::size_t, const Sighting&)>& visit) const {
   for (const Item& it : items_) {
     std::set<std::pair<std::string_view, int>> tracks;
     for (std::size_t index = it.first; index < it.first + it.count; ++index) {
-      for (const Named& face : summaries_[index].people) {
+      for (const Sighting& face : moments_[index].faces) {
         if (!face.track || tracks.emplace(face.person, *face.track).second) visit(index, face);
       }
     }
@@ -164,10 +171,11 @@ void Session::for_each_appearance(const std::function<void(std::size_t, const Na
 
 Json Session::people() const {
   std::map<std::string_view, std::size_t> counts;
-  for_each_appearance([&](std::size_t /*index*/, const Named& face) { ++counts[face.person]; });
+  for_each_appearance([&](std::size_t /*index*/, const Sighting& face) { ++counts[face.person]; });
   std::vector<std::pair<std::string_view, std::size_t>> rows(counts.begin(), counts.end());
-  std::stable_sort(rows.begin(), rows.end(),
-                   [](const auto& a, const auto& b) { return a.second > b.second; });
+  std::stable_sort(rows.begin(), rows.end(), [](const auto& a, const auto& b) {
+    return std::pair(!a.first.empty(), a.second) > std::pair(!b.first.empty(), b.second);
+  });
   Json all = Json::array();
   for (const auto& [name, count] : rows) all.push_back({{"name", name}, {"count", count}});
   return all;
@@ -175,7 +183,7 @@ Json Session::people() const {
 
 Json Session::faces_of(std::string_view person) const {
   Json faces = Json::array();
-  for_each_appearance([&](std::size_t index, const Named& face) {
+  for_each_appearance([&](std::size_t index, const Sighting& face) {
     if (face.person == person) faces.push_back({{"record", index}, {"face", face.place}});
   });
   return faces;

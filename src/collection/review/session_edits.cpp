@@ -1,4 +1,5 @@
 // The part of a Session that changes records.
+#include <fmt/format.h>
 #include <algorithm>
 #include <cmath>
 #include <optional>
@@ -39,30 +40,75 @@ Box between(const Box& from, const Box& to, float share) {
 }  // namespace
 
 EditedRecord& Session::open(Edited& edited, std::size_t index) const {
-  if (record(index).failed()) refuse("a record that has failed cannot be changed");
+  if (moments_.at(index).has_failed) refuse("a record that has failed cannot be changed");
   return edited.try_emplace(index, file_.at(index)).first->second;
+}
+
+int Session::unused_track(const Item& clip) const {
+  int last = -1;
+  for (const Moment& moment : moments_of(clip)) {
+    for (const Sighting& face : moment.faces) last = std::max(last, face.track.value_or(-1));
+  }
+  return last + 1;
+}
+
+/// Gives the track a box in each record between the two that lacks one.
+void Session::fill_between(std::size_t from, const Box& start, std::size_t to, const Box& end, int track,
+                           Edited& edited) const {
+  const auto since_start = [&](std::size_t at) {
+    return static_cast<float>(summaries_[at].frame - summaries_[from].frame);
+  };
+  for (std::size_t at = std::min(from, to) + 1; at < std::max(from, to); ++at) {
+    if (!open(edited, at).place_of_track(track))
+      open(edited, at).add(between(start, end, since_start(at) / since_start(to)), track);
+  }
 }
 
 /// Given the track and the record of the box drawn before, it fills the frames between the two.
 int Session::draw_track(std::size_t index, const Box& drawn, const Json& edit, Edited& edited) const {
-  const Item& clip = items_[summaries_[index].item];
   const std::size_t from = edit.value("from", index);
   const bool may_go_on = from != index && summaries_.at(from).item == summaries_[index].item &&
-                         !open(edited, index).place_of_track(edit.at("track"));
-  const std::optional<std::size_t> earlier =
-      may_go_on ? EditedRecord(file_.at(from)).place_of_track(edit.at("track")) : std::nullopt;
-  const int track = earlier ? edit["track"].get<int>()
-                            : std::ranges::max(summaries_of(clip), {}, &Summary::last_track).last_track + 1;
+                         moments_[index].find(edit.at("track")) == nullptr;
+  const Sighting* earlier = may_go_on ? moments_[from].find(edit.at("track")) : nullptr;
+  const int track =
+      earlier != nullptr ? edit["track"].get<int>() : unused_track(items_[summaries_[index].item]);
   open(edited, index).add(drawn, track);
-  if (!earlier) return track;
-  const auto frame_of_record = [&](std::size_t at) { return static_cast<float>(record(at).frame.value()); };
-  const Box start = box(from, *earlier);
-  for (std::size_t at = std::min(from, index) + 1; at < std::max(from, index); ++at) {
-    const float share =
-        (frame_of_record(at) - frame_of_record(from)) / (frame_of_record(index) - frame_of_record(from));
-    if (!open(edited, at).place_of_track(track)) open(edited, at).add(between(start, drawn, share), track);
-  }
+  if (earlier != nullptr) fill_between(from, box(from, earlier->place), index, drawn, track, edited);
   return track;
+}
+
+/// From this record on, the track gets a new number, which it returns.
+int Session::split_track(std::size_t index, int track, Edited& edited) const {
+  const Item& clip = items_[summaries_[index].item];
+  const auto has_it = [&](const Moment& moment) { return moment.find(track) != nullptr; };
+  if (std::ranges::none_of(moments_of(clip).first(index - clip.first), has_it) ||
+      std::ranges::none_of(moments_of(clip).subspan(index - clip.first), has_it))
+    refuse("go to the frame within the track where its second part is to begin");
+  const int second = unused_track(clip);
+  for (std::size_t at = index; at < clip.first + clip.count; ++at) {
+    if (const Sighting* face = moments_[at].find(track)) open(edited, at).renumber(face->place, second);
+  }
+  return second;
+}
+
+/// Each frame stays as visible as it was. A short gap between the two gets boxes, which are hidden.
+void Session::join_tracks(const Item& clip, int track, int other, Edited& edited) const {
+  constexpr double longest_filled_gap = 1;  // Seconds.
+  const Sighting* previous = nullptr;
+  for (std::size_t at = clip.first, previous_at = 0; at < clip.first + clip.count; ++at) {
+    const Sighting* own = moments_[at].find(track);
+    const Sighting* others = moments_[at].find(other);
+    if (own != nullptr && others != nullptr)
+      refuse(fmt::format("both tracks are in frame {}, so they are not one face", summaries_[at].frame));
+    const Sighting* face = own != nullptr ? own : others;
+    if (face == nullptr) continue;
+    if (own != nullptr) open(edited, at).renumber(own->place, other);
+    if (previous != nullptr && previous->track != face->track &&
+        moments_[at].time - moments_[previous_at].time <= longest_filled_gap)
+      fill_between(previous_at, box(previous_at, previous->place), at, box(at, face->place), other, edited);
+    previous = face;
+    previous_at = at;
+  }
 }
 
 void Session::edit_face(const Json& edit, Edited& edited) const {
@@ -75,14 +121,14 @@ void Session::edit_face(const Json& edit, Edited& edited) const {
     if (edit["do"] == "name") return changed.name(place, person_in(edit));
     refuse("there is no such edit");
   };
-  const Json track = open(edited, index).face(edit.at("face")).value("track", Json());
   const Item& clip = items_[summaries_[index].item];
+  const Json track = edit.contains("track")
+                         ? edit["track"]
+                         : EditedRecord(file_.at(index)).face(edit.at("face")).value("track", Json());
   if (!edit.value("whole", false) || !clip.is_clip || !track.is_number_unsigned())
-    return change(index, edit["face"]);
+    return change(index, edit.at("face"));
   for (std::size_t at = clip.first; at < clip.first + clip.count; ++at) {
-    if (summaries_[at].last_track < track) continue;
-    if (const std::optional<std::size_t> place = EditedRecord(file_.at(at)).place_of_track(track))
-      change(at, *place);
+    if (const Sighting* face = moments_[at].find(track)) change(at, face->place);
   }
 }
 
@@ -97,8 +143,9 @@ void Session::forget_drafts(const Item& it, Edited& edited) const {
 
 void Session::plan(const Json& edit, Edited& edited, Json& answer) const {
   if (edit["do"] == "rename") {
+    if (edit.at("from").get<std::string>().empty()) refuse("faces without a group are named one by one");
     for (std::size_t index = 0; index < summaries_.size(); ++index) {
-      for (const Named& face : summaries_[index].people) {
+      for (const Sighting& face : moments_[index].faces) {
         if (edit.at("from") == face.person) open(edited, index).name(face.place, person_in(edit));
       }
       if (summaries_[index].has_exclusions)
@@ -112,6 +159,10 @@ void Session::plan(const Json& edit, Edited& edited, Json& answer) const {
     const bool whole = edit.value("whole", false);
     for (std::size_t at = whole ? it.first : index; at < (whole ? it.first + it.count : index + 1); ++at)
       open(edited, at).approve();
+  } else if (edit["do"] == "split") {
+    answer["track"] = split_track(index, edit.at("track"), edited);
+  } else if (edit["do"] == "join") {
+    join_tracks(it, edit.at("track"), edit.at("other"), edited);
   } else if (edit["do"] != "add") {
     edit_face(edit, edited);
   } else if (it.is_clip) {

@@ -92,6 +92,7 @@ void visit_fields(auto& visit, R& record) {
   visit({"segmenter", "The model that made the mask"}, record.segmenter);
   visit({"embedder", "The network that made the embeddings", shared}, record.embedder);
   visit({"redacted", "True once redact has run on it", shared}, record.redacted);
+  visit({"redacted_by", "The version, and the options of that redact", shared}, record.redacted_by);
   visit({"outputs", "The pictures of the whole photo", always}, record.outputs);
   visit({"dropped", "The faces that filters removed", record.faces ? always : 0U}, record.dropped);
   visit({.name = "faces", .description = "Largest first", .most = max_faces}, record.faces);

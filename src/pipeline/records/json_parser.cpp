@@ -83,6 +83,7 @@ Box bounds_of(const std::vector<face::Landmark>& landmarks) {
 
 /// Sorts the faces, and gives those without an id the lowest that are free.
 void order_faces(std::vector<FaceRecord>& faces, const std::vector<DroppedFace>& dropped) {
+  for (std::size_t place = 0; place < faces.size(); ++place) faces[place].place = place;
   std::stable_sort(faces.begin(), faces.end(), [](auto& p, auto& q) { return p.box.area() > q.box.area(); });
   std::set<int> taken;
   for (const FaceRecord& face : faces) {

@@ -64,6 +64,7 @@ struct FaceRecord : face::Face {
   std::optional<Alignment> align;
   std::vector<Output> outputs;
   UnknownFields unknown;
+  std::size_t place = 0;  ///< In the list that it was read from, which need not be sorted. Not written.
 
   bool may_be(const std::string& name) const {
     return std::ranges::find(not_person, name) == not_person.end();
@@ -116,6 +117,7 @@ struct Record {
   std::string segmenter;
   std::string embedder;
   bool redacted = false;                   ///< `redact` has run on it, even if it failed.
+  std::string redacted_by;                 ///< The version, and the step with its options.
   ReviewState review = ReviewState::none;  ///< What `review` says, which stays among the unknown fields.
   std::vector<Output> outputs;
   std::vector<DroppedFace> dropped;

@@ -164,8 +164,14 @@ bool Demuxer::read(AVPacket& packet) {
   return true;
 }
 
+bool Demuxer::seek(std::int64_t stamp) {
+  if (!is("mov") && !is("matroska")) return false;
+  has_sought_ = true;
+  return av_seek_frame(format_.get(), video_->index, stamp, AVSEEK_FLAG_BACKWARD) >= 0;
+}
+
 bool Demuxer::ended_early() const {
-  if (broke_off_) return true;
+  if (broke_off_ || has_sought_) return broke_off_;
   if (is("mxf")) return video_packets_ < video_->duration;
   if (is("flv") || is("asf"))
     return format_->duration_estimation_method == AVFMT_DURATION_FROM_STREAM &&

@@ -43,10 +43,11 @@ class Demuxer {
   /// The moving picture, as opposed to cover art, stills and previews.
   AVStream& video() const { return *video_; }
   bool has_other_pictures() const { return has_other_pictures_; }
-  /// `container` is the first of FFmpeg's names for it.
-  bool is(std::string_view container) const {
-    return std::string_view(container_names_).substr(0, container_names_.find(',')) == container;
+  /// The first of FFmpeg's names for it.
+  std::string_view container() const {
+    return std::string_view(container_names_).substr(0, container_names_.find(','));
   }
+  bool is(std::string_view name) const { return container() == name; }
   /// Whether it is an MPEG transport or program stream. These begin at any moment, and have no index.
   bool is_broadcast() const { return is("mpegts") || is("mpeg"); }
 
@@ -56,6 +57,8 @@ class Demuxer {
 
   /// False at the end, or where the file cannot be read further.
   bool read(AVPacket& packet);
+  /// Goes to the key frame before this time stamp of the video. False if the file has no index to trust.
+  bool seek(std::int64_t stamp);
   /// Whether FFmpeg has passed over damage since this was last asked.
   bool take_complaint() { return std::exchange(complained_, false); }
   /// Whether `read` has taken the file's last byte. It may still have packets to give.
@@ -85,8 +88,9 @@ class Demuxer {
   AVStream* video_ = nullptr;
   bool has_other_pictures_ = false;
   bool complained_ = false;
-  bool broke_off_ = false;  ///< Reading has failed, or the file has ended within a packet.
-  double end_time_ = 0;     ///< Of the latest packet of any stream, in seconds.
+  bool has_sought_ = false;  ///< Its packets can then not be counted.
+  bool broke_off_ = false;   ///< Reading has failed, or the file has ended within a packet.
+  double end_time_ = 0;      ///< Of the latest packet of any stream, in seconds.
   std::int64_t video_packets_ = 0;
   std::int64_t last_video_dts_ = 0;
 };

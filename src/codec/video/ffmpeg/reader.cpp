@@ -54,9 +54,7 @@ class ClipReader final : public Reader {
   std::shared_ptr<const Frame> seek(int number, double time) override try {
     constexpr double slack = 1e-4;
     const std::int64_t stamp = std::llround((time - time_of(0)) / av_q2d(input_.video().time_base));
-    const bool has_index = input_.is("mov") || input_.is("matroska");
-    if (!has_index || av_seek_frame(&input_.format(), input_.video().index, stamp, AVSEEK_FLAG_BACKWARD) < 0)
-      return nullptr;
+    if (!input_.seek(stamp)) return nullptr;
     decoder_.restart();
     clock_ = {};
 
@@ -106,8 +104,13 @@ class ClipReader final : public Reader {
         shape.num > 0)
       info_.pixel_aspect = static_cast<float>(av_q2d(info_.orientation > 4 ? av_inv_q(shape) : shape));
     if (input_.has_other_pictures()) info_.stream = input_.video().index;
-    for (const AVStream* stream : input_.streams())
-      info_.has_sound |= stream->codecpar->codec_type == AVMEDIA_TYPE_AUDIO;
+    for (const AVStream* stream : input_.streams()) {
+      if (stream->codecpar->codec_type == AVMEDIA_TYPE_AUDIO && !std::exchange(info_.has_sound, true))
+        info_.sound_codec = avcodec_get_name(stream->codecpar->codec_id);
+    }
+    info_.start_time = -time_of(0);
+    info_.container = input_.container();
+    info_.codec = avcodec_get_name(input_.video().codecpar->codec_id);
     const auto listed = static_cast<double>(input_.video().nb_frames);
     const double by_length = static_cast<double>(input_.format().duration) / AV_TIME_BASE * info_.rate;
     info_.frames_announced =
