@@ -2,7 +2,7 @@
 
     facemill embed photos/ | tests/bench/strangers.py
 
-No person may be in two of the photos. The table is the ground for the shares in src/vision/people/linkage.cpp.
+No person may be in two of the photos. The table grounds the shares in src/vision/people/linkage.cpp.
 """
 
 import itertools
@@ -36,9 +36,8 @@ def main() -> None:
     for a, b in itertools.combinations_with_replacement(range(len(EDGES) - 1), 2):
         pairs = distances[(bands[:, None] == a) & (bands == b) & (photos[:, None] != photos)]
         if len(pairs):
-            print(
-                f"{EDGES[a]:9} {EDGES[b]:10} {len(pairs):7} {pairs.min():8.2f} {np.quantile(pairs, 0.001):13.2f}"
-            )
+            rare = np.quantile(pairs, 0.001)
+            print(f"{EDGES[a]:9} {EDGES[b]:10} {len(pairs):7} {pairs.min():8.2f} {rare:13.2f}")
 
 
 if __name__ == "__main__":

@@ -1,7 +1,7 @@
 #!/usr/bin/env python3
 """Times facemill as a filter: a tar through pipes beside the same tar in files, and a live video.
 
-DATA has the folder landmarks/images. The live row plays CLIP in a loop, in real time. Needs the ffmpeg program.
+DATA has the folder landmarks/images. The live row plays CLIP in a loop, in real time. Needs ffmpeg.
 """
 
 import argparse
@@ -75,7 +75,7 @@ def play_live(options: argparse.Namespace, folder: Path) -> None:
         for _ in filter(lambda line: not line.startswith(b"#"), counter.stdout):
             delays.append(time.perf_counter() - start - len(delays) / RATE)
             # The last tenth is told a little early, while the process is still there to ask.
-            if (len(delays) + 2 * RATE) % tenth == 0:
+            if (len(delays) + 2 * RATE) % tenth == 0 and len(delays) < 10 * tenth - RATE:
                 recent = delays[-tenth:]
                 delay = (
                     ""

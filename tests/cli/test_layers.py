@@ -34,11 +34,12 @@ ALLOWED = {
     "pipeline/records": "codec/video vision/face",
     "pipeline/step": "engine/runtime codec/image codec/tar codec/video vision/picture vision/tracking "
     "pipeline/records",
-    "pipeline/plan": "engine/devices codec/image codec/video codec/tar vision/models vision/face vision/detect "
-    "pipeline/step",
-    "pipeline/sources": "engine/cpu codec/image codec/tar codec/video vision/picture vision/face pipeline/records "
-    "pipeline/step pipeline/plan",
-    "pipeline/faces": f"{VISION} vision/tracking pipeline/records pipeline/step pipeline/plan pipeline/sources",
+    "pipeline/plan": "engine/devices codec/image codec/video codec/tar vision/models vision/face "
+    "vision/detect pipeline/step",
+    "pipeline/sources": "engine/cpu codec/image codec/tar codec/video vision/picture vision/face "
+    "pipeline/records pipeline/step pipeline/plan",
+    "pipeline/faces": f"{VISION} vision/tracking pipeline/records pipeline/step pipeline/plan "
+    "pipeline/sources",
     "pipeline/resume": "engine/import codec/image codec/tar codec/video pipeline/records pipeline/step "
     "pipeline/plan pipeline/faces",
     "pipeline/sinks": "engine/import codec/image codec/video codec/tar vision/face pipeline/records "

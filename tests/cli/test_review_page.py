@@ -195,7 +195,8 @@ const note = () => {
   const level = pen.getImageData(0, 0, 1, 1).data[1];
   queueMicrotask(() => watched.push([Number(document.getElementById("frame").value), level]));
 };
-new MutationObserver(() => film.paused || note()).observe(document.getElementById("time-code"), { childList: true });
+const timeCode = document.getElementById("time-code");
+new MutationObserver(() => film.paused || note()).observe(timeCode, { childList: true });
 """
 
 

@@ -30,7 +30,7 @@ Image decode_with_opencv(ByteView file, const Info& info);
 
 struct Info {
   Format format = Format::jpeg;
-  /// A probe names another only for a file that OpenCV lacks or gets wrong; docs/images.md lists those.
+  /// A probe names another only for a file that OpenCV lacks or gets wrong.
   Decoder decoder{"opencv", decode_with_opencv};
   Size stored_size;
   /// What `decode` gives: u8 or u16, with 1 to 4 channels. Palettes and CMYK become RGB.

@@ -24,7 +24,7 @@ MemberReader::MemberReader(std::string path, PassOver pass_over, bool spools)
   open(brings_contents_ ? bytes_from(*file_) : nullptr);
 }
 
-MemberReader::MemberReader(std::string name, ByteSource bytes, PassOver pass_over)
+MemberReader::MemberReader(std::string name, const ByteSource& bytes, PassOver pass_over)
     : name_(std::move(name)), pass_over_(std::move(pass_over)) {
   open(bytes);
 }

@@ -19,7 +19,7 @@ class MemberReader {
   /// wait on disk if they are large or if `spools`.
   MemberReader(std::string path, PassOver pass_over, bool spools);
   /// These members come with their contents too.
-  MemberReader(std::string name, ByteSource bytes, PassOver pass_over);
+  MemberReader(std::string name, const ByteSource& bytes, PassOver pass_over);
 
   bool brings_contents() const { return brings_contents_; }
   std::optional<TarMember> next();

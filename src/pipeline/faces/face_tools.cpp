@@ -84,6 +84,11 @@ void FaceTools::refuse_stand_in() const {
                              Cure::accept_stand_in));
 }
 
+void FaceTools::note_search(Record& record) {
+  record.detector = finder().names();
+  record.search = plan_.options.search.thorough() ? "thorough" : "normal";
+}
+
 face::FaceFinder& FaceTools::finder() {
   refuse_stand_in();
   std::optional<face::FaceFinder>& slot = networks_->finder;

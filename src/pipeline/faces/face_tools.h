@@ -46,6 +46,8 @@ class FaceTools {
   /// Searches any pictures, as the options say, and changes no record.
   void search(std::span<face::Scene> scenes, bool with_warnings = true,
               const std::function<void(std::span<face::Scene* const>)>& load_pictures = {});
+  /// Sets the record's `detector` and `search`.
+  void note_search(Record& record);
   void load_sources(Items items) const { workbench_.load_sources(items); }
   /// Gives the planned landmarker if it can give so many points, and else the built-in one that can.
   face::Landmarker& landmarker(int points);

@@ -13,6 +13,7 @@
 #include "pipeline/records/json.h"
 #include "pipeline/run/commit.h"
 #include "pipeline/run/threads.h"
+#include "pipeline/run/weighing.h"
 #include "pipeline/sources/clip_frames.h"
 #include "pipeline/sources/clip_inputs.h"
 #include "pipeline/sources/pipes.h"
@@ -29,21 +30,6 @@ bool is_later_page(const Task& task, const Task& earlier) {
     return it.origin.line.empty() ? it.item.record : parse_record(it.origin.line, "");
   };
   return record_of(task).is_later_page_than(record_of(earlier));
-}
-
-/// Whether every operand is a clip, and together they take a core no longer than `seconds`.
-bool has_only_short_clips(const Plan& plan, double seconds) try {
-  // Most frames get only a glance of a thorough search.
-  const double share = plan.faces.options.search.thorough() ? 0.3 : 1;
-  for (const std::string& path : plan.inputs.operands) {
-    if (is_pipe(path) || !is_clip({.path = path})) return false;
-    const video::Info info = video::open_reader({path}, plan.max_pixels, 1)->info();
-    seconds -= share * info.frames_announced * plan.cpu_seconds_for({}, info.size());
-    if (seconds < 0 || info.frames_announced == 1) return false;
-  }
-  return !plan.inputs.operands.empty() && plan.clips.encoding.encoder != video::Encoder::nvenc;
-} catch (const InputError&) {
-  return false;
 }
 
 Sinks open_sinks(const SinkServices& services) {
@@ -101,7 +87,7 @@ class Run {
     threads_.start([this] { feed(); });
     const std::size_t threads = plan_.device.threads;
     const bool wants_gpu = plan_.device.kind == devices::Choice::Kind::automatic
-                               ? is_worth_a_gpu()
+                               ? is_worth_a_gpu(plan_, scheduler_, reader_)
                                : plan_.device.kind != devices::Choice::Kind::cpu;
     if (wants_gpu) threads_.start([this] { preload_face_models(plan_); });
     const std::vector<int> chosen = gpus.choose(plan_.device, wants_gpu);
@@ -113,23 +99,6 @@ class Run {
     clip_devices_.set_value(
         chosen.empty() ? threads_.start_on_cpu(std::min(threads, scheduler_.total().value_or(threads)))
                        : threads_.start_on_gpus(chosen, gpus));
-  }
-
-  /// It goes by the files' headers and never by a clock, so that a job gets the same device each time.
-  bool is_worth_a_gpu() {
-    const std::size_t threads = plan_.device.threads;
-    const std::size_t many = std::min(tuning::inputs_worth_a_gpu * threads, tuning::window / 2);
-    const double enough = tuning::seconds_worth_a_gpu * static_cast<double>(threads);
-    if (has_only_short_clips(plan_, enough)) return false;
-    const bool are_many = scheduler_.count_inputs(many) >= many;
-    if (are_many && (!plan_.finish_unread || scheduler_.unread().empty())) return true;
-    double seconds = 0;
-    return std::ranges::any_of(scheduler_.unread(), [&](const Task* input) {
-      Task task = *input;
-      if (!reader_.read(task)) return false;
-      seconds += plan_.cpu_seconds_for(task.item.record, task.file.info.size());
-      return are_many || seconds > enough;
-    });
   }
 
   void commit_all() {

@@ -7,6 +7,7 @@
 
 #include "core/cure.h"
 #include "pipeline/faces/face_stage.h"
+#include "pipeline/faces/frame_work.h"
 #include "pipeline/plan/tuning.h"
 #include "pipeline/records/redaction.h"
 #include "pipeline/run/collect.h"

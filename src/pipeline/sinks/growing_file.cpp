@@ -12,8 +12,8 @@ void GrowingFile::finish(ByteView head) {
     replace_partial([this](const File& from, const ByteSink& to) {
       Compressor compressor(compression_, to);
       Bytes buffer(std::size_t{1} << 20U);
-      for (const ByteSource source = bytes_from(from); const std::size_t count = source(buffer);)
-        compressor.write(ByteView(buffer).first(count));
+      const ByteSource source = bytes_from(from);
+      while (const std::size_t count = source(buffer)) compressor.write(ByteView(buffer).first(count));
       compressor.finish();
     });
   }

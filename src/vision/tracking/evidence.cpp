@@ -1,5 +1,5 @@
 // The numbers were chosen by replaying the hits of real footage and of cameras moved over stills; see
-// "Figures" in docs/video.md.
+// "Video" in docs/accuracy.md.
 #include "vision/tracking/evidence.h"
 
 #include <algorithm>

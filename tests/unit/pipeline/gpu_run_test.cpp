@@ -55,7 +55,8 @@ class FaultyGpu : public ReferenceBackend {
     }
     const std::span warps = jobs.as<ops::Warp>();
     const std::size_t count = warps.size();
-    if ((faults_.pictures_until_lost -= static_cast<int>(count)) < 0) throw DeviceError("lost");
+    const int left = faults_.pictures_until_lost -= static_cast<int>(count);
+    if (left < 0) throw DeviceError("lost");
     if (count > faults_.largest_batch) faults_.largest_batch = count;
     for (const ops::Warp& warp : warps) {
       if (count > faults_.most_pictures || warp.source.size.width == faults_.hopeless_width) {

@@ -125,29 +125,29 @@ const AVCodec* avcodec_find_encoder_by_name(const char* name) {
   return FFMPEGS_OWN(avcodec_find_encoder_by_name)(is_replaced ? "libx264" : name);
 }
 
-int av_hwdevice_ctx_init(AVBufferRef* device) {
-  if (stand_in == nullptr) return FFMPEGS_OWN(av_hwdevice_ctx_init)(device);
+int av_hwdevice_ctx_init(AVBufferRef* ref) {
+  if (stand_in == nullptr) return FFMPEGS_OWN(av_hwdevice_ctx_init)(ref);
   // The context is the first member of AVCUDADeviceContext.
-  stand_in->context = *static_cast<void**>(reinterpret_cast<AVHWDeviceContext*>(device->data)->hwctx);
+  stand_in->context = *static_cast<void**>(reinterpret_cast<AVHWDeviceContext*>(ref->data)->hwctx);
   return 0;
 }
 
-int avcodec_open2(AVCodecContext* context, const AVCodec* codec, AVDictionary** options) {
-  if (is_stand_in(*context)) {
+int avcodec_open2(AVCodecContext* avctx, const AVCodec* codec, AVDictionary** options) {
+  if (is_stand_in(*avctx)) {
     ++stand_in->sessions;
     stand_in->packets_of_last_session = 0;
-    stand_in->b_frames = context->max_b_frames;
+    stand_in->b_frames = avctx->max_b_frames;
     if (stand_in->fault == StandIn::Fault::does_not_open) return AVERROR(ENOSYS);
-    FFMPEGS_OWN(av_opt_set)(context->priv_data, "preset", "ultrafast", 0);
+    FFMPEGS_OWN(av_opt_set)(avctx->priv_data, "preset", "ultrafast", 0);
   }
-  return FFMPEGS_OWN(avcodec_open2)(context, codec, options);
+  return FFMPEGS_OWN(avcodec_open2)(avctx, codec, options);
 }
 
-int avcodec_receive_packet(AVCodecContext* context, AVPacket* packet) {
-  const int result = FFMPEGS_OWN(avcodec_receive_packet)(context, packet);
-  if (result < 0 || !is_stand_in(*context) || ++stand_in->packets_of_last_session != 3) return result;
-  if (stand_in->fault == StandIn::Fault::decodes_after_showing) packet->dts = packet->pts + 1;
-  return stand_in->fault == StandIn::Fault::loses_frames ? avcodec_receive_packet(context, packet) : result;
+int avcodec_receive_packet(AVCodecContext* avctx, AVPacket* avpkt) {
+  const int result = FFMPEGS_OWN(avcodec_receive_packet)(avctx, avpkt);
+  if (result < 0 || !is_stand_in(*avctx) || ++stand_in->packets_of_last_session != 3) return result;
+  if (stand_in->fault == StandIn::Fault::decodes_after_showing) avpkt->dts = avpkt->pts + 1;
+  return stand_in->fault == StandIn::Fault::loses_frames ? avcodec_receive_packet(avctx, avpkt) : result;
 }
 
 }  // extern "C"

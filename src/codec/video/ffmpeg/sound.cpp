@@ -51,9 +51,11 @@ void SoundTracks::add(const AVStream& from, int number) {
   const Sound wish = settings_.encoding.sound;
   const std::string name = fmt::format("sound track {} ({})", number, sound_name(*from.codecpar));
   Track track;
-  if (wish != Sound::convert && output_.would_take(*from.codecpar, from.time_base)) {
+  const bool copies = wish != Sound::convert && output_.would_take(*from.codecpar, from.time_base);
+  if (!copies) track.converter = SoundConverter::open(from, container_named(settings_.container), output_);
+  if (copies) {
     track.stream = &output_.add_stream(*from.codecpar, from.time_base);
-  } else if ((track.converter = SoundConverter::open(from, container_named(settings_.container), output_))) {
+  } else if (track.converter) {
     if (wish == Sound::copy)
       throw InputError(
           "unwritable",

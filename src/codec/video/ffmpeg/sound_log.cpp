@@ -50,8 +50,8 @@ void SoundLog::add(const AVPacket& packet) {
 bool SoundLog::read(std::uint64_t& next, AVPacket& packet) const {
   const std::scoped_lock lock(mutex_);
   next = std::max(next, forgotten_);
-  return next - forgotten_ < packets_.size() &&
-         av_packet_ref(&packet, packets_[next++ - forgotten_].get()) == 0;
+  if (next - forgotten_ >= packets_.size()) return false;
+  return av_packet_ref(&packet, packets_[next++ - forgotten_].get()) == 0;
 }
 
 void SoundLog::forget_before(double time) {
