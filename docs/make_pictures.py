@@ -1,5 +1,5 @@
 #!/usr/bin/env python3
-"""Remakes the pictures in docs/images from samples/. Needs Pillow, Selenium, Chromium, ffmpeg and facemill."""
+"""Remakes docs/images from samples/. Needs Pillow, Selenium, Chromium, ffmpeg and facemill."""
 
 import io
 import json
@@ -77,7 +77,9 @@ def faces(folder: Path) -> None:
     turned = made_by(folder, "landmarks turned.png --rotations + draw")
     options = ["--background #cfe0f0", "--background blur"]
     pictures = [made_by(folder, f"segment samples/astronaut.jpg {option}").crop(HEAD) for option in options]
-    parts = made_by(folder, "align samples/astronaut.jpg + segment --what parts + draw --sheet --cell 512 --grid 1")
+    parts = made_by(
+        folder, "align samples/astronaut.jpg + segment --what parts + draw --sheet --cell 512 --grid 1"
+    )
     save_row("faces.jpg", [turned, parts.crop((0, 0, 512, 512)), *pictures], 220)
 
 
@@ -98,7 +100,7 @@ def review(folder: Path) -> None:
     for face in (face for record in records for face in record["faces"] if face["track"] == host):
         face |= {"keep": True, "person": "Grace Hopper"}
     (folder / "found.jsonl").write_text("".join(json.dumps(record) + "\n" for record in records))
-options = webdriver.ChromeOptions()
+    options = webdriver.ChromeOptions()
     for word in ("--headless", "--no-sandbox", "--disable-background-networking", "--window-size=1200,880"):
         options.add_argument(word)
     with (
