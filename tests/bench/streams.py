@@ -77,15 +77,11 @@ def play_live(options: argparse.Namespace, folder: Path) -> None:
             # The last tenth is told a little early, while the process is still there to ask.
             if (len(delays) + 2 * RATE) % tenth == 0 and len(delays) < 10 * tenth - RATE:
                 recent = delays[-tenth:]
-                delay = (
-                    ""
-                    if options.unpaced
-                    else f"delay {statistics.median(recent):.2f} s, at most {max(recent):.2f}; "
-                )
-                print(f"frame {len(delays):,}: {delay}peak {peak_mebibytes(redactor.pid)} MiB", flush=True)
-    print(
-        f"{len(delays):,} frames of {options.size} in {time.perf_counter() - start:.1f} s, status {redactor.returncode}"
-    )
+                delay = f"; delay {statistics.median(recent):.2f} s, at most {max(recent):.2f}"
+                peak = f"frame {len(delays):,}: peak {peak_mebibytes(redactor.pid)} MiB"
+                print(peak if options.unpaced else peak + delay, flush=True)
+    seconds = time.perf_counter() - start
+    print(f"{len(delays):,} frames of {options.size} in {seconds:.1f} s, status {redactor.returncode}")
 
 
 def main() -> None:

@@ -147,9 +147,9 @@ TEST_CASE("of each track only the best faces are kept") {
   TrackDecisions decisions(frames_a_second, 1, {});
   std::vector<Record> frames;
   for (int number = 0; number < 5; ++number) {
-    const auto face = [&](int track, const Box& box, int sharpest) {
-      return FaceRecord{
-          {.id = track, .box = box, .score = 0.9F, .sharpness = number == sharpest ? 0.9F : 0.2F}, track};
+    const auto face = [&](int track, const Box& box, int best) {
+      return FaceRecord{{.id = track, .box = box, .score = 0.9F, .quality = number == best ? 0.9F : 0.2F},
+                        track};
     };
     frames.push_back({.frame = number, .faces = std::vector{face(0, left_seat, 1), face(1, right_seat, 3)}});
     decisions.note(frames.back(), false);

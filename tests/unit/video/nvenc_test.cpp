@@ -121,8 +121,11 @@ TEST_CASE("NVENC is not asked for what it would do differently") {
 extern "C" {
 
 const AVCodec* avcodec_find_encoder_by_name(const char* name) {
-  const bool is_replaced = stand_in != nullptr && std::string_view(name) == "h264_nvenc";
-  return FFMPEGS_OWN(avcodec_find_encoder_by_name)(is_replaced ? "libx264" : name);
+  const std::string_view asked = name;
+  if (stand_in == nullptr || !asked.ends_with("_nvenc"))
+    return FFMPEGS_OWN(avcodec_find_encoder_by_name)(name);
+  // A real one would hand the made-up context to the driver, where there is one.
+  return asked == "h264_nvenc" ? FFMPEGS_OWN(avcodec_find_encoder_by_name)("libx264") : nullptr;
 }
 
 int av_hwdevice_ctx_init(AVBufferRef* ref) {
