@@ -48,8 +48,8 @@ ALLOWED = {
     "vision/picture "
     "vision/people pipeline/records pipeline/step pipeline/plan pipeline/sources pipeline/faces "
     "pipeline/resume pipeline/sinks",
-    "collection/cluster": "engine/cpu engine/import codec/image vision/people pipeline/records pipeline/plan "
-    "pipeline/sources",
+    "collection/cluster": "engine/cpu engine/import codec/image vision/face vision/people pipeline/records "
+    "pipeline/plan pipeline/sources",
     "collection/exchange": "codec/image codec/video codec/labels vision/models vision/face vision/segment "
     "pipeline/records pipeline/sources",
     "collection/review": "engine/cpu codec/image codec/video vision/picture pipeline/records pipeline/step "

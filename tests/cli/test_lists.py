@@ -82,12 +82,12 @@ def test_a_walk_takes_each_photo_once_whatever_the_links(facemill, tmp_path):
     }
     for name, target in links.items():
         (tmp_path / "set" / name).symlink_to(target)
-    for name in ("1.CR2", "2.cr2"):
-        (tmp_path / "set" / name).write_text("raw")
+    for name in ("1.PSD", "2.psd"):
+        (tmp_path / "set" / name).write_text("layers")
     result = facemill(*SHRINK, "set", "-o", "out", status=1)
     assert names(result) == ["best/a.jpg", "gone.jpg", "year/c.jpg", "year/feb/b.jpg"]
     assert codes(result) == ["ok", "not_found", "ok", "ok"]
-    assert "2 .cr2 passed over" in result.stderr
+    assert "2 .psd passed over" in result.stderr
 
 
 def test_filtered_faces_are_told_from_none(facemill, tmp_path):

@@ -194,3 +194,8 @@ def test_binary_data_is_not_read_as_a_list(facemill, tmp_path, clip, kind):
     data = subprocess.check_output(packers[kind]) if kind in packers else streamed(clip, kind)
     result = facemill("detect", stdin=data, status=2)
     assert result.stdout == b"" and " - " in result.stderr
+
+
+def test_zeros_are_an_empty_tar_only_at_its_length(facemill):
+    assert facemill("detect", "-", stdin=bytes(10240)).records == []
+    assert codes(facemill("detect", "-", stdin=bytes(1 << 20), status=1)) == ["not_an_image"]

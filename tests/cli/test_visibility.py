@@ -54,7 +54,7 @@ def test_a_filter_leaves_faces_visible_in_its_own_command_alone(facemill, photo,
     first, visible = redact(facemill, [photo], *filter)
     assert visible == [False, True]
     assert (
-        f"dropped for {first['dropped'][0]['reason']}</td><td>1<"
+        f"dropped for {first['dropped'][0]['reason']}</td><td>1 face<"
         in report_of(facemill, [first]).split("Who stays")[1]
     )
     second, visible = redact(facemill, [first], folder="final")

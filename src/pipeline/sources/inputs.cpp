@@ -122,6 +122,7 @@ class Enumeration {
     if (source_.is_preview) return add_unopened(record);
     const auto stream = std::make_shared<Lookahead>(
         record.path == "-" ? source_.lines : open_pipe(record.path, true, source_.stop));
+    if (is_empty_tar(*stream)) return;
     const ByteView start = stream->peek(telling_bytes);
     const Contents contents = contents_of(start);
     if (contents == Contents::tar) {

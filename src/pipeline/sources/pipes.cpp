@@ -73,12 +73,20 @@ ByteSource open_pipe(const std::string& path, bool awaits_writer, std::stop_toke
 
 Contents contents_of(ByteView start) {
   // A tar starts with a name, which may look like anything.
-  const bool is_empty_tar =
-      start.size() >= tar_block_bytes && text_of(start).find_first_not_of('\0') >= tar_block_bytes;
-  if (image::has_text(start, 257, "ustar") || is_empty_tar) return Contents::tar;
+  if (image::has_text(start, 257, "ustar")) return Contents::tar;
   if (image::format_of_content(start)) return Contents::pictures;
   if (compression_of_content(start) != Compression::none) return Contents::tar;
   return video::extension_of_content(start).empty() ? Contents::unknown : Contents::clip;
+}
+
+bool is_empty_tar(Lookahead& stream) {
+  constexpr std::size_t record_bytes = 20 * tar_block_bytes;
+  const auto is_zeros = [](ByteView bytes) {
+    return text_of(bytes).find_first_not_of('\0') == std::string_view::npos;
+  };
+  if (!is_zeros(stream.peek(telling_bytes))) return false;
+  const ByteView whole = stream.peek(record_bytes + 1);
+  return whole.size() >= tar_block_bytes && whole.size() <= record_bytes && is_zeros(whole);
 }
 
 void read_pictures(Lookahead& stream, const Record& record,

@@ -23,6 +23,8 @@ enum class Contents : std::uint8_t { pictures, tar, clip, unknown };
 /// So many bytes tell what a stream holds, but pictures are known from fewer.
 constexpr std::size_t telling_bytes = 512;
 Contents contents_of(ByteView start);
+/// A tar without members has no header to be known by: it is a few blocks of zeros.
+bool is_empty_tar(Lookahead& stream);
 
 /// Visits a task for each picture. A lone one gets the name of `record`, and several get numbers after it.
 void read_pictures(Lookahead& stream, const Record& record,

@@ -25,6 +25,8 @@ constexpr float plain_score = 0.85F;
 constexpr float plain_side = 24;
 /// A face is whole if the mask has so much of it, and a torso is there with this much.
 constexpr float whole_face = 0.99F;
+/// A doubtful face may be hair or cloth at a person's edge, whose outline a rescue would only spoil.
+constexpr float whole_doubtful_face = 0.75F;
 constexpr float present_torso = 0.6F;
 constexpr float longest_close_up = 384;
 constexpr Size probe_size{16, 16};
@@ -38,6 +40,7 @@ constexpr std::array<Box, 2> framings{{{-2, -1.5F, 4, 4.5F}, {-3.2F, -1.5F, 6.4F
 struct Person {
   std::size_t scene = 0;
   Box face;  ///< In the scene's picture.
+  bool is_sure = false;
   bool is_plain = false;
   bool is_distant = false;
 
@@ -58,7 +61,7 @@ std::vector<Person> people_in(std::span<const Scene> scenes) {
       if (box.area() < 1 || !contains(frame_of(scenes[i].picture.pixels.size), box.centre())) continue;
       const bool is_sure = face.score.value_or(1) >= plain_score;
       people.push_back(
-          {i, box, is_sure && longer_side(box) >= plain_side,
+          {i, box, is_sure, is_sure && longer_side(box) >= plain_side,
            longer_side(face.box) < (is_sure ? least_share_of_largest : least_share_unless_plain) * largest});
     }
   }
@@ -183,7 +186,8 @@ std::vector<Rescue> rescue_people(Backend& backend, Segmenter& person, std::span
     // A distant person may go, but not by halves.
     if (people[i].is_distant && shares[i] == 0) continue;
     ++rescues[people[i].scene].faces;
-    if (shares[i] < whole_face || shares[people.size() + i] < present_torso) lacking.push_back(people[i]);
+    const float whole = people[i].is_sure ? whole_face : whole_doubtful_face;
+    if (shares[i] < whole || shares[people.size() + i] < present_torso) lacking.push_back(people[i]);
   }
   if (lacking.empty()) return rescues;
 
