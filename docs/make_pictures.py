@@ -92,7 +92,7 @@ def id_photos(folder: Path) -> None:
 
 
 def review(folder: Path) -> None:
-    pan = "scale=1100:-2,crop=640:360:5*n:60"
+    pan = "scale=1100:-2,crop=640:360:5*n:0"
     making = f"ffmpeg -v error -loop 1 -i samples/group.jpg -t 3.6 -vf {pan} -pix_fmt yuv420p interview.mp4"
     subprocess.run(making.split(), cwd=folder, check=True)
     records = [json.loads(line) for line in facemill(folder, "detect interview.mp4").splitlines()]
