@@ -70,6 +70,14 @@ def test_pictures_follow_one_another_in_and_out(facemill, tmp_path, kind):
     ]
 
 
+@pytest.mark.parametrize("kind", ["TIFF", "GIF", "JPEG2000"])
+def test_pictures_that_cannot_be_told_apart_are_refused(facemill, kind):
+    first, second = picture(1, kind), picture(2, kind)
+    assert codes(facemill(*SHRINK, "-", "--format", "png", "-o", "one/", stdin=first)) == ["ok"]
+    both = facemill(*SHRINK, "-", "--format", "png", "-o", "two/", stdin=first + second, status=1)
+    assert "cannot follow one another" in both.record["error"]["message"]
+
+
 def test_a_photo_with_a_thumbnail_a_second_picture_or_a_trailer_is_one_picture(facemill):
     file = io.BytesIO()
     Image.new("RGB", (32, 32)).save(file, "MPO", save_all=True, append_images=[Image.new("RGB", (8, 8))])

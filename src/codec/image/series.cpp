@@ -104,11 +104,38 @@ std::size_t length_of_picture(Lookahead& stream) {
   return format == Format::webp ? 8 + std::size_t{little_endian(start, 4, 4)} : unknown_length;
 }
 
+/// Whether a whole second file of the first one's format starts somewhere in the bytes.
+bool holds_another(ByteView bytes, Format format) {
+  const std::string_view text = text_of(bytes);
+  const std::string_view start = text.substr(0, 4);
+  int tries = 16;  // A signature also turns up by chance, and in metadata.
+  for (std::size_t at = text.find(start, 1); at != std::string_view::npos && tries > 0;
+       at = text.find(start, at + 1)) {
+    const ByteView rest = bytes.subspan(at);
+    if (format_of_content(rest.first(std::min(rest.size(), signature_bytes))) != format) continue;
+    try {
+      return probe(rest, default_max_pixels).format == format;
+    } catch (const InputError&) {
+      --tries;
+    }
+  }
+  return false;
+}
+
 }  // namespace
 
 Bytes take_picture(Lookahead& stream) {
   const std::size_t length = length_of_picture(stream);
-  return length != unknown_length && reaches(stream, length) ? stream.take(length) : take_rest(stream);
+  if (length != unknown_length && reaches(stream, length)) return stream.take(length);
+  Bytes rest = take_rest(stream);
+  // Their decoders would read the first file, and say nothing of the others.
+  for (const Format format : {Format::tiff, Format::gif, Format::jpeg2000}) {
+    if (format_of_content(rest) == format && holds_another(rest, format))
+      throw InputError(
+          "unsupported",
+          fmt::format("{} files cannot follow one another; send JPEGs or PNGs, or a tar", name_of(format)));
+  }
+  return rest;
 }
 
 Bytes take_rest(Lookahead& stream) {

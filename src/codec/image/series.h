@@ -6,7 +6,8 @@
 namespace facemill::image {
 
 /// Takes the next JPEG, PNG, binary PNM, BMP or WebP, and waits for no byte beyond it. Of any other file, and
-/// of one whose end cannot be found, it takes all that is left. Throws InputError if that is too much.
+/// of one whose end cannot be found, it takes all that is left. Throws InputError if that is too much, or
+/// several files.
 Bytes take_picture(Lookahead& stream);
 
 /// Takes all that is left. Throws InputError if that is too much.
