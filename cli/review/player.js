@@ -109,13 +109,16 @@ export class Player {
 
   /** @param {number} offset from the video's time to the clip's */
   follow(offset) {
-    const { video } = this;
+    const { video, frame: start } = this;
     /** @type {VideoFrameRequestCallback} */
     const present = (_, { mediaTime }) => {
-      const frame = this.frame = this.frameAt(mediaTime + offset);
+      this.callback = video.requestVideoFrameCallback(present);
+      const frame = this.frameAt(mediaTime + offset);
+      // The frame from before the seek may still come.
+      if (video.seeking || frame < start) return;
+      this.frame = frame;
       this.loadAround(frame).catch(() => this.listener.ended());
       this.listener.presented(frame, this.blocks.get(Math.floor(frame / BLOCK))?.[frame % BLOCK]);
-      this.callback = video.requestVideoFrameCallback(present);
     };
     this.callback = video.requestVideoFrameCallback(present);
     video.onended = video.onerror = () => this.isPlaying && this.listener.ended();

@@ -130,12 +130,16 @@ def data() -> Path:
 
 @pytest.fixture(scope="session")
 def models() -> Callable:
-    """models("x.onnx") is the path of those weights; it skips the test if they are not installed."""
+    """models("x.onnx") is the path of those weights; it skips the test if they are not installed.
+
+    "yunet" stands for the weights from either of its sources.
+    """
     cache = Path(os.environ.get("XDG_CACHE_HOME") or Path.home() / ".cache") / "facemill"
     folders = [Path(name) for name in os.environ.get("FACEMILL_MODELS", "").split(":") if name] + [cache]
 
     def find(file):
-        paths = [folder / file for folder in folders if (folder / file).is_file()]
+        files = ["face_detection_yunet_2023mar.onnx", "yunet_yuface.bin"] if file == "yunet" else [file]
+        paths = [folder / name for name in files for folder in folders if (folder / name).is_file()]
         return paths[0] if paths else pytest.skip(f"{file} is not installed")
 
     return find

@@ -115,10 +115,12 @@ SEED = os.environ.get("FACEMILL_LAW_SEED", "0")
 def combinations(law, wanted=lambda step, sink: True):
     """Parameters of a step, a kind of input and a sink."""
     dice = random.Random(f"{law} {SEED}")
+    chosen = []
     for step_name, step in STEPS.items():
         for sink_name, sink in SINKS.items():
             if step.makes not in sink.takes.split() or not wanted(step, sink):
                 continue
             kinds = sink.inputs.split()
             for kind in kinds if SEED == "all" else [dice.choice(kinds)]:
-                yield pytest.param(step, kind, sink, id=f"{step_name}-{kind}-{sink_name}")
+                chosen.append(pytest.param(step, kind, sink, id=f"{step_name}-{kind}-{sink_name}"))
+    return chosen

@@ -73,7 +73,7 @@ def test_modnet_is_the_default_for_cutouts_alone(facemill, models, samples):
 
 def test_islands_without_a_face_are_dropped(facemill, models, samples, tmp_path):
     """The network here marks whatever is not black."""
-    models("face_detection_yunet_2023mar.onnx")
+    models("yunet")
     onnx = pytest.importorskip("onnx")
     text = """<ir_version: 8, opset_import: ["": 13]>
         bright (float[1,3,256,256] x) => (float[1,1,256,256] y) {

@@ -299,7 +299,7 @@ def test_presence_tells_a_box_without_a_face(facemill, samples):
 
 
 def test_profiles_and_frontal_faces_read_as_such(facemill, models, data):
-    models("face_detection_yunet_2023mar.onnx")
+    models("yunet")
     driver = data / "detect/images/59_peopledrivingcar_peopledrivingcar_59_117.jpg"
     assert abs(facemill("landmarks", driver).record["faces"][0]["pose"]["yaw"]) > 45
     records = facemill("landmarks", data / "landmarks/images", "--faces", "largest").records
@@ -387,7 +387,7 @@ def test_a_thorough_search_finds_a_small_sideways_face_among_upright_ones(
 @pytest.fixture
 def large_crowd(samples, models, tmp_path):
     """9 MP, stored turned. The second face is too small for a search at 2 MP, and the first nearly so."""
-    models("face_detection_yunet_2023mar.onnx")
+    models("yunet")
     photo = Image.new("RGB", (3601, 2503), "grey")
     photo.paste(head_of_hopper(samples, 90), (2000, 1000))
     photo.paste(head_of_hopper(samples, 42), (2200, 1100))

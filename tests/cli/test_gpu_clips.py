@@ -17,7 +17,7 @@ X265 = "-c:v libx265 -x265-params log-level=none"
 
 @pytest.fixture(scope="module")
 def walk(samples, models, tmp_path_factory):
-    models("face_detection_yunet_2023mar.onnx")
+    models("yunet")
     frames = [stage([(head(samples, "hopper"), (40 + 4 * i, 60))]) for i in range(FRAMES)]
     return write_clip(tmp_path_factory.mktemp("clips") / "walk.mp4", frames)
 

@@ -9,7 +9,7 @@ FEATURES = np.s_[95:150, 195:255]
 
 @pytest.fixture(autouse=True)
 def _needs_detector(models):
-    models("face_detection_yunet_2023mar.onnx")
+    models("yunet")
 
 
 @pytest.fixture

@@ -18,7 +18,7 @@ from test_report import pictures_in as pictures_of_page
 @pytest.fixture(scope="module")
 def inputs(samples, models, tmp_path_factory):
     """Files a and b of each kind. Each has three pictures if it can, of which the last repeats the first."""
-    models("face_detection_yunet_2023mar.onnx")
+    models("yunet")
     folder = tmp_path_factory.mktemp("inputs")
     for write, extension, _ in INPUTS.values():
         for name, shift in (("a", 0), ("b", 4)):

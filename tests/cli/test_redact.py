@@ -28,7 +28,7 @@ def painted(facemill, *arguments, **options):
 
 def test_labelled_faces_are_covered(facemill, data, models):
     """Every second photo; docs/anonymise.md has the figures for all of them."""
-    models("face_detection_yunet_2023mar.onnx")
+    models("yunet")
     labels = [json.loads(line) for line in (data / "detect/labels.jsonl").read_text().splitlines()][::2]
     covered = []
     for label in labels:

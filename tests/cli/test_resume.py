@@ -158,7 +158,7 @@ def test_a_folder_that_has_grown_is_refused(facemill, tmp_path):
 
 
 def test_another_default_detector_is_refused(facemill, tmp_path, models):
-    models("face_detection_yunet_2023mar.onnx")
+    models("yunet")
     photos(tmp_path, "a.jpg")
     facemill("detect", "a.jpg", *KEEP)
     (tmp_path / BLAZEFACE).symlink_to(models(BLAZEFACE))
@@ -168,7 +168,7 @@ def test_another_default_detector_is_refused(facemill, tmp_path, models):
 
 
 def test_a_run_goes_on_with_the_models_that_it_began_with(facemill, tmp_path, models):
-    models("face_detection_yunet_2023mar.onnx")
+    models("yunet")
     files = photos(tmp_path, "a.jpg", "b.jpg")
     (tmp_path / BLAZEFACE).symlink_to(models(BLAZEFACE))
     facemill("detect", *KEEP, stdin=files[:1], env={"FACEMILL_MODELS": tmp_path, "XDG_CACHE_HOME": tmp_path})

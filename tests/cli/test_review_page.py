@@ -239,7 +239,7 @@ def test_a_clip_plays_with_its_sound_and_pauses_on_the_frame_of_its_boxes(
 
 
 def test_real_footage_is_watched_redacted_and_approved(facemill, page, data, models):
-    models("face_detection_yunet_2023mar.onnx")
+    models("yunet")
     with reviewing(facemill, facemill("detect", data / "footage/hand.mp4").stdout) as review:
         page.open(review)
         page.press(Keys.ENTER)

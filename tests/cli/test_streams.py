@@ -41,7 +41,7 @@ FRAMES = 25
 @pytest.fixture(scope="module")
 def clip(samples, models, tmp_path_factory):
     """A second with sound, in which one face moves and another stands still."""
-    models("face_detection_yunet_2023mar.onnx")
+    models("yunet")
     heads = head(samples, "hopper"), head(samples, "astronaut")
     frames = [stage([(heads[0], (10 + i, 40)), (heads[1], (200, 100))]) for i in range(FRAMES)]
     return write_clip(tmp_path_factory.mktemp("streams") / "in.mp4", frames, SOUND, "-g 5")

@@ -13,7 +13,7 @@ from PIL import Image, ImageFilter
 
 @pytest.fixture
 def hopper(samples, models):
-    models("face_detection_yunet_2023mar.onnx")
+    models("yunet")
     return head(samples, "hopper")
 
 

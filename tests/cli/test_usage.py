@@ -67,7 +67,7 @@ def test_a_terminal_gets_a_short_line_for_each_input(facemill, tmp_path):
 
 
 def test_a_short_clip_gives_a_terminal_only_its_summary(facemill, models, tmp_path):
-    models("face_detection_yunet_2023mar.onnx")
+    models("yunet")
     write_clip(tmp_path / "a.mp4", [stage([])] * 10)
     lines, said = on_a_terminal(facemill, "redact", "a.mp4", "-o", "b.mp4", "--device", "auto")
     assert lines == [] and "10 frames" in said and "no GPU" not in said

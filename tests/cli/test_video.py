@@ -34,7 +34,7 @@ SHOWN = (
 @pytest.fixture(scope="module")
 def walk(samples, models, tmp_path_factory):
     """A face whose centre is at (90 + 4 * frame, 120)."""
-    models("face_detection_yunet_2023mar.onnx")
+    models("yunet")
     frames = [stage([(head(samples, "hopper"), (40 + 4 * i, 60))]) for i in range(FRAMES)]
     return write_clip(tmp_path_factory.mktemp("clips") / "walk.mp4", frames, SOUND)
 
