@@ -175,8 +175,8 @@ void scan_tar(const std::string& path, const TarVisitor& visitor) {
   reader.brings_contents() ? scan_once(reader, visitor) : scan_twice(path, reader, visitor);
 }
 
-void scan_tar(const std::string& name, ByteSource bytes, const TarVisitor& visitor) {
-  MemberReader reader(name, std::move(bytes), visitor.passed_over);
+void scan_tar(const std::string& name, const ByteSource& bytes, const TarVisitor& visitor) {
+  MemberReader reader(name, bytes, visitor.passed_over);
   scan_once(reader, visitor);
 }
 

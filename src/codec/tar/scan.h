@@ -23,6 +23,6 @@ struct TarVisitor {
 // otherwise within some thousand samples.
 
 void scan_tar(const std::string& path, const TarVisitor& visitor);
-void scan_tar(const std::string& name, ByteSource bytes, const TarVisitor& visitor);
+void scan_tar(const std::string& name, const ByteSource& bytes, const TarVisitor& visitor);
 
 }  // namespace facemill::pipeline
