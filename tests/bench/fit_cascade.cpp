@@ -79,9 +79,9 @@ Outcome try_out(const std::vector<LabelledPhoto>& photos, const Cascade& cascade
 }
 
 void print(std::string_view name, const Cascade& cascade, const Outcome& outcome) {
-  fmt::print("{:22}{:5.2f}{:5.2f}{:4.0f}{:4.0f}: {} of {} found, {} false boxes, work {:.2f}\n", name,
-             cascade.repeat_score, cascade.zone_score, cascade.zone_size, cascade.zone_margin, outcome.found,
-             outcome.labels, outcome.false_boxes, outcome.work);
+  fmt::print("{:22}{:5.2f}{:5.2f}{:5.2f}{:4.0f}{:4.0f}: {} of {} found, {} false boxes, work {:.2f}\n", name,
+             cascade.repeat_score, cascade.hint_score, cascade.zone_score, cascade.zone_size,
+             cascade.zone_margin, outcome.found, outcome.labels, outcome.false_boxes, outcome.work);
   std::fflush(stdout);
 }
 
@@ -94,8 +94,9 @@ void check_and_fit(const std::string& folder) {
   Outcome best_outcome = try_out(fitting, best);
   print("today", best, best_outcome);
   using Move = std::pair<float Cascade::*, float>;
-  for (const auto& [member, step] : {Move{&Cascade::repeat_score, 0.1F}, Move{&Cascade::zone_score, 0.1F},
-                                     Move{&Cascade::zone_size, -16}, Move{&Cascade::zone_margin, -32}}) {
+  for (const auto& [member, step] :
+       {Move{&Cascade::repeat_score, 0.1F}, Move{&Cascade::hint_score, 0.1F},
+        Move{&Cascade::zone_score, 0.1F}, Move{&Cascade::zone_size, -16}, Move{&Cascade::zone_margin, -32}}) {
     for (Cascade tried = best; (tried.*member += step) > 0;) {
       const Outcome outcome = try_out(fitting, tried);
       print("tried", tried, outcome);

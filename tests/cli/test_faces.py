@@ -374,7 +374,7 @@ def head_of_hopper(samples, side):
 def test_a_thorough_search_finds_a_small_sideways_face_among_upright_ones(
     facemill, samples, models, tmp_path, turn
 ):
-    models("face_detection_yunet_2023mar.onnx")
+    models("yunet")
     photo = Image.new("RGB", (900, 600), "grey")
     photo.paste(head_of_hopper(samples, 300), (20, 100))
     photo.paste(head_of_hopper(samples, 44).rotate(turn), (700, 400))

@@ -41,10 +41,15 @@ bool Cascade::suits(Size picture, const models::Manifest& detector, const Search
          !search.rotations;
 }
 
-std::vector<Tile> Cascade::first_tiles(Size picture, const models::Manifest& detector, const Search& search) {
+std::vector<Tile> Cascade::first_tiles(Size picture, const models::Manifest& detector,
+                                       const Search& search) const {
   std::vector<Tile> tiles = plan_softened(picture, detector, search);
-  for (const int turns : {1, 2, 3})
-    std::ranges::copy(plan_sweep(picture, detector, search, {0.5F, turns}), std::back_inserter(tiles));
+  for (const int turns : {1, 2, 3}) {
+    for (Tile tile : plan_sweep(picture, detector, search, {0.5F, turns})) {
+      tile.threshold.hint = hint_score;
+      tiles.push_back(tile);
+    }
+  }
   return tiles;
 }
 

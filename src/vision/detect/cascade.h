@@ -13,8 +13,10 @@ namespace facemill::face {
 
 /// tests/bench/fit_cascade.cpp fits these on half of a labelled folder, and checks them on the other half.
 struct Cascade {
-  float repeat_score =
-      0.6F;                 ///< A face of this score has its whole turn repeated. Without one, all turns are.
+  /// A face of this score has its whole turn repeated. Without one, all turns are.
+  float repeat_score = 0.6F;
+  /// A small turned finding of this score at half size is looked at again, at full size.
+  float hint_score = 0.1F;
   float zone_score = 0.3F;  ///< A finding needs this score for a zone,
   float zone_size = 64;     ///< and a longer side under this, in pixels.
   float zone_margin = 96;   ///< The zone reaches so far beyond it, for its neighbours in a crowd.
@@ -23,7 +25,7 @@ struct Cascade {
   static bool suits(Size picture, const models::Manifest& detector, const Search& search);
 
   /// Returns the tiles beside the upright sweep at full size that make up the first look.
-  static std::vector<Tile> first_tiles(Size picture, const models::Manifest& detector, const Search& search);
+  std::vector<Tile> first_tiles(Size picture, const models::Manifest& detector, const Search& search) const;
 
   /// At half size, the neighbouring anchors of a small face give boxes that lie beside it, and would each
   /// pass for a face. Such a finding only says where to look at full size.

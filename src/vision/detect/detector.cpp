@@ -121,7 +121,7 @@ void run_round(Backend& backend, Network& network, const models::Manifest& manif
   std::vector<const SceneTile*> tile_of_job;
   for (std::size_t i = 0; i < tiles.size(); ++i) {
     for (const ops::AnchorGrid& grid : anchor_grids(manifest, outputs.samples[i], tiles[i].size)) {
-      const float floor = least_support(tiles[i].threshold.small);
+      const float floor = std::min(least_support(tiles[i].threshold.small), tiles[i].threshold.hint);
       jobs.push_back({.grid = grid, .min_score = floor, .job = static_cast<int>(jobs.size())});
       tile_of_job.push_back(&tiles[i]);
     }

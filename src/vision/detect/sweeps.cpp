@@ -79,7 +79,7 @@ std::vector<FirstOpinion> sweep_thoroughly(Detector& detector, std::span<const S
     const auto lists = std::span(tiles).subspan(i * first_lists);
     const bool cascades = Cascade::suits(size, manifest, search);
     if (cascades) lists[upright_list] = plan_sweep(size, manifest, search, {});
-    lists[other_list] = cascades ? Cascade::first_tiles(size, manifest, search)
+    lists[other_list] = cascades ? cascade.first_tiles(size, manifest, search)
                                  : plan_tiles(size, manifest, in_pixels_of(scenes[i], search));
     // At full size, a normal search has the tiles of the upright sweep.
     if (!cascades || finest_scale(size, manifest, normal) != 1)

@@ -14,6 +14,7 @@ namespace facemill::face {
 struct Threshold {
   float small = 0;
   float large = 0;
+  float hint = 1;  ///< Weak detections are also gathered from this score, to say where to look again.
 
   float at(float share) const;
 };
