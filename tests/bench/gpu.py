@@ -27,6 +27,7 @@ from timing import Result, run_facemill
 HERE = Path(__file__).resolve().parent
 BUILD = HERE.parents[1] / "build"
 CHARTED = {
+    "PyTorch, eager": "PyTorch",
     "PyTorch, CUDA graphs": "PyTorch, CUDA graphs",
     "nvJPEG alone for detect": "nvJPEG alone",
     "detect": "facemill detect",
@@ -38,31 +39,31 @@ CHARTED = {
 class Job:
     folder: str
     words: str
-    paths: int  # About what an H100 gets through in a second.
+    paths: int  # About what an H200 gets through in a second.
     writes: bool = False
     cores: int | None = None  # All of them, if it is None.
 
 
 JOBS = {
-    "detect": Job("detect", "detect", 14_500),
+    "detect": Job("detect", "detect", 20_000),
     "landmarks": Job("detect", "landmarks --landmarker facemesh", 8_500),
-    "landmarks-v2": Job("detect", "landmarks --landmarker facemesh-v2", 5_500),
-    "align": Job("landmarks", "align --size 512", 7_000, writes=True),
+    "landmarks-v2": Job("detect", "landmarks --landmarker facemesh-v2", 6_600),
+    "align": Job("landmarks", "align --size 512", 10_000, writes=True),
     "embed": Job("identity", "embed", 12_000),
     "embed-crowds": Job("detect", "embed", 2_000),
     "masks": Job("portrait", "segment", 12_000, writes=True),
-    "cutout-selfie": Job("portrait", "segment --cutout --segmenter selfie", 2_000, writes=True),
+    "cutout-selfie": Job("portrait", "segment --cutout --segmenter selfie", 2_600, writes=True),
     "cutout-modnet": Job("portrait", "segment --cutout --segmenter modnet", 1_200, writes=True),
-    "redact": Job("detect", "redact", 1_500, writes=True),
-    "detect-2g": Job("detect", "detect --max-gpu-memory 2G", 14_000),
-    "redact-2g": Job("detect", "redact --max-gpu-memory 2G", 1_400, writes=True),
+    "redact": Job("detect", "redact", 2_300, writes=True),
+    "detect-2g": Job("detect", "detect --max-gpu-memory 2G", 16_000),
+    "redact-2g": Job("detect", "redact --max-gpu-memory 2G", 2_000, writes=True),
     "resize": Job("detect", "resize --size 512", 30_000, writes=True),
-    "detect-4-cores": Job("detect", "detect", 15_000, cores=4),
+    "detect-4-cores": Job("detect", "detect", 18_000, cores=4),
     "host": Job("detect", "detect --decoder opencv", 2_500),
-    "phone-detect": Job("phone", "detect", 2_200),
+    "phone-detect": Job("phone", "detect", 2_800),
     "phone-align": Job("phone", "align --size 512", 1_600, writes=True),
-    "phone-redact": Job("phone", "redact", 170, writes=True),
-    "phone-redact-4-cores": Job("phone", "redact", 170, writes=True, cores=4),
+    "phone-redact": Job("phone", "redact", 270, writes=True),
+    "phone-redact-4-cores": Job("phone", "redact", 220, writes=True, cores=4),
     "phone-host": Job("phone", "detect --decoder opencv", 160),
 }
 PARTS = (*JOBS, "decoding", "encoding", "torch", "kernels", "memory", "start")
