@@ -34,6 +34,8 @@ constexpr double near_time = 0.13;
 
 /// A face that is found in frame after frame needs no good score: its mean over so many seconds will do.
 constexpr double steady_score = 0.45, steady_time = 0.2;
+/// Less will do just after a thorough search has found it. A face that rushes by is smeared, and soon gone.
+constexpr double confirmed_steady_score = 0.25;
 
 /// Nor does one that most thorough searches find, of those that can see it: photos of its frames would cover
 /// it.
@@ -71,9 +73,12 @@ void Evidence::add(const Hit& hit) {
   own_reach_ += std::pow(ramp(hit.score, hit.is_on_head ? on_head_floor : floor, 1), 2) * gain;
   recent_score_ = recent_score_ * std::exp(-since / steady_time) +
                   hit.score * -std::expm1(-std::min(hit.frame_time, steady_time / 2) / steady_time);
-  const bool is_steady = recent_score_ >= steady_score && side >= small_side;
-  peak_reach_ = std::max({peak_reach_ * fading, reach_, is_steady ? granted_reach : 0});
   const bool counts = hit.is_thorough && hugeness_of(hit.box, hit.frame) < 0.5F;
+  if (counts) confirmed_at_ = hit.time;
+  const bool is_confirmed = hit.time - confirmed_at_ <= search_interval;
+  const bool is_steady =
+      recent_score_ >= (is_confirmed ? confirmed_steady_score : steady_score) && side >= small_side;
+  peak_reach_ = std::max({peak_reach_ * fading, reach_, is_steady ? granted_reach : 0});
   thorough_hits_ = thorough_hits_ * fading + (counts ? 1 : 0);
   tiny_hits_ = tiny_hits_ * fading + (counts && side < tiny_side ? 1 : 0);
   misses_ *= fading;

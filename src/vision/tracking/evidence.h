@@ -1,6 +1,7 @@
 #pragma once
 
 #include <deque>
+#include <limits>
 
 #include "core/geometry.h"
 
@@ -44,6 +45,8 @@ class Evidence {
 
   int hits_ = 0;
   double last_hit_ = 0;
+  /// The time of its last thorough hit.
+  double confirmed_at_ = -std::numeric_limits<double>::infinity();
   double reach_ = 0;          ///< What hits have earned, less what misses and age have taken.
   double peak_reach_ = 0;     ///< The same at its highest, since a face that has left is missed too.
   double own_reach_ = 0;      ///< What hits have earned that another face cannot account for.

@@ -90,6 +90,14 @@ TEST_CASE("how far a track reaches follows from its evidence") {
                      [&](int frame) { return frame == 20 ? 0.71F : when_thorough(0.55F)(frame); }) == 23);
 }
 
+TEST_CASE("a face that a thorough search finds, and the next frames too, is given with poor scores") {
+  const auto until = [](int end) {
+    return [end](int frame) { return frame >= 20 && frame < end ? 0.45F : 0; };
+  };
+  CHECK(frames_given(seat, until(22)) == 0);
+  CHECK(frames_given(seat, until(25)) > 15);
+}
+
 TEST_CASE("a track reaches back through weak hits") {
   CHECK(frames_given({60, 40, 120, 120}, [](int frame) {
           return frame == 4 ? 0.72F : frame > 0 && frame < 4 ? 0.4F : 0;
