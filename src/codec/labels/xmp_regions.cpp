@@ -46,6 +46,8 @@ float fraction_of(std::string_view text, std::string_view person) {
   return *value;
 }
 
+bool is_face(pugi::xml_node region) { return lower_case(rdf::text_of(region, {mwg, "Type"})) == "face"; }
+
 Face mwg_face(pugi::xml_node region) {
   const std::string_view person = rdf::text_of(region, {mwg, "Name"});
   const auto number = [&](std::string_view field) {
@@ -64,8 +66,7 @@ std::optional<std::vector<Face>> faces_in(const rdf::Packet& packet) {
   std::vector<Face> faces;
   for (const pugi::xml_node region : rdf::items_of(rdf::field_of(regions, region_list_name))) {
     const bool has_place = !rdf::text_of(rdf::field_of(region, {mwg, "Area"}), {area_fields, "w"}).empty();
-    if (has_place && lower_case(rdf::text_of(region, {mwg, "Type"})) == "face")
-      faces.push_back(mwg_face(region));
+    if (has_place && is_face(region)) faces.push_back(mwg_face(region));
   }
   if (!faces.empty()) return faces;
   for (const pugi::xml_node region : rdf::items_of(rdf::field_of(others, {microsoft_list, "Regions"}))) {
@@ -158,9 +159,6 @@ std::vector<Face> gather_others_marks(rdf::Packet& packet, const SidecarUpdate& 
   }
   std::optional<std::vector<Face>> faces = faces_in(packet);
   if (!faces) faces = faces_in(photo).value_or(std::vector<Face>());
-  const auto is_face = [](pugi::xml_node region) {
-    return lower_case(rdf::text_of(region, {mwg, "Type"})) == "face";
-  };
   if (std::ranges::none_of(rdf::items_of(rdf::field_of(packet.find(regions_name), region_list_name)),
                            is_face)) {
     for (const Face& face : *faces) add_region(packet, face, update.stored_size);

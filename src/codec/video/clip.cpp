@@ -2,6 +2,7 @@
 
 #include <array>
 
+#include "codec/image/reading.h"
 #include "codec/video/ffmpeg/module.h"
 #include "core/error.h"
 #include "core/keywords.h"
@@ -42,9 +43,7 @@ std::string_view container_of(std::string_view path) {
 
 std::string_view extension_of_content(ByteView start) {
   const std::string_view text = text_of(start);
-  const auto has = [&](std::size_t at, std::string_view mark) {
-    return text.size() > at && text.substr(at).starts_with(mark);
-  };
+  const auto has = [&](std::size_t at, std::string_view mark) { return image::has_text(start, at, mark); };
   const auto has_packets = [&](std::size_t first, std::size_t step) {
     return has(first, "G") && has(first + step, "G") && has(first + 2 * step, "G") &&
            text.find('\0') != std::string_view::npos;

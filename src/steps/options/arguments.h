@@ -15,8 +15,8 @@ class Arguments {
   void declare(const Options& options);
   /// Throws UsageError if the option takes only keywords and this is none of them.
   void set(const OptionInfo& option, std::string value);
-  void set_fallback(std::string_view name,
-                    std::string_view value);  /// The same, as if this option had not been typed.
+  void set_fallback(std::string_view name, std::string_view value);
+  /// Returns a copy in which this option has not been typed.
   Arguments without(const OptionInfo& option) const;
 
   /// By name or alias; null if it was not declared.

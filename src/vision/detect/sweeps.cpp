@@ -73,11 +73,12 @@ std::vector<FirstOpinion> sweep_thoroughly(Detector& detector, std::span<const S
   Search normal = search;
   normal.effort = Effort::normal;
 
+  std::vector<FirstOpinion> opinions(scenes.size());
   std::vector<std::vector<Tile>> tiles(scenes.size() * first_lists);
   for (std::size_t i = 0; i < scenes.size(); ++i) {
     const Size size = scenes[i].picture.pixels.size;
     const auto lists = std::span(tiles).subspan(i * first_lists);
-    const bool cascades = Cascade::suits(size, manifest, search);
+    const bool cascades = opinions[i].cascades = Cascade::suits(size, manifest, search);
     if (cascades) lists[upright_list] = plan_sweep(size, manifest, search, {});
     lists[other_list] = cascades ? cascade.first_tiles(size, manifest, search)
                                  : plan_tiles(size, manifest, in_pixels_of(scenes[i], search));
@@ -87,7 +88,6 @@ std::vector<FirstOpinion> sweep_thoroughly(Detector& detector, std::span<const S
   }
   std::vector<std::vector<Detection>> found = detector.run(scenes, tiles);
 
-  std::vector<FirstOpinion> opinions(scenes.size());
   std::vector<std::vector<Tile>> more_tiles(scenes.size());
   for (std::size_t i = 0; i < scenes.size(); ++i) {
     const Scene& scene = scenes[i];
@@ -99,7 +99,6 @@ std::vector<FirstOpinion> sweep_thoroughly(Detector& detector, std::span<const S
                   : std::move(lists[normal_list]));
     append(lists[upright_list], lists[other_list]);
     opinion.faces = merge(lists[upright_list]);
-    opinion.cascades = Cascade::suits(scene.picture.pixels.size, manifest, search);
     if (!opinion.cascades) continue;
     std::erase_if(lists[upright_list], [&](const Detection& half) {
       return half.turns != 0 && cascade.is_only_a_hint(half, scene);

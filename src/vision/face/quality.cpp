@@ -4,6 +4,7 @@
 #include <utility>
 
 #include "core/boxes.h"
+#include "core/ramp.h"
 #include "ops/face/sharpness.h"
 #include "vision/face/framing.h"
 
@@ -49,11 +50,6 @@ float quality_of(const Face& face, const Pose& pose, const ops::Clarity& clarity
   const float lit = merit_of(clarity.highlight, 0.25F, 1) * (1 - clarity.burnt);
   return frontal * lit * merit_of(clarity.sharpness, 0.3F, 1) * merit_of(longer_side(face.box), 32, 1024) *
          merit_of(face.eyes_open.value_or(1), 0.12F, 0.3F) * std::lerp(0.2F, 1.F, face.presence.value_or(1));
-}
-
-/// Is 0 at `none` and 1 at `full`.
-float ramp(float value, float none, float full) {
-  return std::clamp((value - none) / (full - none), 0.F, 1.F);
 }
 
 }  // namespace

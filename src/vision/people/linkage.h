@@ -19,8 +19,8 @@ struct Member {
   const float* embedding = nullptr;
   std::uint64_t photo = 0;  ///< The same for the faces of one picture.
   int name = nobody;        ///< A number for each name that is known beforehand.
-  float vagueness =
-      0;  ///< From 0 for a face that plainly shows who it is, to 1 for one that could be anybody.
+  /// From 0 for a face that plainly shows who it is, to 1 for one that could be anybody.
+  float vagueness = 0;
 };
 
 struct Membership {

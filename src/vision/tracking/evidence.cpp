@@ -6,6 +6,7 @@
 #include <cmath>
 
 #include "core/boxes.h"
+#include "core/ramp.h"
 #include "vision/tracking/schedule.h"
 
 namespace facemill::tracking {
@@ -44,9 +45,6 @@ constexpr double least_thorough_hits = 1.5, most_misses_a_hit = 0.6;
 constexpr double tiny_time = 0.45;
 /// In seconds: the reach of those two kinds.
 constexpr double granted_reach = 0.35;
-
-/// 0 at `from`, and 1 at `to` and beyond.
-float ramp(float value, float from, float to) { return std::clamp((value - from) / (to - from), 0.F, 1.F); }
 
 float hugeness_of(const Box& box, Size frame) {
   return ramp(box.area() / static_cast<float>(frame.area()), large_share, huge_share);
